@@ -1,0 +1,22 @@
+"""Air-hockey defence with a KUKA iiwa 14 that holds through tracking blackouts."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from airhockey_policy.errors import AirHockeyError
+
+if TYPE_CHECKING:
+    from airhockey_policy.policy.runtime import Policy
+
+__version__ = "0.1.0"
+__all__ = ["AirHockeyError", "Policy"]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on demand, so that a node which runs no model does not load onnxruntime.
+    if name == "Policy":
+        from airhockey_policy.policy.runtime import Policy
+
+        return Policy
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""Kinematics, limits and supervision of the arm."""

@@ -1,0 +1,99 @@
+"""From a mallet target to a joint command: the paper's resolved-rate adapter, and the way home."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from airhockey_policy.arm import iiwa
+from airhockey_policy.arm.kinematics import HOME_TIP, Kinematics, joint_velocity, tip_velocity
+from airhockey_policy.arm.limiter import MAX_SPEED_FRACTION, Command, Limiter, shrink
+from airhockey_policy.arrays import Floats
+from airhockey_policy.settings import setting
+from airhockey_policy.table.geometry import PERIOD, TIP_HEIGHT, WORKSPACE_HIGH, WORKSPACE_LOW
+
+_LOW, _HIGH = np.array([*WORKSPACE_LOW, TIP_HEIGHT]), np.array([*WORKSPACE_HIGH, TIP_HEIGHT])
+# Without the servo in the loop to damp it, a higher gain overshoots on every tick.
+_OPEN_LOOP_HEIGHT_GAIN = 20.0
+_RETURN_GAIN = 15.0
+_RETURN_DECELERATION = 4.0
+_RETURN_SPEED = 0.65 * iiwa.SPEED_LIMITS
+_RETURN_SPEED_STEP = 0.7 * iiwa.ACCELERATION_LIMITS * PERIOD
+_ARRIVED = 5e-4
+
+
+@dataclass(frozen=True)
+class ArmSettings:
+    """The adapter's gains and speeds. A model carries those it was trained with."""
+
+    gain: float = setting(13.5, "Tip speed per metre of planar error", unit="1/s", low=1, high=40)
+    height_gain: float = setting(60.0, "The same for height", unit="1/s", low=5, high=60)
+    damping: float = setting(0.25, "Share of the planar tip speed subtracted", high=0.6)
+    height_damping: float = setting(0.3, "The same for height", high=0.6)
+    speed_fraction: float = setting(0.5, "Share of the joint speed limits", low=0.01, high=1)
+    acceleration_fraction: float = setting(
+        0.5, "Share of the joint acceleration limits", low=0.05, high=1
+    )
+
+
+class Adapter:
+    """Computes limited joint commands for one arm or a batch. It keeps no state.
+
+    The paper adds each step to the measured position, which crawls behind a driver that lags.
+    With `lagging_drive` the step is added to the last command instead.
+    """
+
+    def __init__(
+        self,
+        kinematics: Kinematics,
+        settings: ArmSettings,
+        speed_scale: float = 1.0,
+        lagging_drive: bool = False,
+    ) -> None:
+        self._kinematics = kinematics
+        self.limiter = Limiter(kinematics, speed_scale)
+        self._from_command = lagging_drive
+        height_gain = min(settings.height_gain, _OPEN_LOOP_HEIGHT_GAIN if lagging_drive else np.inf)
+        self._gain = np.array([settings.gain, settings.gain, height_gain])
+        self._damping = np.array([settings.damping, settings.damping, settings.height_damping])
+        fraction = min(settings.speed_fraction, MAX_SPEED_FRACTION)
+        self._speed = speed_scale * fraction * iiwa.SPEED_LIMITS
+        self._speed_step = settings.acceleration_fraction * iiwa.ACCELERATION_LIMITS * PERIOD
+        self._return_speed = speed_scale * _RETURN_SPEED
+
+    def track(
+        self, previous: Command, target: Floats, joints: Floats, velocities: Floats
+    ) -> Command:
+        """Step from the joint state (..., 7) towards a table-frame `target` (..., 2)."""
+        if self._from_command:
+            joints, velocities = previous.position, previous.rate
+        goal = np.zeros((*target.shape[:-1], 3))
+        goal[..., :2] = target
+        goal = np.minimum(np.maximum(goal, _LOW), _HIGH)
+        pose = self._kinematics.pose(joints)
+        jacobian = pose.jacobian()
+        wanted = self._gain * (goal - pose.tip) - self._damping * tip_velocity(jacobian, velocities)
+        velocity = shrink(joint_velocity(jacobian, wanted), self._speed)
+        velocity = previous.velocity + shrink(velocity - previous.velocity, self._speed_step)
+        return self.limiter.limit(previous, joints + velocity * PERIOD, velocity)
+
+    def go_home(self, previous: Command) -> Command:
+        """Step one arm along the table to its home pose, redundant joints included.
+
+        `track` has no posture term, so without this the elbow would wander from shot to shot.
+        """
+        offset = self._kinematics.home - previous.position
+        if np.abs(offset).max() < _ARRIVED:
+            return self.limiter.limit(previous, self._kinematics.home, np.zeros_like(offset))
+        pose = self._kinematics.pose(previous.position)
+        jacobian = pose.jacobian()
+        error = HOME_TIP - pose.tip
+        # Slow enough to stop at home, which is only 6 cm from the end rim.
+        gain = min(_RETURN_GAIN, np.sqrt(_RETURN_DECELERATION / (np.linalg.norm(error) + 1e-9)))
+        posture = shrink(_RETURN_GAIN * offset, self._return_speed)
+        wanted = np.array([gain, gain, 2 * _RETURN_GAIN]) * error
+        velocity = posture + joint_velocity(jacobian, wanted - tip_velocity(jacobian, posture))
+        velocity = shrink(velocity, self._return_speed)
+        velocity = previous.rate + shrink(velocity - previous.rate, _RETURN_SPEED_STEP)
+        return self.limiter.limit(previous, previous.position + velocity * PERIOD, velocity)

@@ -1,0 +1,89 @@
+"""A slow path from wherever the arm stands to home, clear of the table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from airhockey_policy.arm import constraints
+from airhockey_policy.arm.adapter import Adapter, ArmSettings
+from airhockey_policy.arm.kinematics import Kinematics, joint_velocity
+from airhockey_policy.arm.limiter import Command
+from airhockey_policy.arrays import Floats
+from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.table.geometry import PERIOD, TIP_HEIGHT
+
+_LIFT = 0.2
+# The mallet may be this far below its playing height: it sags, and the joint above it gives.
+_SAG = 0.008
+# Beyond the rims the mallet hangs free, and must pass well above them.
+_ABOVE_RIMS = TIP_HEIGHT + 0.06
+_FAR_END_X = 0.9
+_SMOOTHING_TICKS = 10
+_TIP_X, _TIP_Y = constraints.NAMES.index("tip x"), constraints.NAMES.index("tip y")
+_NOT_TIP = [index for index, name in enumerate(constraints.NAMES) if not name.startswith("tip")]
+
+
+def plan_homing(kinematics: Kinematics, start: Floats, speed: float) -> Floats:
+    """Return one pose per tick, (n, 7), with no joint faster than `speed` in rad/s.
+
+    Only the table is modelled: not people, cables, other objects or the arm against itself.
+    """
+    if problem := _obstacle(kinematics, start[None]):
+        raise AirHockeyError(f"at the present pose {problem}: jog the arm clear by hand")
+    for waypoints in _routes(kinematics, start):
+        path = _timed(waypoints, speed)
+        if not (problem := _obstacle(kinematics, path)):
+            return path
+    raise AirHockeyError(f"on every way home that was tried, {problem}: jog the arm nearer home")
+
+
+def _routes(kinematics: Kinematics, start: Floats) -> Iterator[Floats]:
+    home = kinematics.home
+    if np.abs(start - home).max() > 0.02 and _in_play(kinematics, start):
+        adapter, commands = Adapter(kinematics, ArmSettings(), 0.3), [Command.at_rest(start)]
+        while len(commands) < 250 and np.abs(commands[-1].position - home).max() > 0.005:
+            commands.append(adapter.go_home(commands[-1]))
+        yield np.array([*(command.position for command in commands), home])
+    yield np.array([start, home])
+    descent = _lifted(kinematics, home)[::-1]
+    yield np.array([start, *descent])
+    yield np.array([*_lifted(kinematics, start), *descent])
+
+
+def _in_play(kinematics: Kinematics, joints: Floats) -> bool:
+    return bool(constraints.clearances(joints, kinematics.pose(joints)).min() >= 0)
+
+
+def _lifted(kinematics: Kinematics, joints: Floats) -> list[Floats]:
+    """Return poses that raise the tip straight up."""
+    poses, steps = [joints], 20
+    for _ in range(steps):
+        jacobian = kinematics.pose(poses[-1]).jacobian()
+        poses.append(poses[-1] + joint_velocity(jacobian, np.array([0, 0, _LIFT / steps])))
+    return poses
+
+
+def _timed(waypoints: Floats, speed: float) -> Floats:
+    """Sample a polyline at constant speed, then average so that starts and corners are gentle."""
+    distances = np.r_[0, np.abs(np.diff(waypoints, axis=0)).max(axis=1).cumsum()]
+    step, padding = speed * PERIOD, _SMOOTHING_TICKS
+    samples = step * np.arange(1 - padding, distances[-1] / step + padding)
+    kernel = np.ones(padding) / padding
+    joints = [np.convolve(np.interp(samples, distances, q), kernel, "valid") for q in waypoints.T]
+    return np.vstack([np.stack(joints, axis=1), waypoints[-1]])
+
+
+def _obstacle(kinematics: Kinematics, path: Floats) -> str:
+    pose = kinematics.pose(path)
+    clearances = constraints.clearances(path, pose)
+    for index in _NOT_TIP:
+        if clearances[:, index].min() < 0:
+            return f"{constraints.NAMES[index]} is outside its limit"
+    between_rims = (clearances[:, [_TIP_X, _TIP_Y]] >= 0).all(1) & (pose.tip[:, 0] < _FAR_END_X)
+    depth = np.where(between_rims, TIP_HEIGHT - _SAG, _ABOVE_RIMS) - pose.tip[:, 2]
+    if depth.max() > 0:
+        below = "the table" if between_rims[depth.argmax()] else "a rim"
+        return f"the mallet is {1000 * depth.max():.0f} mm too low to clear {below}"
+    return ""

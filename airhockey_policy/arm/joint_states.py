@@ -1,0 +1,82 @@
+"""Reading our seven joints, by name, from whatever a driver publishes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from airhockey_policy.arm import iiwa
+from airhockey_policy.arrays import Floats
+from airhockey_policy.errors import AirHockeyError
+
+SIMULATED_NAMES = ",".join(f"joint_{number}" for number in range(1, iiwa.JOINTS + 1))
+_PLAUSIBLE_ANGLE, _PLAUSIBLE_SPEED = 2 * math.pi, 100.0
+# Differences over less time than this are mostly the jitter of the stamps.
+_DIFFERENCE_INTERVAL = 0.008
+
+
+class JointReading(NamedTuple):
+    position: Floats
+    velocity: Floats
+
+
+def parse_names(text: str) -> list[str]:
+    names = [name.strip() for name in text.split(",")]
+    if len(names) != iiwa.JOINTS or len(set(names) - {""}) != iiwa.JOINTS:
+        raise AirHockeyError(f"joint_names is {text!r}, expected 7 different names, base first")
+    return names
+
+
+class JointReader:
+    """`problem` says why the latest message was of no use, and is empty after a good one."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = list(names)
+        self.problem = "none has arrived"
+        self._layout: list[str] = []
+        self._columns: list[int] = []
+        self._stamp = math.nan
+        self._anchor: tuple[float, JointReading] | None = None
+
+    def read(
+        self,
+        names: Sequence[str],
+        positions: Sequence[float],
+        speeds: Sequence[float],
+        stamp: float,
+    ) -> JointReading | None:
+        """Return our joints, or None. Missing velocities come from differences over `stamp`."""
+        if names != self._layout:
+            if missing := [name for name in self.names if name not in names]:
+                return self._refuse(f"they lack {missing[0]} and have {', '.join(names):.200}")
+            self._layout, self._columns = list(names), [names.index(n) for n in self.names]
+        if len(positions) != len(names):
+            return self._refuse(f"they have {len(positions)} positions for {len(names)} names")
+        position = [positions[column] for column in self._columns]
+        if not all(abs(angle) < _PLAUSIBLE_ANGLE for angle in position):
+            return self._refuse("a position is NaN or not in radians")
+        if stamp == self._stamp:
+            return self._refuse("their stamp does not advance")
+        self.problem, self._stamp = "", stamp
+        if len(speeds) == len(names):
+            velocity = [speeds[column] for column in self._columns]
+            if all(abs(speed) < _PLAUSIBLE_SPEED for speed in velocity):
+                self._anchor = stamp, JointReading(np.array(position), np.array(velocity))
+                return self._anchor[1]
+        return self._differentiate(np.array(position), stamp)
+
+    def _differentiate(self, position: Floats, stamp: float) -> JointReading:
+        if self._anchor is None or stamp < self._anchor[0]:
+            self._anchor = stamp, JointReading(position, np.zeros_like(position))
+        then, earlier = self._anchor
+        if stamp - then < _DIFFERENCE_INTERVAL:
+            return JointReading(position, earlier.velocity)
+        self._anchor = stamp, JointReading(position, (position - earlier.position) / (stamp - then))
+        return self._anchor[1]
+
+    def _refuse(self, problem: str) -> JointReading | None:
+        self.problem = problem
+        return None

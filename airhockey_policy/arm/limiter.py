@@ -1,0 +1,94 @@
+"""The last gate before the arm: every joint command passes through it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from airhockey_policy.arm import constraints, iiwa
+from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.arrays import Floats
+from airhockey_policy.table.geometry import PERIOD
+
+# A 50 Hz staircase through the LBR driver's filter peaks 12% above its mean speed.
+MAX_SPEED_FRACTION = 0.85
+# Commands keep this far inside `constraints.NAMES`, which leaves room for the servo's error.
+MARGINS = np.array([*[0.02] * iiwa.JOINTS, 0.008, 0.004, 0.008, 0.01, 0.01])
+_SPEED_STEP = 0.99 * iiwa.ACCELERATION_LIMITS * PERIOD
+
+
+class Command(NamedTuple):
+    """A joint command, each field (..., 7).
+
+    `velocity` is the servo's velocity set point. `rate` is the change of `position` since the
+    command before, per second. They differ when a step is added to the measured position.
+    """
+
+    position: Floats
+    velocity: Floats
+    rate: Floats
+
+    @classmethod
+    def at_rest(cls, position: Floats) -> Command:
+        return cls(position.copy(), np.zeros_like(position), np.zeros_like(position))
+
+    def continued(self, rate: Floats) -> Command:
+        """Return the command one period later, at `rate`."""
+        return Command(self.position + rate * PERIOD, rate, rate)
+
+    def towards(self, position: Floats) -> Command:
+        """Return the command that is at `position` one period later."""
+        return self.continued((position - self.position) / PERIOD)
+
+
+def shrink(vector: Floats, limits: Floats) -> Floats:
+    """Scale joint vectors (..., 7) down to `limits`, keeping their direction."""
+    excess = (np.abs(vector) / limits).max(axis=-1, keepdims=True)
+    result: Floats = vector / np.maximum(excess, 1.0)
+    return result
+
+
+def brake(previous: Command) -> Command:
+    """Return the next command of the fastest allowed stop, a straight line in joint space."""
+    return previous.continued(previous.rate - shrink(previous.rate, _SPEED_STEP))
+
+
+class Limiter:
+    """Keeps a stream of commands within the speed, acceleration and position limits.
+
+    A command passes only if the arm could brake from it without leaving the constraints.
+    Otherwise the arm brakes now, which the command before was checked for.
+    """
+
+    def __init__(self, kinematics: Kinematics, speed_scale: float = 1.0) -> None:
+        self._kinematics = kinematics
+        self.speed_limits = speed_scale * MAX_SPEED_FRACTION * iiwa.SPEED_LIMITS
+
+    def limit(self, previous: Command, position: Floats, velocity: Floats) -> Command:
+        """Return the allowed command nearest to the wanted `position` and `velocity`."""
+        rate = shrink((position - previous.position) / PERIOD, self.speed_limits)
+        rate = previous.rate + shrink(rate - previous.rate, _SPEED_STEP)
+        position = previous.position + rate * PERIOD
+        command = Command(position, shrink(velocity, self.speed_limits), rate)
+        run_out = _braking_distance(rate)
+        ahead = self.room(np.array([position, position + run_out / 2, position + run_out]))
+        if ahead.min() >= 0:
+            return command
+        # From outside a margin the arm may still move, as long as it gets no worse. NaN fails.
+        safe = (ahead >= np.minimum(self.room(previous.position), 0)).all(axis=(0, -1))
+        pairs = zip(command, brake(previous), strict=True)
+        return Command(*(np.where(safe[..., None], go, stop) for go, stop in pairs))
+
+    def room(self, joints: Floats) -> Floats:
+        """Return how far inside each margin the poses (..., 7) are, (..., 12)."""
+        room: Floats = constraints.clearances(joints, self._kinematics.pose(joints)) - MARGINS
+        return room
+
+
+def _braking_distance(rate: Floats) -> Floats:
+    """Sum the steps that repeated calls of `brake` would take."""
+    periods = np.maximum((np.abs(rate) / _SPEED_STEP).max(axis=-1, keepdims=True), 1.0)
+    whole = np.floor(periods)
+    distance: Floats = rate * (PERIOD * whole * (1 - (whole + 1) / (2 * periods)))
+    return distance

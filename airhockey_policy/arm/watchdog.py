@@ -1,0 +1,87 @@
+"""The faults that stop a moving arm. Times are steady-clock seconds."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from airhockey_policy.arrays import Floats
+from airhockey_policy.settings import setting
+from airhockey_policy.table.geometry import ticks
+
+
+@dataclass(frozen=True)
+class WatchdogSettings:
+    joint_timeout_ms: float = setting(
+        100.0, "Joint states older than this are stale", unit="ms", low=20, high=5000
+    )
+    target_timeout_ms: float = setting(
+        150.0, "The policy is silent after this long", unit="ms", low=40, high=5000
+    )
+    max_following_error: float = setting(
+        0.05, "Largest distance of a joint from its recent commands", unit="rad", low=0.002, high=1
+    )
+    following_window_ms: float = setting(
+        200.0, "How far back those commands go", unit="ms", low=40, high=5000
+    )
+    max_clock_jump_ms: float = setting(
+        500.0, "Largest step of the ROS clock or the driver's", unit="ms", low=50, high=60_000
+    )
+
+
+class Watchdog:
+    """Each check returns the reason to stop, or an empty string."""
+
+    def __init__(self, settings: WatchdogSettings) -> None:
+        self._settings = settings
+        self.joints_heard = self.target_heard = -math.inf
+        self._commands: deque[Floats] = deque(maxlen=ticks(settings.following_window_ms))
+        self._offsets: dict[str, float] = {}
+
+    def silence(self, now: float, joint_problem: str = "") -> str:
+        settings = self._settings
+        if now - self.joints_heard > settings.joint_timeout_ms / 1000:
+            detail = joint_problem or "is the driver running?"
+            return (
+                f"joint states are stale, none usable in {settings.joint_timeout_ms:g} ms: {detail}"
+            )
+        if now - self.target_heard > settings.target_timeout_ms / 1000:
+            return (
+                f"targets are stale, none in {settings.target_timeout_ms:g} ms: "
+                "are the policy and the tracker running?"
+            )
+        return ""
+
+    def stall(self, since_command: float) -> str:
+        """Messages that queued during our own stall would otherwise pass for fresh ones."""
+        if since_command > self._settings.target_timeout_ms / 1000:
+            return f"the mallet node stalled for {1000 * since_command:.0f} ms"
+        return ""
+
+    def clock_jump(self, clock: str, time: float, now: float) -> str:
+        offset = time - now
+        jump, self._offsets[clock] = offset - self._offsets.get(clock, offset), offset
+        if abs(jump) > self._settings.max_clock_jump_ms / 1000:
+            return f"{clock} jumped by {jump:+.2f} s"
+        return ""
+
+    def following_error(self, command: Floats, measured: Floats) -> str:
+        """Compare with the span of recent commands, so that a driver's lag is no error."""
+        self._commands.append(command)
+        recent = np.array(self._commands)
+        errors = np.maximum(recent.min(0) - measured, measured - recent.max(0))
+        if errors.max() > self._settings.max_following_error:
+            return (
+                f"following error of {errors.max():.3f} rad on joint {errors.argmax() + 1}: "
+                "is the arm blocked, or its controller inactive?"
+            )
+        return ""
+
+    def restart(self, now: float) -> None:
+        """Forget what happened before the arm was armed."""
+        self.joints_heard = self.target_heard = now
+        self._commands.clear()
+        self._offsets.clear()

@@ -1,0 +1,60 @@
+"""The launch arguments of each mode."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable
+
+from airhockey_policy.bringup.node_settings import NODES
+from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.settings import Setting, Value, describe
+
+DEFAULT_NAMESPACE = "airhockey"
+DRIVERS = ("lbr", "iiwa_ros2")
+_PARAMETERS = {name: s for node in NODES.values() for name, s in describe(node).items()}
+
+
+def _from_nodes(*names: str, **defaults: Value) -> dict[str, Setting]:
+    """Arguments that set the node parameters of the same name."""
+    changed = {n: dataclasses.replace(_PARAMETERS[n], default=v) for n, v in defaults.items()}
+    return {name: _PARAMETERS[name] for name in names} | changed
+
+
+_COMMON = _from_nodes("model", "blackout_ms", "blackout_onset_ms", "noise_mm", "speed_scale") | {
+    "seed": dataclasses.replace(_PARAMETERS["seed"], help="Seed of the injected faults"),
+    "namespace": Setting(DEFAULT_NAMESPACE, "Namespace of the nodes"),
+    "params_file": Setting("", "A ROS 2 parameter file; launch arguments override it"),
+    "log_level": Setting(
+        "info", "ROS log level", choices=("debug", "info", "warn", "error", "fatal")
+    ),
+    "record": Setting("false", "Reserved: this release records no bag", choices=("false",)),
+    "viewer": Setting("false", "Reserved: this release has no viewer", choices=("false",)),
+}
+_HARDWARE = {
+    "driver": Setting(DRIVERS[0], "The arm's ROS driver", choices=DRIVERS),
+    **_from_nodes("controller", "tracker", "puck_topic", "puck_type"),
+    **_from_nodes("calibration", "up_axis", "units"),
+}
+_NETWORK = Setting(False, "Let other machines see a run that needs no hardware")
+
+MODES = {
+    "sim": _COMMON
+    | _from_nodes("shots", "count", "results", "lockstep", "drive", blackout_ms=400.0)
+    | {"network": _NETWORK},
+    "hil": _COMMON
+    | _HARDWARE
+    | _from_nodes("puck", "shots", "results", arm="real", count=0)
+    | {"network": _NETWORK},
+    "robot": _COMMON | _HARDWARE,
+}
+
+
+def parse_assignments(words: Iterable[str]) -> dict[str, str]:
+    """Return `name:=value` words as a mapping."""
+    pairs = {}
+    for word in words:
+        name, separator, value = word.partition(":=")
+        if not separator:
+            raise AirHockeyError(f"found {word!r}, expected name:=value")
+        pairs[name] = value
+    return pairs

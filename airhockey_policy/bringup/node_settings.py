@@ -1,0 +1,119 @@
+"""The parameters of each node. Importable without ROS, so that a launch can check them first."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from airhockey_policy.arm import iiwa
+from airhockey_policy.arm.joint_states import SIMULATED_NAMES, parse_names
+from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.arm.supervisor import MotionSettings
+from airhockey_policy.arm.watchdog import WatchdogSettings
+from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.settings import MAX_SEED, setting
+from airhockey_policy.tracking.calibration import UNITS, Calibration, load_calibration
+from airhockey_policy.tracking.camera_settings import CameraSettings
+from airhockey_policy.tracking.faults import FaultSettings
+from airhockey_policy.tracking.screening import ScreenSettings
+from airhockey_policy.tracking.shot_detector import ShotSettings
+
+_X, _Y, _Z = iiwa.BASE_POSITION
+
+
+@dataclass(frozen=True)
+class NodeSettings:
+    lockstep: bool = setting(False, "Run on stamps, as fast as possible, without watchdogs")
+
+
+@dataclass(frozen=True)
+class JointSettings:
+    joint_names: str = setting(SIMULATED_NAMES, "The seven joints, base first")
+    joint_states_topic: str = setting("joint_states", "Where the driver publishes its state")
+
+    def __post_init__(self) -> None:
+        parse_names(self.joint_names)
+
+
+@dataclass(frozen=True)
+class MountSettings:
+    base_x: float = setting(_X, "The arm's base in the table frame", unit="m", low=-1.6, high=-1.4)
+    base_y: float = setting(_Y, "The same, across the table", unit="m", low=-0.1, high=0.1)
+    base_z: float = setting(_Z, "The same, upwards", unit="m", low=-0.2, high=0.05)
+    striker_length: float = setting(
+        iiwa.STRIKER_LENGTH, "From joint 7 to the universal joint", unit="m", low=0.45, high=0.7
+    )
+
+    def kinematics(self) -> Kinematics:
+        return Kinematics((self.base_x, self.base_y, self.base_z), self.striker_length)
+
+
+@dataclass(frozen=True)
+class SensorSettings(CameraSettings):
+    tracker: str = setting("mocap", "Kind of sensor", choices=("mocap", "camera"))
+    puck_topic: str = setting("puck/raw", "The sensor's poses or images")
+    puck_type: str = setting(
+        "pose", "Motion capture sends PoseStamped or PointStamped", choices=("pose", "point")
+    )
+
+
+@dataclass(frozen=True)
+class TrackerSettings(NodeSettings, ShotSettings, FaultSettings, ScreenSettings, SensorSettings):
+    calibration: str = setting("", "A file from `airhockey calibrate`, or identity")
+    up_axis: str = setting("z", "With identity: the sensor's up", choices=("z", "y"))
+    units: str = setting("m", "With identity: the sensor's unit", choices=tuple(UNITS))
+    seed: int = setting(0, "Seed of the injected faults", high=MAX_SEED, live=True)
+
+    def load_calibration(self) -> Calibration | None:
+        return load_calibration(self.calibration, self.tracker, self.up_axis, self.units)
+
+
+@dataclass(frozen=True)
+class PolicySettings(NodeSettings, ShotSettings, MountSettings, JointSettings):
+    model: str = setting("k0", "A shipped model, a baseline or an ONNX file", live=True)
+
+
+@dataclass(frozen=True)
+class CommandSettings(JointSettings):
+    command_topic: str = setting("joint_trajectory", "The controller's command topic")
+    controller: str = setting(
+        "trajectory", "JointTrajectory or Float64MultiArray", choices=("trajectory", "forward")
+    )
+    forward_steps: int = setting(
+        2, "Commands per tick for the forward controller, which cannot interpolate", low=1, high=5
+    )
+
+
+@dataclass(frozen=True)
+class MalletSettings(
+    NodeSettings, WatchdogSettings, MotionSettings, MountSettings, CommandSettings
+):
+    simulated_arm: bool = setting(False, "Arm without being asked. Never for a real arm")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        own_topics = self.command_topic == CommandSettings.command_topic
+        if self.simulated_arm and not own_topics:
+            raise AirHockeyError("simulated_arm is refused with a driver's command_topic")
+        if self.lockstep and not self.simulated_arm:
+            raise AirHockeyError("lockstep has no watchdogs, so it is refused with a real arm")
+        if self.simulated_arm and self.controller != "trajectory":
+            raise AirHockeyError("the simulated arm takes only controller trajectory")
+
+
+@dataclass(frozen=True)
+class SimulatorSettings(NodeSettings, JointSettings):
+    shots: str = setting("validation", "A split or a CSV file, played in order")
+    count: int = setting(20, "Shots after which the run ends; 0 is endless", high=10**7)
+    results: str = setting("", "A file for the score as JSON")
+    seed: int = setting(0, "Seed of the sensor's dither", high=MAX_SEED)
+    arm: str = setting("sim", "With real, the mallet follows joint states", choices=("sim", "real"))
+    puck: str = setting("sim", "With real, the tracker's puck is refereed", choices=("sim", "real"))
+    drive: str = setting("ideal", "The paper's arm, or a real driver", choices=("ideal", "lagging"))
+
+
+NODES: dict[str, type[NodeSettings]] = {
+    "simulator": SimulatorSettings,
+    "tracker": TrackerSettings,
+    "policy": PolicySettings,
+    "mallet": MalletSettings,
+}

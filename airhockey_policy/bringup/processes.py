@@ -1,0 +1,61 @@
+"""`airhockey up`: start a plan's nodes, forward signals, and stop them all together."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+from airhockey_policy.bringup.wiring import NodePlan, Plan
+
+_GRACE = 5.0
+_POLL = 0.05
+
+
+def command_line(plan: Plan, node: NodePlan) -> list[str]:
+    """Run the module behind the node's executable, wherever the install put the script."""
+    module = [sys.executable, "-m", "airhockey_policy.nodes.main", node.name]
+    return [*module, "--ros-args", "-r", f"__ns:={plan.namespace}", *plan.ros_arguments(node)]
+
+
+def run(plan: Plan) -> int:
+    """Return 0 after the last shot or a signal, and 1 if a node ended for any other reason."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda received, _: signals.append(received))
+    processes: dict[str, subprocess.Popen[bytes]] = {}
+    try:
+        for node in plan.nodes:
+            processes[node.name] = subprocess.Popen(
+                command_line(plan, node),
+                env=os.environ | plan.environment,
+                stdin=subprocess.DEVNULL,
+            )
+        while True:
+            ended = {n: p.returncode for n, p in processes.items() if p.poll() is not None}
+            if signals or ended == {plan.finisher: 0}:
+                return 0
+            if ended:
+                name, code = next(iter(ended.items()))
+                how = f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
+                print(f"airhockey: the {name} node {how}; stopping the others", file=sys.stderr)
+                return 1
+            time.sleep(_POLL)
+    finally:
+        # The mallet goes first, so that it brakes while the others are still there.
+        _stop([processes[name] for name in processes if name == "mallet"])
+        _stop(list(processes.values()))
+
+
+def _stop(processes: list[subprocess.Popen[bytes]]) -> None:
+    for process in processes:
+        process.send_signal(signal.SIGINT)
+    for process in processes:
+        try:
+            process.wait(_GRACE)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()

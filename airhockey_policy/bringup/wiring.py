@@ -1,0 +1,189 @@
+"""From a mode and its arguments to nodes and parameters. Both launchers start this plan."""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from airhockey_policy.bringup import LAUNCHER_PID
+from airhockey_policy.bringup.arguments import MODES
+from airhockey_policy.bringup.names import absolute_namespace, require_name
+from airhockey_policy.bringup.node_settings import NODES
+from airhockey_policy.bringup.parameter_file import (
+    SIM_TIME,
+    Parameters,
+    known_settings,
+    read_parameters,
+)
+from airhockey_policy.errors import AirHockeyError, unknown
+from airhockey_policy.files import check_writable, share_directory
+from airhockey_policy.policy.catalogue import load_defender
+from airhockey_policy.settings import Value, convert_all, updated
+from airhockey_policy.table.shots import load_shots
+
+# No simulated arm can be hurt, so a busy desktop should not stop it.
+_SIMULATED_TIMEOUTS: dict[str, Value] = {"joint_timeout_ms": 1000.0, "target_timeout_ms": 1000.0}
+_SIMULATED_PUCK: dict[str, Value] = {
+    "tracker": "mocap",
+    "puck_type": "pose",
+    "calibration": "identity",
+    "up_axis": "z",
+    "units": "m",
+    "puck_topic": "puck/raw",
+}
+_SIMULATED_ARM = (
+    "joint_states_topic",
+    "command_topic",
+    "base_x",
+    "base_y",
+    "base_z",
+    "striker_length",
+)
+
+
+@dataclass(frozen=True)
+class NodePlan:
+    name: str
+    parameters: dict[str, Value]
+
+    @property
+    def executable(self) -> str:
+        return f"{self.name}_node"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`environment` is added to each node's. The run succeeds when `finisher` exits with 0."""
+
+    namespace: str
+    nodes: list[NodePlan]
+    log_level: str
+    environment: dict[str, str]
+    finisher: str | None
+
+    def ros_arguments(self, node: NodePlan) -> list[str]:
+        """Return what follows `--ros-args`, apart from the node's name and namespace."""
+        words = ["--log-level", self.log_level]
+        for name, value in node.parameters.items():
+            words += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
+        return words
+
+
+def plan(mode: str, given: Mapping[str, object]) -> Plan:
+    """Check everything that can be checked before a node starts, and return what to start.
+
+    A parameter comes from the first of: a given argument, `params_file`, the mode's preset.
+    """
+    if mode not in MODES:
+        raise unknown("mode", mode, MODES)
+    explicit = convert_all(MODES[mode], given, f"{mode} argument")
+    arguments = {name: setting.default for name, setting in MODES[mode].items()} | explicit
+    namespace = absolute_namespace(str(arguments["namespace"]))
+    files = [Path(str(arguments["params_file"])).expanduser()] if arguments["params_file"] else []
+    layers = [*(read_parameters(path, namespace) for path in files), _spread(explicit)]
+    chosen = _merge([_spread(arguments), *layers])
+    real_arm = mode == "robot" or (mode == "hil" and chosen["simulator"]["arm"] == "real")
+    real_puck = mode == "robot" or (mode == "hil" and chosen["simulator"]["puck"] == "real")
+
+    preset = _spread(_SIMULATED_TIMEOUTS if mode == "sim" else {})
+    if real_arm:
+        preset = _driver_preset(str(arguments["driver"]), str(chosen["mallet"]["controller"]))
+    fixed = _spread(_fixed(mode, real_arm, real_puck, chosen))
+    _refuse_conflicts(mode, _merge(layers), fixed)
+    parameters = _merge([_spread(arguments), preset, *layers, fixed])
+    if real_arm and real_puck:
+        del parameters["simulator"]
+    _check(parameters)
+
+    environment = {LAUNCHER_PID: str(os.getpid())}
+    if not (real_arm or real_puck or arguments.get("network")):
+        environment |= local_discovery()
+    return Plan(
+        namespace,
+        [NodePlan(name, values) for name, values in parameters.items()],
+        str(arguments["log_level"]),
+        environment,
+        "simulator" if parameters.get("simulator", {}).get("count") else None,
+    )
+
+
+def local_discovery() -> dict[str, str]:
+    """Return the environment that keeps DDS on this machine, whatever the shell has set."""
+    environment = {
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+        "ROS_STATIC_PEERS": "",
+        "ROS_DISCOVERY_SERVER": "",
+    }
+    # Humble knows only the older variable, and later releases warn about it.
+    if os.environ.get("ROS_DISTRO") == "humble":
+        environment["ROS_LOCALHOST_ONLY"] = "1"
+    return environment
+
+
+def _spread(values: Mapping[str, Value]) -> Parameters:
+    """Give each value to every node that has a parameter of its name."""
+    return {node: {k: v for k, v in values.items() if k in known_settings(node)} for node in NODES}
+
+
+def _merge(layers: list[Parameters]) -> Parameters:
+    return {node: {k: v for layer in layers for k, v in layer[node].items()} for node in NODES}
+
+
+def _driver_preset(driver: str, controller: str) -> Parameters:
+    return read_parameters(share_directory() / "config/drivers" / f"{driver}_{controller}.yaml", "")
+
+
+def _fixed(mode: str, real_arm: bool, real_puck: bool, chosen: Parameters) -> dict[str, Value]:
+    """The parameters that make a mode what it is, which no argument or file may change."""
+    fixed: dict[str, Value] = {"simulated_arm": not real_arm}
+    if mode == "sim":
+        fixed |= {"arm": "sim", "puck": "sim"}
+        fixed["lagging_drive"] = chosen["simulator"]["drive"] == "lagging"
+    else:
+        fixed |= {"lockstep": False, "lagging_drive": True}
+        fixed["drive"] = "ideal" if real_arm else "lagging"
+    if not real_arm:
+        fixed |= {name: known_settings("mallet")[name].default for name in _SIMULATED_ARM}
+    if not real_puck:
+        fixed |= _SIMULATED_PUCK
+    return fixed
+
+
+def _refuse_conflicts(mode: str, wanted: Parameters, fixed: Parameters) -> None:
+    for node, values in fixed.items():
+        for name, value in values.items():
+            if wanted[node].get(name, value) != value:
+                raise AirHockeyError(
+                    f"{name} is {wanted[node][name]!r}, but {mode} with this arm and puck "
+                    f"needs {value!r}"
+                )
+
+
+def _check(parameters: Parameters) -> None:
+    settings: dict[str, Any] = {}
+    for node, values in parameters.items():
+        settings[node] = updated(
+            NODES[node](), {k: v for k, v in values.items() if k not in SIM_TIME}
+        )
+        for name, value in values.items():
+            if name.endswith("_topic") and (value or name != "camera_info_topic"):
+                require_name(name, str(value))
+    load_defender(settings["policy"].model, simulated=False)
+    settings["tracker"].load_calibration()
+    needed = ["rclpy", *["cv2"] * (settings["tracker"].tracker == "camera")]
+    if simulator := settings.get("simulator"):
+        needed.append("mujoco")
+        load_shots(simulator.shots)
+        if simulator.results:
+            inputs = (simulator.shots, settings["policy"].model, settings["tracker"].calibration)
+            check_writable(Path(simulator.results).expanduser(), inputs)
+        if simulator.lockstep and simulator.drive != "ideal":
+            raise AirHockeyError("lockstep needs drive ideal")
+    for module in needed:
+        if importlib.util.find_spec(module) is None:
+            raise ModuleNotFoundError(name=module)

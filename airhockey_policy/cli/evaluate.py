@@ -1,0 +1,69 @@
+"""`airhockey evaluate`."""
+
+from __future__ import annotations
+
+import json
+import time
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from airhockey_policy.bringup.node_settings import SimulatorSettings
+from airhockey_policy.cli.options import Parser, settings_from
+from airhockey_policy.files import check_writable, write_atomically
+from airhockey_policy.settings import MAX_SEED, Setting, describe
+from airhockey_policy.table.geometry import PERIOD
+from airhockey_policy.table.shots import load_shots
+from airhockey_policy.tracking.faults import FaultSettings
+
+if TYPE_CHECKING:
+    from airhockey_policy.evaluation.episodes import Rollout
+
+_TRACE_HEADER = "shot,t,puck_x,puck_y,mallet_x,mallet_y,puck_vx,puck_vy,visible\n"
+
+
+def register(commands: Parser) -> None:
+    parser = commands.command("evaluate", "Play shots against a policy, without ROS", _evaluate)
+    parser.add_argument("--policy", default="k0", help="shipped model, baseline or ONNX file")
+    parser.add_argument("--shots", default="validation", help="split, or CSV file with x,y,vx,vy")
+    parser.add_argument("--trace", type=Path, metavar="FILE", help="write every step as CSV")
+    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+    parser.add_setting("seed", Setting(0, "Seed of the faults", high=MAX_SEED), 0)
+    parser.add_setting("drive", describe(SimulatorSettings)["drive"], "ideal")
+    parser.add_settings(FaultSettings)
+
+
+def _evaluate(options: Namespace) -> None:
+    from airhockey_policy.evaluation.episodes import episodes_for, play
+    from airhockey_policy.evaluation.results import Score
+    from airhockey_policy.policy.catalogue import load_defender
+
+    faults = settings_from(options, FaultSettings())
+    defender, shots = load_defender(options.policy), load_shots(options.shots)
+    if options.trace:
+        check_writable(options.trace, inputs=(options.shots, options.policy))
+    score, steps, trace = Score(), 0, [_TRACE_HEADER]
+    started = time.perf_counter()
+    for rollout in play(defender, episodes_for(shots, faults, options.seed), options.drive):
+        if options.trace:
+            trace.append(_trace_rows(len(score.outcomes), rollout))
+        score.add(rollout.outcome, rollout.broken)
+        steps += len(rollout.actions)
+    rate = steps / (time.perf_counter() - started)
+    if options.trace:
+        write_atomically(options.trace, "".join(trace).encode())
+    if options.json:
+        run = {"policy": options.policy, "seed": options.seed, "drive": options.drive}
+        print(json.dumps(score.to_dict() | run | vars(faults) | {"steps_per_second": round(rate)}))
+    else:
+        print(f"{score.summary()}\n{steps} control steps at {rate:.0f} per second")
+
+
+def _trace_rows(shot: int, rollout: Rollout) -> str:
+    states = zip(rollout.puck, rollout.mallet, rollout.observations, strict=True)
+    return "".join(
+        f"{shot},{step * PERIOD:.2f},"
+        + "".join(f"{value:.6f}," for value in (*puck[:2], *mallet, *puck[2:4]))
+        + f"{observation[-1]:.0f}\n"
+        for step, (puck, mallet, observation) in enumerate(states)
+    )

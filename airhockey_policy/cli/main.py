@@ -1,0 +1,37 @@
+"""The `airhockey` command. Each subcommand imports what it needs only when it runs."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+
+from airhockey_policy import __version__
+from airhockey_policy.cli import calibrate, evaluate, models, system, train
+from airhockey_policy.cli.options import Parser
+from airhockey_policy.errors import AirHockeyError, explain_missing_extras
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="airhockey", description="Defend an air-hockey goal with a KUKA iiwa 14.")
+    parser.add_argument("--version", action="version", version=__version__)
+    for module in (system, calibrate, evaluate, models, train):
+        module.register(parser)
+    return parser
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    try:
+        with explain_missing_extras():
+            options = build_parser().parse(words)
+            code = options.handler(options) or 0
+            sys.stdout.flush()
+            return int(code)
+    except AirHockeyError as error:
+        print(f"airhockey: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141

@@ -1,0 +1,65 @@
+"""argparse with one-line errors, and flags made from settings."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn, TypeVar
+
+from airhockey_policy.errors import AirHockeyError, unknown
+from airhockey_policy.settings import Setting, Value, describe, updated
+
+S = TypeVar("S")
+Handler = Callable[[argparse.Namespace], int | None]
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **{"allow_abbrev": False, **kwargs})
+        self._commands: Any = None
+
+    def error(self, message: str) -> NoReturn:
+        raise AirHockeyError(f"{message}; see `{self.prog} --help`")
+
+    def command(self, name: str, summary: str, handler: Handler | None = None) -> Parser:
+        """Add a subcommand, which runs `handler` or has subcommands of its own."""
+        if self._commands is None:
+            self._commands = self.add_subparsers(required=True)
+        parser: Parser = self._commands.add_parser(name, help=summary, description=summary)
+        parser.set_defaults(handler=handler, parser=parser)
+        return parser
+
+    def parse(self, words: Sequence[str] | None) -> argparse.Namespace:
+        options, rest = self.parse_known_args(words)
+        if rest:
+            flags = [flag for action in options.parser._actions for flag in action.option_strings]
+            raise unknown("argument", rest[0], flags)
+        return options
+
+    def add_setting(self, name: str, setting: Setting, default: Value | None = None) -> None:
+        flag = "--" + name.replace("_", "-")
+        self.add_argument(
+            flag,
+            type=lambda text: setting.convert(flag, text),
+            default=default,
+            metavar="VALUE",
+            help=f"{setting.help} ({setting.expected}; default {setting.default!r})".replace(
+                "%", "%%"
+            ),
+        )
+
+    def add_settings(self, settings: Any) -> None:
+        """Add a flag for each field of a settings dataclass. Read them with `settings_from`."""
+        for name, setting in describe(settings).items():
+            self.add_setting(name, setting)
+
+
+def settings_from(options: argparse.Namespace, defaults: S) -> S:
+    given = {name: getattr(options, name) for name in describe(defaults)}
+    return updated(defaults, {name: value for name, value in given.items() if value is not None})
+
+
+def report(text: str) -> None:
+    """Show progress without disturbing standard output."""
+    print(text, file=sys.stderr, flush=True)

@@ -1,0 +1,62 @@
+"""`airhockey train` and `airhockey study`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from pathlib import Path
+
+from airhockey_policy.cli.options import Parser, report, settings_from
+from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.files import check_writable
+from airhockey_policy.learning.recipes import TEACHER_PRESETS, StudentRecipe, TeacherRecipe
+from airhockey_policy.settings import Setting
+from airhockey_policy.study.budgets import BUDGETS
+
+
+def register(commands: Parser) -> None:
+    train = commands.command("train", "Train a policy")
+    student = train.command("student", "Distil a teacher into a small policy", _student)
+    teacher = train.command("teacher", "Train the DreamerV3 teacher", _teacher)
+    teacher.add_argument("--preset", choices=TEACHER_PRESETS, default="laptop")
+    for parser, recipe in ((student, StudentRecipe), (teacher, TeacherRecipe)):
+        parser.add_argument("--output", type=Path, required=True, help="the ONNX file to write")
+        parser.add_argument("--force", action="store_true", help="replace an existing output")
+        parser.add_settings(recipe)
+
+    study = commands.command("study", "Reproduce the paper's tables and figures", _study)
+    study.add_argument("--budget", choices=BUDGETS, default="laptop")
+    study.add_argument("--output", type=Path, metavar="FOLDER", help="default: runs/BUDGET")
+    study.add_setting("jobs", Setting(0, "Local processes; 0 for one per core", high=1024), 0)
+    study.add_argument("--ray", metavar="ADDRESS", help="run the jobs on this Ray cluster")
+    study.add_argument(
+        "--until", choices=("teacher", "models"), help="stop there, before any test split is opened"
+    )
+
+
+def _output(options: Namespace) -> Path:
+    output: Path = options.output
+    check_writable(output)
+    if output.exists() and not options.force:
+        raise AirHockeyError(f"{output} exists: give another --output, or --force to replace it")
+    return output
+
+
+def _student(options: Namespace) -> None:
+    from airhockey_policy.learning.relabelling import train_student
+
+    train_student(settings_from(options, StudentRecipe()), _output(options), report)
+    print(f"Wrote {options.output}")
+
+
+def _teacher(options: Namespace) -> None:
+    from airhockey_policy.learning.dreamer.training import train_teacher
+
+    train_teacher(settings_from(options, TEACHER_PRESETS[options.preset]), _output(options), report)
+    print(f"Wrote {options.output}")
+
+
+def _study(options: Namespace) -> None:
+    from airhockey_policy.study.run import run_study
+
+    folder = options.output or Path("runs") / options.budget
+    run_study(BUDGETS[options.budget], folder, options.jobs, options.ray, options.until, report)

@@ -1,0 +1,43 @@
+"""The one error that users are meant to see."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+# Top-level modules that only an extra installs.
+_EXTRAS = {
+    "mujoco": "sim",
+    "gymnasium": "sim",
+    "rclpy": "ros",
+    "cv2": "camera",
+    "torch": "train",
+    "onnx": "train",
+}
+
+
+class AirHockeyError(Exception):
+    """Bad input or a refused request. The message is one line that names the cause."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(" ".join(message.split()))
+
+
+def unknown(kind: str, name: object, choices: Iterable[str]) -> AirHockeyError:
+    """Return the error for a name that is not among `choices`."""
+    return AirHockeyError(f"unknown {kind} {name!r}; choose from: {', '.join(choices)}")
+
+
+@contextmanager
+def explain_missing_extras() -> Iterator[None]:
+    """Turn the import error of an optional dependency into the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        extra = _EXTRAS.get(error.name or "")
+        if extra is None:
+            raise
+        remedy = f'run `pip install ".[{extra}]"` in the airhockey_policy checkout'
+        if extra == "ros":
+            remedy = f"source your ROS installation or, on a machine without one, {remedy}"
+        raise AirHockeyError(f"{error.name} is not installed: {remedy}") from None

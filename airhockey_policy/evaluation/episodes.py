@@ -1,0 +1,73 @@
+"""Playing a defender through episodes, closed loop, in one process."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from airhockey_policy.arrays import Floats
+from airhockey_policy.evaluation.results import Score
+from airhockey_policy.policy.defender import Defender
+from airhockey_policy.simulation.task import DefenceTask, Episode
+from airhockey_policy.table.outcomes import Outcome
+from airhockey_policy.table.splits import Shot
+from airhockey_policy.tracking.faults import FaultSettings
+
+_BATCH = 128
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """One played episode of T steps. States have T + 1 rows, from the launch to the end."""
+
+    outcome: Outcome
+    broken: set[str]
+    observations: Floats  # (T + 1, 19)
+    puck: Floats  # (T + 1, 5), true
+    mallet: Floats  # (T + 1, 2), true
+    actions: Floats  # (T, 2), as requested
+    rewards: Floats  # (T,)
+
+
+def episodes_for(shots: Sequence[Shot], faults: FaultSettings, seed: int = 0) -> list[Episode]:
+    """Return every shot under the same faults, each with its own random stream."""
+    return [Episode(shot, faults, (seed, index)) for index, shot in enumerate(shots)]
+
+
+def play(
+    defender: Defender, episodes: Sequence[Episode], drive: str = "ideal"
+) -> Iterator[Rollout]:
+    """Yield a rollout for each episode, in order."""
+    for start in range(0, len(episodes), _BATCH):
+        yield from _play_batch(defender, episodes[start : start + _BATCH], drive)
+
+
+def score(rollouts: Iterable[Rollout]) -> Score:
+    result = Score()
+    for rollout in rollouts:
+        result.add(rollout.outcome, rollout.broken)
+    return result
+
+
+def _play_batch(defender: Defender, episodes: Sequence[Episode], drive: str) -> Iterator[Rollout]:
+    task = DefenceTask(len(episodes), defender.contract, drive)
+    world = task.world
+    memory = defender.initial_memory(len(episodes))
+    states = [(task.reset(episodes), world.puck, world.pose.tip[:, :2])]
+    steps = []
+    while task.running.any():
+        action, memory = defender.act(task.observations, memory, world.puck)
+        steps.append((action, task.step(action)))
+        states.append((task.observations, world.puck, world.pose.tip[:, :2]))
+    state_columns = [np.stack(column, axis=1) for column in zip(*states, strict=True)]
+    step_columns = [np.stack(column, axis=1) for column in zip(*steps, strict=True)]
+    for row, (outcome, length) in enumerate(zip(task.outcomes, task.steps.tolist(), strict=True)):
+        assert outcome is not None
+        yield Rollout(
+            outcome,
+            task.broken[row],
+            *(column[row, : length + 1].copy() for column in state_columns),
+            *(column[row, :length].copy() for column in step_columns),
+        )

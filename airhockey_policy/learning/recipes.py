@@ -1,0 +1,94 @@
+"""Settings of the training commands, importable without torch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from airhockey_policy.learning.families import FAMILIES
+from airhockey_policy.settings import MAX_SEED, setting
+
+
+@dataclass(frozen=True)
+class StudentRecipe:
+    family: str = setting("k0", "Student architecture", choices=FAMILIES)
+    teacher: str = setting("privileged", "Model, baseline or ONNX file that labels the data")
+    episodes: int = setting(2000, "Episodes added in each round", low=10, high=100_000)
+    rounds: int = setting(3, "Rounds in which the student plays and is relabelled", high=100)
+    updates: int = setting(2500, "Gradient steps after each round", low=1, high=10**7)
+    seed: int = setting(0, "Seed of the weights, episodes and batches", high=MAX_SEED)
+
+
+@dataclass(frozen=True)
+class TeacherRecipe:
+    """The defaults are sized for one CPU core. `TEACHER_PRESETS` holds the other sizes."""
+
+    steps: int = setting(300_000, "Control steps to play", low=100, high=5_000_000)
+    random_steps: int = setting(30_000, "Steps of wandering targets before learning", low=50)
+    steps_per_update: float = setting(32.0, "Control steps per gradient step", low=0.1)
+    checkpoint_steps: int = setting(20_000, "Control steps between validations", low=10)
+    validation_shots: int = setting(225, "Validation shots at each blackout", low=1, high=225)
+    privileged_decoder: bool = setting(
+        True, "Also decode the true puck state in training, which departs from the paper"
+    )
+    seed: int = setting(7303, "Seed of the weights, episodes and batches", high=MAX_SEED)
+    deterministic: int = setting(128, "Width of the recurrent state", low=8, high=4096)
+    blocks: int = setting(1, "Blocks of the recurrent matrix", low=1, high=8)
+    latents: int = setting(16, "Number of categorical latents", low=1, high=64)
+    classes: int = setting(8, "Classes of each latent", low=2, high=64)
+    width: int = setting(96, "Width of the world model's layers", low=8, high=1024)
+    agent_width: int = setting(64, "Width of the actor and critic", low=8, high=1024)
+    layers: int = setting(2, "Hidden layers of encoder, decoder, actor and critic", low=1, high=5)
+    bins: int = setting(31, "Two-hot bins of reward and value", low=3, high=255)
+    bin_range: float = setting(0.9, "Largest bin, in symlog units", low=0.8, high=20)
+    batch: int = setting(16, "Whole episodes in a batch", low=2, high=1024)
+    failure_share: float = setting(0.25, "Share of a batch from recent unsaved shots", high=0.5)
+    rollouts: int = setting(256, "Imagined rollouts in each update", low=2, high=65_536)
+    horizon: int = setting(20, "Steps of an imagined rollout", low=2, high=125)
+    discount: float = setting(0.99, "Discount per step", low=0.5, high=1)
+    entropy: float = setting(3e-4, "Weight of the actor's entropy", high=1)
+    model_rate: float = setting(1e-3, "Learning rate of the world model", high=1)
+    agent_rate: float = setting(3e-4, "Learning rate of actor and critic", high=1)
+    final_rate: float = setting(0.1, "Share of both rates left at the end", high=1)
+    warm_up: int = setting(100, "Updates over which the rates rise", low=1)
+
+
+TEACHER_PRESETS = {
+    "laptop": TeacherRecipe(),
+    "smoke": TeacherRecipe(
+        steps=1200,
+        random_steps=500,
+        steps_per_update=150,
+        checkpoint_steps=600,
+        validation_shots=2,
+        deterministic=16,
+        latents=4,
+        classes=4,
+        width=16,
+        agent_width=16,
+        batch=4,
+        rollouts=16,
+        horizon=4,
+    ),
+    "paper": TeacherRecipe(
+        steps=1_000_000,
+        random_steps=1024,
+        steps_per_update=12.8,
+        privileged_decoder=False,
+        deterministic=512,
+        blocks=8,
+        latents=32,
+        classes=4,
+        width=64,
+        layers=3,
+        bins=255,
+        bin_range=20,
+        batch=28,
+        rollouts=1024,
+        horizon=15,
+        discount=1 - 1 / 333,
+        model_rate=4e-5,
+        agent_rate=4e-5,
+        final_rate=1,
+        warm_up=1000,
+    ),
+}

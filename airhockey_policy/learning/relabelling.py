@@ -1,0 +1,54 @@
+"""`airhockey train student`: imitate a teacher, then learn from its labels on one's own play."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+
+from airhockey_policy.files import write_atomically
+from airhockey_policy.learning import archive, imitation
+from airhockey_policy.learning.recipes import StudentRecipe
+from airhockey_policy.learning.sequences import Sequences
+from airhockey_policy.policy.catalogue import load_defender
+from airhockey_policy.policy.onnx_model import OnnxModel
+from airhockey_policy.simulation.task import Episode
+
+_KIND = "student checkpoint"
+_SEED_STRIDE = 10**8
+
+
+def train_student(recipe: StudentRecipe, output: Path, report: Callable[[str], None]) -> None:
+    """Train and write `output`. A checkpoint beside it lets a killed run resume at its round."""
+    torch.set_num_threads(1)
+    teacher, schedule = load_defender(recipe.teacher), imitation.Schedule(recipe.updates)
+    settings, checkpoint = dataclasses.asdict(recipe), output.with_suffix(".checkpoint.npz")
+
+    def episodes(round_number: int) -> list[Episode]:
+        first_seed = recipe.seed * _SEED_STRIDE + round_number * recipe.episodes
+        return imitation.training_episodes(first_seed, recipe.episodes)
+
+    if checkpoint.exists():
+        arrays, details = archive.load(checkpoint, _KIND, settings)
+        data, first_round = archive.sequences_from(arrays), details["round"] + 1
+        student = imitation.new_student(recipe.family, recipe.seed, data, schedule)
+        archive.restore_module(student, arrays)
+        report(f"Resuming after round {details['round']} from {checkpoint}")
+    else:
+        data, first_round = imitation.collect(teacher, teacher, episodes(0)), 0
+        student = imitation.new_student(recipe.family, recipe.seed, data, schedule)
+
+    for number in range(first_round, recipe.rounds + 1):
+        if number:
+            player = OnnxModel.from_bytes(imitation.export_student(student))
+            data = Sequences.join([data, imitation.collect(player, teacher, episodes(number))])
+        loss = imitation.fit(student, data, schedule, recipe.seed + number)
+        arrays = archive.module_arrays(student) | archive.sequence_arrays(data)
+        archive.save(checkpoint, _KIND, arrays, settings=settings, round=number)
+        report(f"Round {number} of {recipe.rounds}: {len(data)} episodes, offline loss {loss:.5f}")
+
+    provenance = settings | {"method": "airhockey train student", "teacher": teacher.contract.name}
+    write_atomically(output, imitation.export_student(student, **provenance))
+    checkpoint.unlink()

@@ -1,0 +1,75 @@
+"""Joint commands in the forms that ros2_control's controllers accept on every release."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+
+import numpy as np
+from builtin_interfaces.msg import Duration
+from std_msgs.msg import Float64MultiArray
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+from airhockey_policy.arm.joint_states import parse_names
+from airhockey_policy.arm.limiter import Command
+from airhockey_policy.bringup.node_settings import MalletSettings
+from airhockey_policy.nodes import wire
+from airhockey_policy.nodes.base import Alarm, BaseNode
+from airhockey_policy.table.geometry import PERIOD, PERIOD_NS
+
+
+class TrajectoryOutput:
+    """One point, to be reached in one period."""
+
+    def __init__(self, node: BaseNode[MalletSettings]) -> None:
+        settings = node.settings
+        self.publisher = node.create_publisher(
+            JointTrajectory, settings.command_topic, wire.COMMAND
+        )
+        self._point = JointTrajectoryPoint(time_from_start=Duration(nanosec=PERIOD_NS))
+        self._message = JointTrajectory(joint_names=parse_names(settings.joint_names))
+        self._message.points = [self._point]
+        # From Jazzy on, a real controller refuses a velocity in the last point.
+        self._with_velocity = settings.simulated_arm and not settings.lagging_drive
+        self._lockstep = settings.lockstep
+
+    def send(self, command: Command, stamp: int) -> None:
+        self._point.positions = command.position.tolist()
+        if self._with_velocity:
+            self._point.velocities = command.velocity.tolist()
+        # A zero stamp starts the motion on receipt; any other is refused when the controller's
+        # clock runs ahead of ours. In lockstep the stamp names the tick that is answered.
+        if self._lockstep:
+            self._message.header.stamp = wire.to_stamp(stamp)
+        self.publisher.publish(self._message)
+
+    def drain(self) -> None:
+        """Send what is left of the last command, without the executor."""
+
+
+class ForwardOutput:
+    """The forward controller does not interpolate, so each command goes out in small steps."""
+
+    def __init__(self, node: BaseNode[MalletSettings]) -> None:
+        topic, self._steps = node.settings.command_topic, node.settings.forward_steps
+        self.publisher = node.create_publisher(Float64MultiArray, topic, wire.COMMAND)
+        self._queue: deque[list[float]] = deque()
+        self._sent: list[float] = []
+        self._alarm = Alarm(node, self._send_next)
+
+    def send(self, command: Command, stamp: int) -> None:
+        start = np.array(self._sent) if self._queue else command.position - PERIOD * command.rate
+        self._queue = deque(np.linspace(start, command.position, self._steps + 1)[1:].tolist())
+        self._send_next()
+
+    def drain(self) -> None:
+        while self._queue:
+            time.sleep(PERIOD / self._steps)
+            self._send_next()
+
+    def _send_next(self) -> None:
+        if self._queue:
+            self._sent = self._queue.popleft()
+            self.publisher.publish(Float64MultiArray(data=self._sent))
+        if self._queue:
+            self._alarm.set(time.monotonic() + PERIOD / self._steps)

@@ -1,0 +1,109 @@
+"""The tracker node: any sensor in, one table-frame sample per 20 ms out."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import time
+from collections.abc import Sequence
+
+import numpy as np
+from geometry_msgs.msg import Pose, PoseArray
+from std_msgs.msg import String
+
+from airhockey_policy.bringup.node_settings import TrackerSettings
+from airhockey_policy.nodes import wire
+from airhockey_policy.nodes.base import ERROR, OK, WARN, Alarm, BaseNode, Status
+from airhockey_policy.nodes.sensors import Sensor
+from airhockey_policy.table.geometry import TABLE_FRAME, Point
+from airhockey_policy.tracking.faults import FaultInjector
+from airhockey_policy.tracking.grid import Tick, TickGrid
+from airhockey_policy.tracking.screening import Screen
+from airhockey_policy.tracking.shot_detector import ShotDetector
+
+_SILENT = 1.0
+_LARGE_DELAY = 0.1
+
+
+class TrackerNode(BaseNode[TrackerSettings]):
+    def __init__(self) -> None:
+        super().__init__("tracker", TrackerSettings())
+        settings = self.settings
+        calibration = settings.load_calibration()
+        # A camera gives the same centre for the same pixels, and reports a lost puck as such.
+        repeats = settings.repeat_is_lost and settings.tracker == "mocap"
+        self._screen = Screen(dataclasses.replace(settings, repeat_is_lost=repeats), calibration)
+        self._grid = TickGrid(time.monotonic())
+        self._detector = ShotDetector(settings)
+        self._injector = FaultInjector(settings, np.random.default_rng(settings.seed))
+        self._heard = -math.inf
+        self._visible = False
+        self._puck = self.create_publisher(PoseArray, wire.PUCK, wire.QUEUED)
+        self._clean = self.create_publisher(PoseArray, wire.CLEAN_PUCK, wire.QUEUED)
+        latch = self.create_publisher(String, wire.CALIBRATION, wire.LATCHED)
+        latch.publish(String(data=calibration.to_json() if calibration else ""))
+        self._sensor = Sensor(self, settings, calibration, self._on_sample, self.input_qos)
+        self._alarm = Alarm(self, self._on_deadline)
+        if not settings.lockstep:
+            self._alarm.set(self._grid.deadline)
+
+    def apply(self, settings: TrackerSettings, changed: set[str]) -> None:
+        self._injector.settings = settings
+        if "seed" in changed:
+            self._injector.rng = np.random.default_rng(settings.seed)
+
+    def status(self) -> Status:
+        settings, delay = self.settings, self._screen.usual_delay
+        values = {
+            "visible": self._visible,
+            "sensor_rate_hz": f"{1 / max(self._grid.interval, 1e-4):.1f}",
+            "blackout_ms": settings.blackout_ms,
+            "noise_mm": settings.noise_mm,
+            **{f"rejected {reason}": count for reason, count in self._screen.rejected.items()},
+        }
+        if not settings.calibration:
+            return Status(ERROR, "no calibration: run `airhockey calibrate`", values)
+        if time.monotonic() - self._heard > _SILENT:
+            return Status(WARN, f"nothing arrives on {settings.puck_topic}", values)
+        if self._sensor.problem:
+            return Status(ERROR, self._sensor.problem, values)
+        if abs(delay) > _LARGE_DELAY:
+            return Status(WARN, f"stamps are {delay:.3f} s old: synchronise the clocks", values)
+        return Status(OK, "puck visible" if self._visible else "puck hidden", values)
+
+    def _on_sample(self, raw: Sequence[float] | None, stamp: int) -> None:
+        self._heard = now = time.monotonic()
+        if self.settings.lockstep:
+            self._publish(Tick(self._screen.locate(raw, stamp / 1e9), stamp))
+            return
+        received = self.now()
+        stamp = stamp or received
+        if self._screen.is_timely(stamp / 1e9, received / 1e9):
+            if tick := self._grid.add(self._screen.locate(raw, stamp / 1e9), stamp, now):
+                self._publish(tick)
+            self._alarm.set(self._grid.deadline)
+
+    def _on_deadline(self) -> None:
+        now = time.monotonic()
+        if now >= self._grid.deadline:
+            self._publish(self._grid.expire(now))
+        self._alarm.set(self._grid.deadline)
+
+    def _publish(self, tick: Tick) -> None:
+        seen = self._injector.apply(tick.point, self._detector.update(tick.point))
+        stamp = self.now() if tick.stamp is None else tick.stamp
+        self._puck.publish(_message(seen, stamp))
+        if self._clean.get_subscription_count():
+            self._clean.publish(_message(tick.point, stamp))
+        self._visible = seen is not None
+        self.count_output(tick.stamp)
+
+
+def _message(point: Point | None, stamp: int) -> PoseArray:
+    message = PoseArray()
+    message.header.frame_id, message.header.stamp = TABLE_FRAME, wire.to_stamp(stamp)
+    if point is not None:
+        pose = Pose()
+        pose.position.x, pose.position.y = point
+        message.poses = [pose]
+    return message

@@ -1,0 +1,1 @@
+"""Models, their contracts, and what turns their actions into mallet targets."""

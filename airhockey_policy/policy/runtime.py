@@ -1,0 +1,51 @@
+"""The Python interface to a policy, for use with or without ROS."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from airhockey_policy.arrays import Floats
+from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.policy.catalogue import load_defender
+from airhockey_policy.policy.contract import OBSERVATION_SIZE
+from airhockey_policy.policy.defender import Defender
+
+
+class Policy:
+    """One defender with its memory and previous action, stepped once per 20 ms."""
+
+    def __init__(self, defender: Defender) -> None:
+        self.defender = defender
+        self.contract = defender.contract
+        self.reset()
+
+    @classmethod
+    def load(cls, source: str | Path) -> Policy:
+        """Load an ONNX path, a shipped model's name, or a baseline other than `privileged`."""
+        return cls(load_defender(source, simulated=False))
+
+    def reset(self) -> None:
+        """Clear the memory. Call this between shots, never within one."""
+        self._memory = self.defender.initial_memory(1)
+
+    def step(self, observation: ArrayLike) -> Floats:
+        """Return the raw float32 action (2,) for 19 values, before any lock or filter.
+
+        A refused observation leaves the memory as it was.
+        """
+        try:
+            values = np.asarray(observation, dtype=np.float32)
+        except (TypeError, ValueError):
+            raise AirHockeyError(f"observation must be {OBSERVATION_SIZE} numbers") from None
+        if values.shape != (OBSERVATION_SIZE,):
+            raise AirHockeyError(
+                f"observation has shape {values.shape}, expected ({OBSERVATION_SIZE},)"
+            )
+        if not np.isfinite(values).all():
+            raise AirHockeyError("observation has NaN or infinity, expected finite numbers")
+        actions, self._memory = self.defender.act(values[None], self._memory)
+        action: Floats = actions[0].copy()  # The memory holds the original as the previous action.
+        return action

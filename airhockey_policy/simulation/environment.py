@@ -1,0 +1,133 @@
+"""The defence task as Gymnasium environments. Importing this registers `AirHockeyDefence-v0`."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from airhockey_policy.arrays import Bools, Floats
+from airhockey_policy.policy.contract import ACTION_SIZE, OBSERVATION_SIZE, Contract
+from airhockey_policy.settings import updated
+from airhockey_policy.simulation.task import DefenceTask, Episode, draw_episode
+from airhockey_policy.table.shots import load_shots
+from airhockey_policy.table.splits import Shot
+from airhockey_policy.tracking.faults import FaultSettings
+
+ENVIRONMENT_ID = "AirHockeyDefence-v0"
+Info = dict[str, Any]
+
+
+class _Sampler:
+    def __init__(self, shots: str | Sequence[Shot], faults: dict[str, float]) -> None:
+        self._shots = load_shots(shots) if isinstance(shots, str) else shots
+        self._faults = updated(FaultSettings(), faults, "fault")
+        self._draw_blackout = "blackout_ms" not in faults
+
+    def draw(self, rng: np.random.Generator) -> Episode:
+        episode, faults = draw_episode(self._shots, rng), self._faults
+        if self._draw_blackout:
+            faults = dataclasses.replace(faults, blackout_ms=episode.faults.blackout_ms)
+        return dataclasses.replace(episode, faults=faults)
+
+
+def _unit_box(size: int) -> Box:
+    return Box(-1.0, 1.0, (size,), np.float32)
+
+
+class DefenceEnv(gymnasium.Env[Floats, Floats]):
+    """One table. Each episode is a shot drawn from `shots`, a split, CSV file or list.
+
+    `faults` are fields of `FaultSettings`. Without `blackout_ms`, each episode draws one of 0 to
+    400 ms. `reset(options={"episode": Episode(...)})` plays a given shot. `info` holds the true
+    `puck` (x, y, vx, vy, spin) and the `outcome`, which is empty until the end.
+    """
+
+    def __init__(
+        self,
+        shots: str | Sequence[Shot] = "train",
+        contract: Contract | None = None,
+        **faults: float,
+    ) -> None:
+        self.observation_space = _unit_box(OBSERVATION_SIZE)
+        self.action_space = _unit_box(ACTION_SIZE)
+        self._sampler = _Sampler(shots, faults)
+        self._task = DefenceTask(1, contract)
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
+        super().reset(seed=seed)
+        episode = (options or {}).get("episode") or self._sampler.draw(self.np_random)
+        return self._task.reset([episode])[0], self._info()
+
+    def step(self, action: Floats) -> tuple[Floats, float, bool, bool, Info]:
+        reward = float(self._task.step(np.asarray(action, float)[None])[0])
+        terminated, truncated = (bool(flags[0]) for flags in _endings(self._task))
+        return self._task.observations[0], reward, terminated, truncated, self._info()
+
+    def _info(self) -> Info:
+        outcome = self._task.outcomes[0]
+        return {"puck": self._task.world.puck[0], "outcome": outcome.value if outcome else ""}
+
+
+class DefenceVectorEnv(VectorEnv[Floats, Floats, Any]):
+    """`num_envs` tables stepped as one batch. An ended one restarts on the following step."""
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        shots: str | Sequence[Shot] = "train",
+        contract: Contract | None = None,
+        **faults: float,
+    ) -> None:
+        self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
+        self.num_envs = num_envs
+        self.single_observation_space = _unit_box(OBSERVATION_SIZE)
+        self.single_action_space = _unit_box(ACTION_SIZE)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self._sampler = _Sampler(shots, faults)
+        self._task = DefenceTask(num_envs, contract)
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
+        super().reset(seed=seed)
+        self._restart(list(range(self.num_envs)))
+        return self._task.observations, self._info()
+
+    def step(self, actions: Floats) -> tuple[Floats, Floats, Bools, Bools, Info]:
+        task = self._task
+        ended = np.flatnonzero(~task.running).tolist()
+        rewards = task.step(np.asarray(actions)) if task.running.any() else np.zeros(self.num_envs)
+        if ended:
+            self._restart(ended)
+        return task.observations, rewards, *_endings(task), self._info()
+
+    def _restart(self, rows: list[int]) -> None:
+        self._task.reset([self._sampler.draw(self.np_random) for _ in rows], rows)
+
+    def _info(self) -> Info:
+        names = [outcome.value if outcome else "" for outcome in self._task.outcomes]
+        everywhere = np.ones(self.num_envs, bool)
+        return {
+            "puck": self._task.world.puck,
+            "_puck": everywhere,
+            "outcome": np.array(names, object),
+            "_outcome": everywhere,
+        }
+
+
+def _endings(task: DefenceTask) -> tuple[Bools, Bools]:
+    truncated = np.array([outcome is not None and outcome.timed_out for outcome in task.outcomes])
+    return ~task.running & ~truncated, truncated
+
+
+gymnasium.register(
+    ENVIRONMENT_ID,
+    entry_point=f"{__name__}:DefenceEnv",
+    vector_entry_point=f"{__name__}:DefenceVectorEnv",
+)

@@ -1,0 +1,130 @@
+"""The defence task on a batch of tables. Training, evaluation and Gymnasium all step this."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from airhockey_policy.arm import constraints
+from airhockey_policy.arm.adapter import Adapter
+from airhockey_policy.arm.limiter import Command
+from airhockey_policy.arrays import Floats
+from airhockey_policy.errors import AirHockeyError, unknown
+from airhockey_policy.policy.contract import ACTION_SIZE, OBSERVATION_SIZE, Contract
+from airhockey_policy.policy.observation import Observer
+from airhockey_policy.policy.steering import Steering
+from airhockey_policy.simulation.drives import DRIVES
+from airhockey_policy.simulation.world import World
+from airhockey_policy.table.outcomes import CONTACT_REWARD, Outcome, judge
+from airhockey_policy.table.splits import Shot
+from airhockey_policy.tracking.faults import FaultInjector, FaultSettings
+
+MAX_TRAINING_BLACKOUT_TICKS = 20
+
+
+@dataclass(frozen=True)
+class Episode:
+    """A shot, the tracking faults that it meets, and the seed of their randomness."""
+
+    shot: Shot
+    faults: FaultSettings = field(default_factory=FaultSettings)
+    seed: int | tuple[int, ...] = 0
+
+
+def draw_episode(shots: Sequence[Shot], rng: np.random.Generator, noise_mm: float = 0.0) -> Episode:
+    """Draw as the paper does in training: a shot, then a blackout of 0 to 400 ms."""
+    shot = shots[rng.integers(len(shots))]
+    blackout_ms = 20.0 * int(rng.integers(MAX_TRAINING_BLACKOUT_TICKS + 1))
+    faults = FaultSettings(blackout_ms=blackout_ms, noise_mm=noise_mm)
+    return Episode(shot, faults, int(rng.integers(2**63)))
+
+
+class DefenceTask:
+    """`size` tables under one contract. A table whose shot has ended waits until it is reset.
+
+    Attributes, each with one entry per table:
+        observations: float32 (size, 19), replaced by a new array on each reset and step.
+        running, steps, touched, outcomes: the state of each shot.
+        broken: names of the safety constraints broken so far.
+    """
+
+    def __init__(self, size: int, contract: Contract | None = None, drive: str = "ideal") -> None:
+        contract = contract or Contract()
+        self.world = World(size)
+        if drive not in DRIVES:
+            raise unknown("drive", drive, DRIVES)
+        self._drive = DRIVES[drive](self.world)
+        self._observer = Observer(contract)
+        self._steering = Steering(contract, size)
+        self._adapter = Adapter(self.world.kinematics, contract.arm, lagging_drive=drive != "ideal")
+        self._command = Command.at_rest(self.world.joints)
+        self._injectors: dict[int, FaultInjector] = {}
+        self._seen = np.full((size, 2), np.nan)
+        self.observations: Floats = np.zeros((size, OBSERVATION_SIZE), np.float32)
+        self.running = np.zeros(size, bool)
+        self.steps = np.zeros(size, int)
+        self.touched = np.zeros(size, bool)
+        self.outcomes: list[Outcome | None] = [None] * size
+        self.broken: list[set[str]] = [set() for _ in range(size)]
+
+    def reset(self, episodes: Sequence[Episode], rows: Sequence[int] | None = None) -> Floats:
+        """Start `episodes` on the tables in `rows` (by default the first ones), from home."""
+        chosen = np.arange(len(episodes)) if rows is None else np.array(rows)
+        home = self.world.kinematics.home
+        self._drive.place_arm(home, chosen)
+        for values, initial in zip(self._command, Command.at_rest(home), strict=True):
+            values[chosen] = initial
+        self.running[chosen], self.steps[chosen], self.touched[chosen] = True, 0, False
+        for row, episode in zip(chosen.tolist(), episodes, strict=True):
+            self.world.launch(episode.shot, row)
+            self._injectors[row] = FaultInjector(
+                episode.faults, np.random.default_rng(episode.seed)
+            )
+            self.outcomes[row], self.broken[row] = None, set()
+            self._sense(row, episode.shot.x, episode.shot.y, 0)
+        return self._observe()
+
+    def step(self, actions: Floats) -> Floats:
+        """Apply raw actions (size, 2) for 20 ms and return the rewards (size,)."""
+        world, rows = self.world, np.flatnonzero(self.running)
+        if not len(rows):
+            raise AirHockeyError("every shot has ended: call reset before step")
+        if actions.shape != (len(self.running), ACTION_SIZE):
+            raise AirHockeyError(
+                f"actions have shape {actions.shape}, expected ({len(self.running)}, 2)"
+            )
+        if not np.isfinite(actions[rows]).all():
+            raise AirHockeyError("the policy gave NaN or infinity, expected a finite action")
+        targets = self._steering.target(actions, world.pose.tip[:, :2], self.steps)
+        self._command = self._adapter.track(self._command, targets, world.joints, world.velocities)
+        self._drive.send(self._command.position, self._command.velocity)
+        touches = self._drive.advance(rows=rows)
+
+        rewards = np.zeros(len(actions))
+        rewards[rows] = CONTACT_REWARD * (touches & ~self.touched[rows])
+        self.touched[rows] |= touches
+        self.steps[rows] += 1
+        broken = constraints.broken(world.joints, world.velocities, world.pose)
+        for row in np.flatnonzero(self._drive.tripped):
+            broken[row].add(constraints.DRIVER_GUARD)
+        pucks, touched, steps = world.puck.tolist(), self.touched.tolist(), self.steps.tolist()
+        for row in rows.tolist():
+            self.broken[row] |= broken[row]
+            self._sense(row, pucks[row][0], pucks[row][1], steps[row])
+            if outcome := judge(pucks[row], touched[row], steps[row]):
+                self.outcomes[row], self.running[row] = outcome, False
+                rewards[row] += outcome.reward
+        self._observe()
+        return rewards
+
+    def _sense(self, row: int, x: float, y: float, step: int) -> None:
+        self._seen[row] = self._injectors[row].apply((x, y), step) or np.nan
+
+    def _observe(self) -> Floats:
+        world = self.world
+        self.observations = self._observer.observe(
+            world.joints, world.velocities, world.pose.tip[:, :2], self._seen
+        )
+        return self.observations

@@ -1,0 +1,150 @@
+"""Physics for a batch of tables: one call into MuJoCo per advance, however many steps."""
+
+from __future__ import annotations
+
+import mujoco
+import numpy as np
+from mujoco import rollout
+
+from airhockey_policy.arm import iiwa
+from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.arrays import Bools, Floats, Ints
+from airhockey_policy.simulation import model
+from airhockey_policy.table.splits import Shot
+
+STEPS_PER_TICK = 20
+Rows = Ints | slice
+ALL = slice(None)
+
+# Columns of MuJoCo's state vector: time, 12 positions, 12 velocities.
+_JOINTS, _SWIVEL, _PUCK_POSE = slice(1, 8), slice(8, 10), slice(10, 13)
+_JOINT_SPEEDS, _PUCK_VELOCITY = slice(13, 20), slice(22, 25)
+_PUCK = np.array([10, 11, 22, 23, 24])
+_STATE_SIZE = 25
+_SMOOTHING = 0.274
+_SWIVEL_LIMIT = 0.95 * np.pi / 2
+_OFF_THE_TABLE = 5.0
+_SPEED_WEIGHT = (model.DAMPING / model.STIFFNESS)[: iiwa.JOINTS]
+
+
+class World:
+    """`size` independent tables, each with a servo that ramps to its latest command.
+
+    Attributes, each with one row per table:
+        velocities: joint velocities after the encoder's low-pass filter, (size, 7).
+        pose: the arm's link frames and tip, in the table frame.
+    """
+
+    def __init__(self, size: int = 1) -> None:
+        self.kinematics = Kinematics()
+        self._model = model.scene_model()
+        self._data = [mujoco.MjData(self._model)]
+        self._arm_model = model.feed_forward_model()
+        self._arm_data = mujoco.MjData(self._arm_model)
+        self._state = np.zeros((size, _STATE_SIZE))
+        self.velocities = np.zeros((size, iiwa.JOINTS))
+        # The servo's ramp in (position, velocity), and its length and progress in physics steps.
+        self._ramp_from = np.zeros((size, 2, iiwa.JOINTS))
+        self._ramp_to = np.zeros((size, 2, iiwa.JOINTS))
+        self._ramp_steps = np.ones(size)
+        self._ramp_done = np.zeros(size)
+        self.place_arm(self.kinematics.home)
+        self.remove_puck()
+
+    @property
+    def joints(self) -> Floats:
+        """Joint angles, (size, 7)."""
+        return self._state[:, _JOINTS].copy()
+
+    @property
+    def puck(self) -> Floats:
+        """The true x, y, vx, vy and spin in the table frame, (size, 5)."""
+        return self._state[:, _PUCK]
+
+    def place_arm(self, joints: Floats, rows: Rows = ALL) -> None:
+        """Put the arm at rest at `joints`, with the mallet level."""
+        self._state[rows, : _PUCK_POSE.start] = 0
+        self._state[rows, _JOINT_SPEEDS.start : _PUCK_VELOCITY.start] = 0
+        self._state[rows, _JOINTS] = joints
+        self.velocities[rows] = 0
+        self._ramp_from[rows] = self._ramp_to[rows] = np.stack([joints, 0 * joints], axis=-2)
+        self.pose = self.kinematics.pose(self.joints)
+        self._state[rows, _SWIVEL] = self._level_angles(rows)
+
+    def launch(self, shot: Shot, row: int = 0) -> None:
+        self._state[row, _PUCK_POSE] = shot.x, shot.y, 0.0
+        self._state[row, _PUCK_VELOCITY] = shot.vx, shot.vy, shot.spin
+
+    def remove_puck(self) -> None:
+        self._state[:, _PUCK_POSE] = _OFF_THE_TABLE
+        self._state[:, _PUCK_VELOCITY] = 0
+
+    def command(self, position: Floats, velocity: Floats, steps: int = STEPS_PER_TICK) -> None:
+        """Ramp every servo from its present set point to the given one, over `steps` ms."""
+        self._ramp_from = self._set_points(ALL, np.zeros(1))[:, 0]
+        self._ramp_to[:, 0], self._ramp_to[:, 1] = position, velocity
+        self._ramp_steps[:] = steps
+        self._ramp_done[:] = 0
+
+    def advance(self, steps: int = STEPS_PER_TICK, rows: Rows = ALL) -> Bools:
+        """Run `steps` ms on the tables in `rows`. Returns whether each mallet touched its puck."""
+        start = self._state[rows]
+        count = len(start)
+        set_points = self._set_points(rows, np.arange(steps + 1.0))
+        acceleration = (set_points[:, -1, 1] - set_points[:, 0, 1]) / (steps * model.TIMESTEP)
+        # Each actuator has one input, so the velocity and torque terms are folded into it.
+        torque = self._feed_forward(start, acceleration) / model.STIFFNESS[: iiwa.JOINTS]
+        controls = np.empty((count, steps, self._model.nu))
+        controls[..., : iiwa.JOINTS] = (
+            set_points[:, 1:, 0] + _SPEED_WEIGHT * set_points[:, 1:, 1] + torque[:, None]
+        )
+        controls[..., iiwa.JOINTS :] = self._level_angles(rows)[:, None]
+        states, touches = np.empty((count, steps, _STATE_SIZE)), np.empty((count, steps, 1))
+        rollout.rollout(
+            [self._model] * count,
+            self._data,
+            start,
+            controls,
+            nstep=steps,
+            state=states,
+            sensordata=touches,
+            skip_checks=True,
+        )
+        self._state[rows] = states[:, -1]
+        self._ramp_done[rows] += steps
+        kept = (1 - _SMOOTHING) ** np.arange(steps, -1, -1)
+        self.velocities[rows] = (
+            kept[0] * self.velocities[rows] + _SMOOTHING * kept[1:] @ states[..., _JOINT_SPEEDS]
+        )
+        self.pose = self.kinematics.pose(self.joints)
+        touched: Bools = np.any(touches[..., 0] > 0, axis=1)
+        return touched
+
+    def _set_points(self, rows: Rows, ahead: Floats) -> Floats:
+        """Return (rows, len(ahead), 2, 7): position and velocity, `ahead` ms from now."""
+        progress = (self._ramp_done[rows, None] + ahead) / self._ramp_steps[rows, None]
+        start, end = self._ramp_from[rows, None], self._ramp_to[rows, None]
+        points: Floats = start + np.minimum(progress, 1.0)[..., None, None] * (end - start)
+        # A command may come a little late. When none comes, the velocity set point dies away.
+        points[:, :, 1] *= np.clip(2.5 - progress, 0.0, 1.0)[..., None]
+        return points
+
+    def _feed_forward(self, states: Floats, accelerations: Floats) -> Floats:
+        """Return the inertia and Coriolis torques. Without them the adapter oscillates."""
+        arm, data = self._arm_model, self._arm_data
+        qpos, qvel, qacc = data.qpos, data.qvel, data.qacc
+        torques = np.empty_like(accelerations)
+        for state, acceleration, torque in zip(states, accelerations, torques, strict=True):
+            qpos[:], qvel[:], qacc[:] = state[_JOINTS], state[_JOINT_SPEEDS], acceleration
+            mujoco.mj_kinematics(arm, data)
+            mujoco.mj_comPos(arm, data)
+            mujoco.mj_comVel(arm, data)
+            mujoco.mj_rne(arm, data, 1, torque)
+        result: Floats = torques + arm.dof_armature * accelerations
+        return result
+
+    def _level_angles(self, rows: Rows) -> Floats:
+        up = self.pose.links[rows, -1, 2, :3]
+        angles = np.stack([np.arctan2(-up[:, 0], -up[:, 2]), np.arcsin(up[:, 1].clip(-1, 1))], -1)
+        level: Floats = angles.clip(-_SWIVEL_LIMIT, _SWIVEL_LIMIT)
+        return level

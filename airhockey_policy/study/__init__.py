@@ -1,0 +1,1 @@
+"""The paper's experiments as a graph of resumable jobs, and their report."""

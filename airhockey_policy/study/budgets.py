@@ -1,0 +1,1 @@
+BUDGETS = {"laptop": 1}

@@ -1,0 +1,1 @@
+"""Table geometry, shots and outcomes. NumPy only."""

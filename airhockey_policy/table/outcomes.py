@@ -1,0 +1,65 @@
+"""The paper's rules for how a shot ends, and its reward."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from enum import Enum
+
+from airhockey_policy.table.geometry import GOAL_HALF_WIDTH, HALF_LENGTH, HALF_WIDTH
+
+TIMEOUT_STEPS = 125
+RETURN_LINE_X = -0.55
+CONTACT_REWARD = 0.2
+_RETURN_SPEED = 0.15
+_REST_SPEED = 0.1
+_RUNAWAY_SPEED = 100.0
+
+
+class Outcome(str, Enum):
+    """How a shot ended. A save needs contact, and a timeout is never one."""
+
+    CONCEDED = "conceded"
+    RETURNED = "returned"
+    ARRESTED = "arrested"
+    DEFLECTED = "deflected"
+    MISSED = "missed"
+    STOPPED = "stopped"
+    TIMEOUT_AFTER_CONTACT = "timeout_after_contact"
+    TIMEOUT = "timeout"
+
+    @property
+    def saved(self) -> bool:
+        return self in (Outcome.RETURNED, Outcome.ARRESTED, Outcome.DEFLECTED)
+
+    @property
+    def timed_out(self) -> bool:
+        return self in (Outcome.TIMEOUT, Outcome.TIMEOUT_AFTER_CONTACT)
+
+    @property
+    def reward(self) -> float:
+        return -1.0 if self is Outcome.CONCEDED else float(self.saved)
+
+
+def judge(puck: Sequence[float], touched: bool, step: int) -> Outcome | None:
+    """Return the outcome after control step `step` (from 1), or None while the shot goes on.
+
+    `puck` is (x, y, vx, vy, spin) in the table frame; `touched` is any contact with the mallet
+    so far. The paper's "three slow steps" rule is absent because the first slow step ends a shot.
+    """
+    x, y, vx, vy, spin = puck
+    slow = math.hypot(vx, vy) < _REST_SPEED
+    out = x < -HALF_LENGTH or abs(y) > HALF_WIDTH
+    if x < -HALF_LENGTH and abs(y) <= GOAL_HALF_WIDTH:
+        return Outcome.CONCEDED
+    if touched and x >= RETURN_LINE_X and vx >= _RETURN_SPEED:
+        return Outcome.RETURNED
+    if touched and slow:
+        return Outcome.ARRESTED
+    if out:
+        return Outcome.DEFLECTED if touched else Outcome.MISSED
+    if slow or (x > 0 and vx > 0) or math.hypot(vx, vy, spin) > _RUNAWAY_SPEED:
+        return Outcome.STOPPED
+    if step >= TIMEOUT_STEPS:
+        return Outcome.TIMEOUT_AFTER_CONTACT if touched else Outcome.TIMEOUT
+    return None

@@ -1,0 +1,1 @@
+"""From sensor samples to one table-frame sample per tick, and shot boundaries."""

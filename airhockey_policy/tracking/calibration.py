@@ -1,0 +1,91 @@
+"""The map from a sensor's own coordinates to the table frame, and its file."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.files import MEGABYTE, read_text
+
+FORMAT_VERSION = 1
+IDENTITY = "identity"
+UNITS = {"m": 1.0, "mm": 0.001}
+_KIND = "airhockey_policy calibration"
+_SHAPES = {"mocap": (3, 4), "camera": (3, 3)}
+_UP_AXES = {"z": np.eye(3), "y": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])}
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """For `mocap`, a 3x4 matrix on (x, y, z, 1) that includes units and axes.
+
+    For `camera`, a 3x3 homography on undistorted pixels (u, v, 1).
+    """
+
+    tracker: str
+    matrix: list[list[float]]
+    fit: dict[str, Any] = field(default_factory=dict)
+
+    def to_table(self, raw: Sequence[float]) -> tuple[float, float, float]:
+        x, y, z = (sum(a * b for a, b in zip(row, (*raw, 1.0), strict=True)) for row in self.matrix)
+        if self.tracker == "mocap":
+            return x, y, z
+        return (x / z, y / z, 0.0) if z else (math.nan, math.nan, 0.0)
+
+    def to_json(self) -> str:
+        header = {"kind": _KIND, "format_version": FORMAT_VERSION}
+        return json.dumps(header | vars(self), indent=2) + "\n"
+
+
+def load_calibration(
+    source: str, tracker: str, up_axis: str = "z", units: str = "m"
+) -> Calibration | None:
+    """Return the calibration in a file, `identity` with the given axes, or None for ""."""
+    if not source:
+        return None
+    if source == IDENTITY:
+        if tracker != "mocap":
+            raise AirHockeyError(
+                "calibration identity cannot turn pixels into metres: expected a file from "
+                "`airhockey calibrate --tracker camera`"
+            )
+        return Calibration(tracker, np.c_[UNITS[units] * _UP_AXES[up_axis], np.zeros(3)].tolist())
+    path = Path(source).expanduser()
+    try:
+        return _parse(json.loads(read_text(path, MEGABYTE)), tracker)
+    except (ValueError, TypeError, RecursionError) as error:
+        raise AirHockeyError(
+            f"{path}: {error}; expected {IDENTITY} or a file from `airhockey calibrate`"
+        ) from None
+
+
+def _parse(data: Any, tracker: str) -> Calibration:
+    if not isinstance(data, dict) or data.get("kind") != _KIND:
+        raise ValueError("not a calibration")
+    if data.get("format_version") != FORMAT_VERSION:
+        raise ValueError(
+            f"format_version is {data.get('format_version')!r} and this release reads "
+            f"{FORMAT_VERSION}"
+        )
+    if data.get("tracker") != tracker:
+        raise ValueError(f"made for the tracker {data.get('tracker')!r}, not {tracker}")
+    matrix = np.array(data.get("matrix"), float)
+    if matrix.shape != _SHAPES[tracker] or not np.isfinite(matrix).all():
+        raise ValueError(f"its matrix is not {_SHAPES[tracker]} finite numbers")
+    linear = matrix[:, :3]
+    if np.linalg.matrix_rank(linear) < 3:
+        raise ValueError("its matrix is singular")
+    if tracker == "mocap":
+        rigid = any(
+            np.allclose(linear @ linear.T / s**2, np.eye(3), atol=0.01) for s in UNITS.values()
+        )
+        if not rigid or np.linalg.det(linear) < 0:
+            raise ValueError("its matrix is not a rotation in metres or millimetres")
+    return Calibration(tracker, matrix.tolist(), data.get("fit", {}))

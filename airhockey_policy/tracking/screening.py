@@ -1,0 +1,105 @@
+"""Deciding which sensor samples to believe."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from collections import Counter, deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from airhockey_policy.settings import setting
+from airhockey_policy.table.geometry import HALF_LENGTH, HALF_WIDTH, Point
+from airhockey_policy.table.shots import MAX_SPEED
+from airhockey_policy.tracking.calibration import Calibration
+
+# The goals reach this far behind the goal lines.
+_GOAL_DEPTH = 0.2
+_JUMP_SLACK = 0.02
+# Drivers that poll at 100 Hz stamp a burst of frames almost alike.
+_SHORTEST_INTERVAL = 0.01
+_LONGEST_INTERVAL = 0.05
+_DELAY_SAMPLING = 0.04
+
+
+@dataclass(frozen=True)
+class ScreenSettings:
+    repeat_is_lost: bool = setting(True, "Whether an exactly repeated pose means a lost puck")
+    max_height_mm: float = setting(
+        40.0, "A puck further from the table's plane is lifted", unit="mm", low=1, high=1000
+    )
+    max_puck_speed: float = setting(
+        MAX_SPEED, "A lone sample that implies more is a jump", unit="m/s", low=1, high=50
+    )
+    max_lateness_ms: float = setting(
+        50.0, "Largest departure from the sensor's usual delay", unit="ms", low=5, high=10_000
+    )
+
+
+class Screen:
+    """Judges a sensor's samples in order of arrival, and counts each reason for a rejection."""
+
+    def __init__(self, settings: ScreenSettings, calibration: Calibration | None) -> None:
+        self._settings, self._calibration = settings, calibration
+        self.rejected: Counter[str] = Counter()
+        self.usual_delay = 0.0
+        self._delays: deque[float] = deque(maxlen=51)
+        self._delay_sampled = -math.inf
+        self._stamp = -math.inf
+        self._raw: tuple[float, ...] = ()
+        self._accepted: tuple[Point, float] | None = None
+        self._doubted: tuple[Point, float] | None = None
+
+    def is_timely(self, stamp: float, now: float) -> bool:
+        """Whether a sample is in order and not late. Both times are in seconds.
+
+        Lateness is relative to the usual delay, which includes any offset between two clocks.
+        """
+        if now - self._delay_sampled >= _DELAY_SAMPLING:
+            self._delay_sampled = now
+            self._delays.append(now - stamp)
+            self.usual_delay = statistics.median_low(self._delays)
+        if abs(now - stamp - self.usual_delay) > self._settings.max_lateness_ms / 1000:
+            self._reject("late")
+            return False
+        # A stamp far behind that is not late means that the sensor's clock was set back.
+        if 0 <= self._stamp - stamp < 0.5:
+            self._reject("reordered")
+            return False
+        self._stamp = stamp
+        return True
+
+    def locate(self, raw: Sequence[float] | None, stamp: float) -> Point | None:
+        """Return a sensor position in the table frame, or None if it shows no puck in play."""
+        previous, self._raw = self._raw, tuple(raw or ())
+        if self._calibration is None:
+            return self._lose("uncalibrated")
+        if not raw or not any(raw) or not all(map(math.isfinite, raw)):
+            return self._lose("lost")
+        if self._settings.repeat_is_lost and self._raw == previous:
+            return self._lose("repeated")
+        x, y, z = self._calibration.to_table(raw)
+        if not abs(z) <= self._settings.max_height_mm / 1000:
+            return self._lose("lifted")
+        if not (abs(x) <= HALF_LENGTH + _GOAL_DEPTH and abs(y) <= HALF_WIDTH):
+            return self._lose("off the table")
+        sample = (x, y), stamp
+        if self._accepted and self._jumped(self._accepted, sample):
+            doubted, self._doubted = self._doubted, sample
+            if doubted is None or self._jumped(doubted, sample):
+                return self._reject("jump")
+        self._accepted, self._doubted = sample, None
+        return x, y
+
+    def _jumped(self, old: tuple[Point, float], new: tuple[Point, float]) -> bool:
+        interval = max(abs(new[1] - old[1]), _SHORTEST_INTERVAL)
+        reach = self._settings.max_puck_speed * interval + _JUMP_SLACK
+        return interval <= _LONGEST_INTERVAL and math.dist(old[0], new[0]) > reach
+
+    def _lose(self, reason: str) -> Point | None:
+        self._accepted = self._doubted = None  # After a loss the puck may reappear anywhere.
+        return self._reject(reason)
+
+    def _reject(self, reason: str) -> Point | None:
+        self.rejected[reason] += 1
+        return None
