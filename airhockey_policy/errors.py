@@ -12,7 +12,10 @@ _EXTRAS = {
     "rclpy": "ros",
     "cv2": "camera",
     "torch": "train",
-    "onnx": "train",
+    "onnx": "wrap",
+    "matplotlib": "study",
+    "stable_baselines3": "study",
+    "ray": "ray",
 }
 
 

@@ -15,7 +15,7 @@ from airhockey_policy.table.geometry import PERIOD, TIP_HEIGHT, WORKSPACE_HIGH, 
 
 _LOW, _HIGH = np.array([*WORKSPACE_LOW, TIP_HEIGHT]), np.array([*WORKSPACE_HIGH, TIP_HEIGHT])
 # Without the servo in the loop to damp it, a higher gain overshoots on every tick.
-_OPEN_LOOP_HEIGHT_GAIN = 20.0
+OPEN_LOOP_HEIGHT_GAIN = 20.0
 _RETURN_GAIN = 15.0
 _RETURN_DECELERATION = 4.0
 _RETURN_SPEED = 0.65 * iiwa.SPEED_LIMITS
@@ -54,7 +54,7 @@ class Adapter:
         self._kinematics = kinematics
         self.limiter = Limiter(kinematics, speed_scale)
         self._from_command = lagging_drive
-        height_gain = min(settings.height_gain, _OPEN_LOOP_HEIGHT_GAIN if lagging_drive else np.inf)
+        height_gain = min(settings.height_gain, OPEN_LOOP_HEIGHT_GAIN if lagging_drive else np.inf)
         self._gain = np.array([settings.gain, settings.gain, height_gain])
         self._damping = np.array([settings.damping, settings.damping, settings.height_damping])
         fraction = min(settings.speed_fraction, MAX_SPEED_FRACTION)
@@ -93,7 +93,9 @@ class Adapter:
         gain = min(_RETURN_GAIN, np.sqrt(_RETURN_DECELERATION / (np.linalg.norm(error) + 1e-9)))
         posture = shrink(_RETURN_GAIN * offset, self._return_speed)
         wanted = np.array([gain, gain, 2 * _RETURN_GAIN]) * error
-        velocity = posture + joint_velocity(jacobian, wanted - tip_velocity(jacobian, posture))
+        velocity: Floats = posture + joint_velocity(
+            jacobian, wanted - tip_velocity(jacobian, posture)
+        )
         velocity = shrink(velocity, self._return_speed)
         velocity = previous.rate + shrink(velocity - previous.rate, _RETURN_SPEED_STEP)
         return self.limiter.limit(previous, previous.position + velocity * PERIOD, velocity)

@@ -76,7 +76,7 @@ class Limiter:
         if ahead.min() >= 0:
             return command
         # From outside a margin the arm may still move, as long as it gets no worse. NaN fails.
-        safe = (ahead >= np.minimum(self.room(previous.position), 0)).all(axis=(0, -1))
+        safe = np.asarray((ahead >= np.minimum(self.room(previous.position), 0)).all(axis=(0, -1)))
         pairs = zip(command, brake(previous), strict=True)
         return Command(*(np.where(safe[..., None], go, stop) for go, stop in pairs))
 

@@ -52,7 +52,7 @@ def _calibrate(options: Namespace) -> None:
     if max(residuals) > options.max_residual_mm:
         raise AirHockeyError(
             f"point {np.argmax(residuals) + 1} is {max(residuals):.1f} mm off, expected at most "
-            f"{options.max_residual_mm:g} (--max-residual-mm): measure it again. Nothing was written"
+            f"{options.max_residual_mm:g} (--max-residual-mm): measure it again"
         )
     write_atomically(output, calibration.to_json().encode())
     print(f"Wrote {output}. Launch with calibration:={output}")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from airhockey_policy.cli.options import Parser, report, settings_from
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.files import check_writable
+from airhockey_policy.files import check_writable, write_atomically
 from airhockey_policy.learning.recipes import TEACHER_PRESETS, StudentRecipe, TeacherRecipe
 from airhockey_policy.settings import Setting
 from airhockey_policy.study.budgets import BUDGETS
@@ -51,7 +51,9 @@ def _student(options: Namespace) -> None:
 def _teacher(options: Namespace) -> None:
     from airhockey_policy.learning.dreamer.training import train_teacher
 
-    train_teacher(settings_from(options, TEACHER_PRESETS[options.preset]), _output(options), report)
+    recipe, output = settings_from(options, TEACHER_PRESETS[options.preset]), _output(options)
+    trainer = train_teacher(recipe, output.with_suffix(".checkpoint.npz"), report)
+    write_atomically(output, trainer.best)
     print(f"Wrote {options.output}")
 
 

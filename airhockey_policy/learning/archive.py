@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import io
 import json
-import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -26,24 +24,33 @@ _REMEDY = "It was left as it is; move it away to have it made again"
 Arrays = dict[str, NDArray[Any]]
 
 
-def save(path: Path, kind: str, arrays: Mapping[str, NDArray[Any]], **details: Any) -> None:
-    """Write arrays and JSON-serialisable `details` as one .npz file."""
+def encode(kind: str, arrays: Mapping[str, NDArray[Any]], **details: Any) -> bytes:
+    """Return arrays and JSON-serialisable `details` as the content of one .npz file."""
     header = json.dumps({"format_version": FORMAT_VERSION, "kind": kind, **details})
     buffer = io.BytesIO()
     everything: dict[str, Any] = {**arrays, _HEADER: np.frombuffer(header.encode(), np.uint8)}
     np.savez(buffer, **everything)
-    write_atomically(path, buffer.getvalue())
+    return buffer.getvalue()
+
+
+def decode(content: bytes) -> tuple[Arrays, dict[str, Any]]:
+    with np.load(io.BytesIO(content), allow_pickle=False) as archive:
+        if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:
+            raise ValueError("it unpacks to more than the size limit")
+        arrays = {name: archive[name] for name in archive.files}
+    return arrays, dict(json.loads(arrays.pop(_HEADER).tobytes()))
+
+
+def save(path: Path, kind: str, arrays: Mapping[str, NDArray[Any]], **details: Any) -> None:
+    write_atomically(path, encode(kind, arrays, **details))
 
 
 def load(path: Path, kind: str, settings: Any = None) -> tuple[Arrays, dict[str, Any]]:
     """Return a file's arrays and details. With `settings`, it must have been saved with those."""
+    content = read_bytes(path, MAX_BYTES)
     try:
-        with np.load(io.BytesIO(read_bytes(path, MAX_BYTES)), allow_pickle=False) as archive:
-            if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:
-                raise ValueError("it unpacks to more than the size limit")
-            arrays = {name: archive[name] for name in archive.files}
-        details = json.loads(arrays.pop(_HEADER).tobytes())
-    except (ValueError, KeyError, TypeError, OSError, EOFError, zipfile.BadZipFile, zlib.error):
+        arrays, details = decode(content)
+    except Exception:  # Damage can surface as almost any error of zipfile, zlib, NumPy or json.
         raise AirHockeyError(f"{path}: damaged, or not a {kind}. {_REMEDY}") from None
     found = details.get("kind"), details.get("format_version")
     if found != (kind, FORMAT_VERSION):

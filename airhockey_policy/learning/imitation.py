@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -16,6 +15,7 @@ from torch import Tensor
 from airhockey_policy.arrays import Floats, Ints
 from airhockey_policy.evaluation.episodes import Rollout, play
 from airhockey_policy.learning.export import export
+from airhockey_policy.learning.recipes import Schedule
 from airhockey_policy.learning.sequences import Batch, Sequences, previous_actions
 from airhockey_policy.learning.students import Student
 from airhockey_policy.policy.contract import Contract
@@ -27,18 +27,6 @@ from airhockey_policy.table.splits import generate_split
 _LABEL_BATCH = 128
 # Inputs that barely vary in the data, such as joint 7, must not be magnified without bound.
 _MIN_SPREAD = 0.15
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """How a student is fitted. `accelerated` adds input scaling and a one-cycle learning rate."""
-
-    updates: int
-    batch: int = 64
-    learning_rate: float = 3e-3
-    accelerated: bool = True
-    checks: int = 10
-    patience: int = 10
 
 
 def training_episodes(first_seed: int, count: int) -> list[Episode]:
@@ -104,7 +92,7 @@ def fit(student: Student, data: Sequences, schedule: Schedule, seed: int) -> flo
         if schedule.accelerated:
             optimiser.param_groups[0]["lr"] = schedule.learning_rate * _cycle(update, schedule)
         optimiser.zero_grad()
-        _loss(student, data.batch(next(batches))).backward()  # type: ignore[no-untyped-call]
+        _loss(student, data.batch(next(batches))).backward()
         torch.nn.utils.clip_grad_norm_(student.parameters(), 1.0)
         optimiser.step()
         if update * schedule.checks % schedule.updates < schedule.checks:

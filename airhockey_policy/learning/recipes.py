@@ -9,6 +9,18 @@ from airhockey_policy.settings import MAX_SEED, setting
 
 
 @dataclass(frozen=True)
+class Schedule:
+    """How a student is fitted. `accelerated` adds input scaling and a one-cycle learning rate."""
+
+    updates: int
+    batch: int = 64
+    learning_rate: float = 3e-3
+    accelerated: bool = True
+    checks: int = 10
+    patience: int = 10
+
+
+@dataclass(frozen=True)
 class StudentRecipe:
     family: str = setting("k0", "Student architecture", choices=FAMILIES)
     teacher: str = setting("privileged", "Model, baseline or ONNX file that labels the data")

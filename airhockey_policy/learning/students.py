@@ -176,12 +176,12 @@ class Student(nn.Module):
         """Return the same function with the scalings of `condition` merged into the weights."""
         plain = copy.deepcopy(self)
         if self.mean is not None and self.spread is not None:
-            plain.encoder1.weight /= self.spread
-            plain.encoder1.bias -= plain.encoder1.weight @ self.mean
+            plain.encoder1.weight.div_(self.spread)
+            plain.encoder1.bias.sub_(plain.encoder1.weight @ self.mean)
             plain.mean = plain.spread = None
         if isinstance(plain.core, StructuredCore) and plain.core.gain is not None:
-            plain.core.linear.weight *= plain.core.gain[:, None]
-            plain.core.linear.bias *= plain.core.gain
+            plain.core.linear.weight.mul_(plain.core.gain[:, None])
+            plain.core.linear.bias.mul_(plain.core.gain)
             plain.core.gain = None
         return plain
 

@@ -74,7 +74,7 @@ class Client:
                     f"no service {name}: is the system running, with this namespace and "
                     "ROS_DOMAIN_ID?"
                 )
-            # A reply is lost if the server has not discovered us yet. Every request can be repeated.
+            # A reply is lost if the server has not found us yet. Each request may be repeated.
             futures = []
             for _ in range(_ATTEMPTS):
                 futures.append(client.call_async(request))

@@ -115,7 +115,8 @@ class MalletNode(BaseNode[MalletSettings]):
 
     def _fault(self, now: float) -> str:
         watchdog, command, joints = self._watchdog, self._supervisor.command, self._joints.latest
-        assert command is not None and joints is not None  # Arming needs both.
+        if command is None or joints is None:
+            return "the arm's position is unknown"
         return (
             watchdog.stall(now - self._pacer.sent_at)
             or watchdog.clock_jump("the ROS clock", self.now() / 1e9, now)

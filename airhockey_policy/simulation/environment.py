@@ -37,7 +37,7 @@ class _Sampler:
         return dataclasses.replace(episode, faults=faults)
 
 
-def _unit_box(size: int) -> Box:
+def _unit_box(size: int) -> gymnasium.Space[Any]:
     return Box(-1.0, 1.0, (size,), np.float32)
 
 

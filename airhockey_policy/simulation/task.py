@@ -35,7 +35,7 @@ class Episode:
 
 def draw_episode(shots: Sequence[Shot], rng: np.random.Generator, noise_mm: float = 0.0) -> Episode:
     """Draw as the paper does in training: a shot, then a blackout of 0 to 400 ms."""
-    shot = shots[rng.integers(len(shots))]
+    shot = shots[int(rng.integers(len(shots)))]
     blackout_ms = 20.0 * int(rng.integers(MAX_TRAINING_BLACKOUT_TICKS + 1))
     faults = FaultSettings(blackout_ms=blackout_ms, noise_mm=noise_mm)
     return Episode(shot, faults, int(rng.integers(2**63)))
@@ -107,7 +107,7 @@ class DefenceTask:
         self.touched[rows] |= touches
         self.steps[rows] += 1
         broken = constraints.broken(world.joints, world.velocities, world.pose)
-        for row in np.flatnonzero(self._drive.tripped):
+        for row in np.flatnonzero(self._drive.tripped).tolist():
             broken[row].add(constraints.DRIVER_GUARD)
         pucks, touched, steps = world.puck.tolist(), self.touched.tolist(), self.steps.tolist()
         for row in rows.tolist():

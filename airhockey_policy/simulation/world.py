@@ -44,7 +44,7 @@ class World:
         self._state = np.zeros((size, _STATE_SIZE))
         self.velocities = np.zeros((size, iiwa.JOINTS))
         # The servo's ramp in (position, velocity), and its length and progress in physics steps.
-        self._ramp_from = np.zeros((size, 2, iiwa.JOINTS))
+        self._ramp_from: Floats = np.zeros((size, 2, iiwa.JOINTS))
         self._ramp_to = np.zeros((size, 2, iiwa.JOINTS))
         self._ramp_steps = np.ones(size)
         self._ramp_done = np.zeros(size)

@@ -59,14 +59,16 @@ def load_calibration(
         return Calibration(tracker, np.c_[UNITS[units] * _UP_AXES[up_axis], np.zeros(3)].tolist())
     path = Path(source).expanduser()
     try:
-        return _parse(json.loads(read_text(path, MEGABYTE)), tracker)
+        return parse_calibration(read_text(path, MEGABYTE), tracker)
     except (ValueError, TypeError, RecursionError) as error:
         raise AirHockeyError(
             f"{path}: {error}; expected {IDENTITY} or a file from `airhockey calibrate`"
         ) from None
 
 
-def _parse(data: Any, tracker: str) -> Calibration:
+def parse_calibration(text: str, tracker: str) -> Calibration:
+    """Return the calibration in a file's text, or raise a ValueError."""
+    data = json.loads(text)
     if not isinstance(data, dict) or data.get("kind") != _KIND:
         raise ValueError("not a calibration")
     if data.get("format_version") != FORMAT_VERSION:
@@ -88,4 +90,5 @@ def _parse(data: Any, tracker: str) -> Calibration:
         )
         if not rigid or np.linalg.det(linear) < 0:
             raise ValueError("its matrix is not a rotation in metres or millimetres")
-    return Calibration(tracker, matrix.tolist(), data.get("fit", {}))
+    fit = data.get("fit")
+    return Calibration(tracker, matrix.tolist(), fit if isinstance(fit, dict) else {})

@@ -15,7 +15,6 @@ import torch
 from airhockey_policy.arrays import Floats, Ints
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.evaluation.episodes import Rollout, episodes_for, play
-from airhockey_policy.files import write_atomically
 from airhockey_policy.learning import archive
 from airhockey_policy.learning.dreamer.agent import Agent, Explorer, Wanderer
 from airhockey_policy.learning.recipes import TeacherRecipe
@@ -128,7 +127,8 @@ class Trainer:
     def _draw_batches(self, replay: Sequences) -> list[Ints]:
         """Half of the episodes are recent, so that the model keeps up with the actor.
 
-        Some of the others are failures, which soon become too rare to learn from. Several batches are drawn at once and the long episodes put together, because the longest
+        Some of the others are failures, which soon become too rare to learn from. Several
+        batches are drawn at once and the long episodes put together, because the longest
         episode of a batch sets its cost.
         """
         count = _SORTED_BATCHES * self.recipe.batch
@@ -151,7 +151,7 @@ class Trainer:
         alive = features[batch["continues"] > 0]
         starts = alive[torch.randint(len(alive), (recipe.rollouts,), device=self.device)]
         self.optimiser.zero_grad()
-        (model_loss + behaviour.loss(world, starts)).backward()  # type: ignore[no-untyped-call]
+        (model_loss + behaviour.loss(world, starts)).backward()
         for group in self.optimiser.param_groups:
             torch.nn.utils.clip_grad_norm_(group["params"], _GRADIENT_NORM, foreach=True)
         self.optimiser.step()
@@ -167,11 +167,11 @@ class Trainer:
 
 
 def train_teacher(
-    recipe: TeacherRecipe, output: Path, report: Callable[[str], None]
-) -> list[dict[str, Any]]:
-    """Train, write the best checkpoint to `output`, and return the validation history."""
+    recipe: TeacherRecipe, checkpoint: Path, report: Callable[[str], None]
+) -> Trainer:
+    """Train to the end, continuing from `checkpoint` if it exists."""
     torch.set_num_threads(1)
-    trainer, checkpoint = Trainer(recipe), output.with_suffix(".checkpoint.npz")
+    trainer = Trainer(recipe)
     if checkpoint.exists():
         trainer.restore(checkpoint)
         report(f"Resuming at step {trainer.steps} from {checkpoint}")
@@ -187,8 +187,7 @@ def train_teacher(
             f"at {_VALIDATION_BLACKOUTS_MS} ms; "
             f"{pace * max(recipe.steps - trainer.steps, 0) / 60:.0f} min left"
         )
-    write_atomically(output, trainer.best)
-    return trainer.history
+    return trainer
 
 
 def _experience(rollout: Rollout) -> dict[str, Floats]:

@@ -1,0 +1,98 @@
+"""The paper's memoryless PPO control, trained by Stable-Baselines3."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium.spaces import Box
+from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import VecEnv
+from torch import Tensor, nn
+
+from airhockey_policy.arrays import Floats
+from airhockey_policy.learning.export import export
+from airhockey_policy.policy.contract import ACTION_SIZE, OBSERVATION_SIZE, Contract
+from airhockey_policy.simulation.task import DefenceTask, Episode
+from airhockey_policy.table.splits import generate_split
+from airhockey_policy.tracking.faults import FaultSettings
+
+_ENVIRONMENTS = 8
+_BLACKOUTS_MS = (0.0, 0.0, 0.0, 0.0, 100.0, 200.0, 300.0, 400.0)
+
+
+class _Tables(VecEnv):
+    """The batched task behind SB3's own vector interface, which resets within the same step."""
+
+    render_mode = None
+
+    def __init__(self, seed: int) -> None:
+        self._task, self._rng = DefenceTask(_ENVIRONMENTS), np.random.default_rng(seed)
+        self._shots = generate_split("train")
+        spaces = (Box(-1.0, 1.0, (size,), np.float32) for size in (OBSERVATION_SIZE, ACTION_SIZE))
+        super().__init__(_ENVIRONMENTS, *spaces)
+
+    def reset(self) -> Floats:
+        return self._task.reset([self._draw() for _ in range(self.num_envs)])
+
+    def step_async(self, actions: Floats) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> Any:
+        task = self._task
+        rewards = task.step(self._actions)
+        dones, infos = ~task.running, list[dict[str, Any]]()
+        for observation, outcome in zip(task.observations, task.outcomes, strict=True):
+            truncated = outcome is not None and outcome.timed_out
+            infos.append({"terminal_observation": observation, "TimeLimit.truncated": truncated})
+        if ended := np.flatnonzero(dones).tolist():
+            task.reset([self._draw() for _ in ended], ended)
+        return task.observations, rewards, dones, infos
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [getattr(self, attr_name)] * self.num_envs
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        setattr(self, attr_name, value)
+
+    def env_method(self, method_name: str, *args: Any, **kwargs: Any) -> list[Any]:
+        raise AttributeError(f"the batched task has no separate environments to call {method_name}")
+
+    def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
+        return [False] * self.num_envs
+
+    def _draw(self) -> Episode:
+        shot = self._shots[int(self._rng.integers(len(self._shots)))]
+        return Episode(shot, FaultSettings(blackout_ms=float(self._rng.choice(_BLACKOUTS_MS))))
+
+
+class _MeanAction(nn.Module):
+    def __init__(self, model: PPO) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(model.policy.mlp_extractor.policy_net, model.policy.action_net)
+
+    def forward(self, observation: Tensor, previous_action: Tensor) -> tuple[Tensor]:
+        return (self.layers(observation).clamp(-1, 1),)
+
+
+def train_ppo(steps: int, seed: int) -> bytes:
+    """Train with the paper's settings and return the final mean policy as a model file."""
+    torch.set_num_threads(1)
+    model = PPO(
+        "MlpPolicy",
+        _Tables(seed),
+        n_steps=256,
+        batch_size=1024,
+        ent_coef=0.01,
+        policy_kwargs={"net_arch": {"pi": [256, 256], "vf": [256, 256]}},
+        seed=seed,
+        device="cpu",
+    )
+    actor = _MeanAction(model.learn(steps))
+    parameters = sum(value.numel() for value in actor.parameters())
+    provenance = {"method": "airhockey study", "steps": steps, "seed": seed}
+    return export(actor, 0, Contract("ppo", parameters, provenance=provenance))

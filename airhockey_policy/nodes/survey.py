@@ -1,0 +1,108 @@
+"""Watching a running system for `airhockey doctor`. It only listens and reads parameters."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from geometry_msgs.msg import PointStamped, PoseArray, PoseStamped
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import Image, JointState
+from std_msgs.msg import Float64MultiArray, String
+from trajectory_msgs.msg import JointTrajectory
+
+from airhockey_policy.arm.joint_states import JointReader, parse_names
+from airhockey_policy.bringup.checks import Endpoint, Survey, Topic
+from airhockey_policy.bringup.node_settings import NODES
+from airhockey_policy.nodes import wire
+from airhockey_policy.nodes.client import Client
+from airhockey_policy.nodes.sensors import Sensor
+from airhockey_policy.policy.contract import Contract
+from airhockey_policy.settings import describe, updated
+from airhockey_policy.tracking.calibration import parse_calibration
+
+_DISCOVERY_TIME, _LISTENING_TIME = 3.0, 2.0
+_LISTENER = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+def survey(client: Client) -> Survey:
+    node = client.node
+    tracker, policy, mallet = (_settings(client, name) for name in ("tracker", "policy", "mallet"))
+    poses = PointStamped if tracker.puck_type == "point" else PoseStamped
+    kinds = {
+        "sensor": (tracker.puck_topic, Image if tracker.tracker == "camera" else poses),
+        "joint states": (mallet.joint_states_topic, JointState),
+        "puck": (wire.PUCK, PoseArray),
+        "target": (wire.TARGET, PointStamped),
+        "command": (
+            mallet.command_topic,
+            JointTrajectory if mallet.controller == "trajectory" else Float64MultiArray,
+        ),
+    }
+    topics = {
+        role: Topic(
+            node.resolve_topic_name(name), f"{kind.__module__.split('.')[0]}/msg/{kind.__name__}"
+        )
+        for role, (name, kind) in kinds.items()
+    }
+    result = Survey(tracker, policy, mallet, topics)
+    latched: dict[str, str] = {}
+    for name in (wire.CALIBRATION, wire.CONTRACT, wire.MALLET_STATE):
+        node.create_subscription(String, name, _keeping(latched, name), wire.LATCHED)
+    client.spin(_DISCOVERY_TIME, lambda: len(latched) == 3)
+    if latched.get(wire.CALIBRATION):
+        result.calibration = parse_calibration(latched[wire.CALIBRATION], tracker.tracker)
+    if wire.CONTRACT in latched:
+        result.contract = Contract.from_json(latched[wire.CONTRACT])
+
+    reader = JointReader(parse_names(mallet.joint_names))
+
+    def on_joints(m: JointState) -> None:
+        result.joints = (
+            reader.read(m.name, m.position, m.velocity, time.monotonic()) or result.joints
+        )
+
+    sensor = Sensor(
+        node, tracker, result.calibration, lambda raw, _: result.puck_readings.append(raw)
+    )
+    node.create_subscription(JointState, mallet.joint_states_topic, on_joints, wire.SENSOR)
+    for role, (name, kind) in kinds.items():
+        if role != "command":
+            node.create_subscription(kind, name, _timing(client, topics[role]), _LISTENER)
+    client.spin(_LISTENING_TIME)
+    for topic in topics.values():
+        topic.publishers = _endpoints(node.get_publishers_info_by_topic(topic.name))
+        topic.subscribers = _endpoints(node.get_subscriptions_info_by_topic(topic.name))
+    result.sensor_problem, result.joint_problem = sensor.problem, reader.problem
+    result.mallet_state = latched.get(wire.MALLET_STATE, "")
+    return result
+
+
+def _settings(client: Client, name: str) -> Any:
+    return updated(NODES[name](), client.get_parameters(name, list(describe(NODES[name]))))
+
+
+def _keeping(texts: dict[str, str], name: str) -> Callable[[String], None]:
+    return lambda message: texts.update({name: message.data})
+
+
+def _timing(client: Client, topic: Topic) -> Callable[[Any], None]:
+    def note(message: Any) -> None:
+        topic.arrivals.append(time.monotonic())
+        if stamp := wire.nanoseconds(message.header.stamp):
+            topic.ages.append((client.node.get_clock().now().nanoseconds - stamp) / 1e9)
+
+    return note
+
+
+def _endpoints(infos: list[Any]) -> list[Endpoint]:
+    return [
+        Endpoint(
+            f"{info.node_namespace.rstrip('/')}/{info.node_name}",
+            info.topic_type,
+            info.qos_profile.reliability == ReliabilityPolicy.RELIABLE,
+            info.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL,
+        )
+        for info in infos
+    ]
