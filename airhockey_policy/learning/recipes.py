@@ -56,7 +56,7 @@ class TeacherRecipe:
     failure_share: float = setting(0.25, "Share of a batch from recent unsaved shots", high=0.5)
     rollouts: int = setting(256, "Imagined rollouts in each update", low=2, high=65_536)
     horizon: int = setting(20, "Steps of an imagined rollout", low=2, high=125)
-    discount: float = setting(0.99, "Discount per step", low=0.5, high=1)
+    discount: float = setting(0.975, "Discount per step", low=0.5, high=1)
     entropy: float = setting(3e-4, "Weight of the actor's entropy", high=1)
     model_rate: float = setting(1e-3, "Learning rate of the world model", high=1)
     agent_rate: float = setting(3e-4, "Learning rate of actor and critic", high=1)

@@ -16,6 +16,7 @@ from airhockey_policy.table.shots import MAX_SPEED
 LOOK_BACK = 60
 _MIN_TRAVEL = 0.04
 _MAX_START_SAMPLES = 12
+_FLICKER_TICKS, _LINE_TOLERANCE = 3, 0.06
 _LAST_START_X = -0.85
 _RETREAT = 0.06
 _REST_TICKS, _REST_RADIUS = 20, 0.02
@@ -44,9 +45,9 @@ class ShotDetector:
         self._deepest = math.inf
 
     def reset(self) -> None:
-        """End the shot, if there is one. Only the latest sample can still be part of the next."""
+        """End the shot, if there is one. Only two samples can still be part of the next."""
         self._start = None
-        while len(self._seen) > 1:
+        while len(self._seen) > 2:
             self._seen.popleft()
 
     def update(self, sample: Point | None) -> int | None:
@@ -77,6 +78,8 @@ class ShotDetector:
             typical = sum(speeds) / len(speeds) if speeds else speed
             if not (_reachable(earlier, later) and 0 < 0.3 * typical <= speed <= 3.5 * typical):
                 break
+            if later[0] - earlier[0] > _FLICKER_TICKS and not _in_line(earlier, later, seen[-1]):
+                break
             first = earlier
             speeds.append(speed)
         travel, duration = first[1] - seen[-1][1], PERIOD * (self._tick - first[0])
@@ -98,6 +101,15 @@ class ShotDetector:
             math.hypot(x - old_x, y - old_y) < _REST_RADIUS for _, old_x, old_y in self._seen
         )
         return scored or gone_back or resting
+
+
+def _in_line(earlier: _Seen, later: _Seen, latest: _Seen) -> bool:
+    """Whether the motion since a gap, run backwards, leads to the sample before it."""
+    if latest is later:
+        return False
+    share = (later[0] - earlier[0]) / (latest[0] - later[0])
+    expected = [a + share * (a - b) for a, b in zip(later[1:], latest[1:], strict=True)]
+    return math.dist(expected, earlier[1:]) < _LINE_TOLERANCE + 0.2 * math.dist(expected, later[1:])
 
 
 def _reachable(earlier: _Seen, later: _Seen) -> bool:

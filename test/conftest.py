@@ -1,0 +1,34 @@
+import os
+
+import pytest
+
+# No test may reach the network. Children inherit this.
+os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_STATIC_PEERS="")
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+if os.environ.get("ROS_DISTRO") == "humble":
+    os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run `airhockey` in this process. Returns its exit code, output and error output."""
+    from airhockey_policy.cli.main import main
+
+    def run(*words):
+        code = main([str(word) for word in words])
+        return code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def refused(cli):
+    """Run `airhockey`, require one line of error and a failure, and return that line."""
+
+    def run(*words):
+        code, _, error = cli(*words)
+        assert code != 0
+        assert len(error.splitlines()) == 1, error
+        return error
+
+    return run

@@ -1,0 +1,70 @@
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from airhockey_policy.errors import AirHockeyError
+from support.models import BAD_MODELS, K0, with_contract
+from support.paths import needs_ros
+from support.rig import lab, resting, shot
+
+pytestmark = needs_ros
+
+
+@pytest.fixture(scope="module")
+def rig(tmp_path_factory):
+    with lab(tmp_path_factory.mktemp("lab"), "calibration:=identity", "model:=k0") as rig:
+        rig.arm()
+        yield rig
+
+
+def active(rig):
+    return json.loads(rig.contract)["name"]
+
+
+@pytest.mark.parametrize("kind", BAD_MODELS)
+def test_a_bad_model_is_refused_in_the_reply(rig, tmp_path, kind):
+    make, cause = BAD_MODELS[kind]
+    make(path := tmp_path / "model.onnx")
+    with pytest.raises(AirHockeyError, match=f"{re.escape(cause)}.*Keeping k0"):
+        rig.client.set_parameter("policy", "model", str(path))
+    assert rig.client.get_parameters("policy", ["model"]) == {"model": "k0"}
+    assert (active(rig), rig.state.split(":")[0]) == ("k0", "active")
+
+
+def test_a_swap_waits_for_the_end_of_the_shot_and_the_newer_model_wins(rig, tmp_path):
+    older, newer = (with_contract(tmp_path / f"{n}.onnx", name=n) for n in ("older", "newer"))
+    rig.puck = shot(vx=-0.6, vy=0.0)
+    rig.wait(lambda: rig.targets[-1].point.x != -0.86)
+    for path in (older, newer):
+        rig.client.set_parameter("policy", "model", str(path))
+    rig.ticks(3)
+    assert active(rig) == "k0"
+    rig.puck = resting(0.5, 0.0)
+    rig.client.trigger("policy/reset")
+    rig.wait(lambda: active(rig) != "k0")
+    assert active(rig) == "newer"
+    assert rig.run("set", "policy", "model", "k0")[0] == 0
+
+
+def test_a_hundred_swaps_leak_nothing_and_miss_no_tick(rig):
+    policy = rig.system.nodes()["policy"]
+
+    def usage():
+        pages = int(Path(f"/proc/{policy}/statm").read_text().split()[1])
+        return len(os.listdir(f"/proc/{policy}/task")), pages * os.sysconf("SC_PAGESIZE")
+
+    def swap(times):
+        for number in range(times):
+            rig.client.set_parameter("policy", "model", str(K0) if number % 2 else "k0")
+
+    swap(20)
+    (threads, memory), pucks, targets = usage(), len(rig.pucks), len(rig.targets)
+    swap(100)
+    rig.ticks(10)
+    assert usage()[0] == threads
+    assert usage()[1] - memory < 3_000_000
+    assert len(rig.targets) - targets >= 0.9 * (len(rig.pucks) - pucks)
+    assert rig.state.startswith("active")

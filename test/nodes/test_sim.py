@@ -1,0 +1,96 @@
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from airhockey_policy.table.shots import load_shots
+from support.paths import needs_ros
+from support.system import AIRHOCKEY, Process, is_running, private_domain, up, wait_for
+
+pytestmark = needs_ros
+
+
+@pytest.fixture
+def domain():
+    with private_domain() as number:
+        yield number
+
+
+def test_lockstep_gives_the_outcomes_of_evaluate(domain, tmp_path, cli):
+    # Wide shots as well, so that there are failures to agree on.
+    rows = [f"{s.x},{s.y},{s.vx},{s.vy}" for s in load_shots("validation")[:34]]
+    rows += [f"0.5,{y},-3.8,{-2.0 * y}" for y in (-0.3, -0.25, -0.2, 0.2, 0.25, 0.3)]
+    shots, results = tmp_path / "shots.csv", tmp_path / "results.json"
+    shots.write_text("\n".join(["x,y,vx,vy", *rows]))
+    arguments = (f"shots:={shots}", "count:=40", "lockstep:=true", f"results:={results}")
+    with up(domain, "sim", *arguments, "blackout_ms:=400.0") as system:
+        assert system.wait(240) == 0
+    graph = json.loads(results.read_text())
+    output = cli("evaluate", "--shots", shots, "--blackout-ms", 400, "--json")[1]
+    offline = json.loads(output.splitlines()[-1])
+    agreed = sum(a == b for a, b in zip(graph["outcomes"], offline["outcomes"], strict=True))
+    assert agreed >= 0.97 * 40
+    assert 30 <= graph["saves"] < 40
+    assert graph["broken_constraints"] == {}
+
+
+def test_real_time_run_prints_each_outcome_and_the_save_rate(domain):
+    with up(domain, "sim", "count:=2", "record:=false", "viewer:=false") as system:
+        assert system.wait() == 0
+        assert "Shot 2/2: " in system.output
+        assert "of 2 shots, save rate" in system.output
+        assert "Traceback" not in system.output
+
+
+def test_ctrl_c_ends_four_local_processes_cleanly(domain):
+    with up(domain, "sim", "count:=0") as system:
+        system.wait_for_output("active")
+        nodes = system.nodes()
+        assert set(nodes) == {"simulator", "tracker", "policy", "mallet"}
+        for name in ("tracker", "policy", "mallet"):
+            libraries = Path(f"/proc/{nodes[name]}/maps").read_text()
+            assert not any(heavy in libraries for heavy in ("torch", "mujoco", "/onnx/", "cv2"))
+        os.killpg(system.popen.pid, signal.SIGINT)
+        assert system.wait() == 0
+        assert "Traceback" not in system.output
+        assert not any(map(is_running, nodes.values()))
+
+
+def test_a_dead_node_ends_the_run_with_a_failure(domain):
+    with up(domain, "sim") as system:
+        system.wait_for_output("active")
+        nodes = system.nodes()
+        os.kill(nodes["policy"], signal.SIGKILL)
+        assert system.wait() == 1
+        assert "the policy node was killed" in system.output
+        assert not any(map(is_running, nodes.values()))
+
+
+def test_a_second_system_is_refused_and_nodes_end_with_their_launcher(domain):
+    with up(domain, "sim", "count:=0") as system:
+        system.wait_for_output("active")
+        with up(domain, "sim") as second:
+            assert second.wait() == 1
+            assert "already runs on this machine" in second.output
+        nodes = system.nodes()
+        system.popen.kill()
+        wait_for(lambda: not any(map(is_running, nodes.values())))
+        assert "stopped: the node is shutting down" in system.output
+
+
+@pytest.mark.parametrize(
+    ("node", "parameter", "cause"),
+    [
+        ("tracker", "blackuot_ms:=400", "unknown parameter 'blackuot_ms'; choose from"),
+        ("tracker", "blackout_ms:=-1", "expected a number from 0"),
+        ("mallet", "lockstep:=true", "refused with a real arm"),
+    ],
+)
+def test_a_node_started_by_hand_refuses_bad_parameters(domain, node, parameter, cause):
+    command = [*AIRHOCKEY[:2], "airhockey_policy.nodes.main", node, "--ros-args", "-p", parameter]
+    with Process(command, domain) as process:
+        assert process.wait() == 2
+        assert cause in process.output
+        assert "Traceback" not in process.output

@@ -1,0 +1,44 @@
+"""Overhead pictures of the table, drawn through a distorting lens."""
+
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+
+from airhockey_policy.table.geometry import MALLET_RADIUS, PUCK_RADIUS
+from airhockey_policy.tracking import fitting
+
+MATRIX = np.array([[480.0, 0, 320], [0, 480, 240], [0, 0, 1]])
+DISTORTION = np.array([-0.2, 0.05, 0.001, -0.001, 0.0])
+_LOOKING_DOWN, _HEIGHT = np.array([np.pi, 0, 0]), np.array([0, 0, 1.6])
+
+
+def project(points, distortion=DISTORTION):
+    points = np.c_[points, np.zeros(len(points))]
+    return cv2.projectPoints(points, _LOOKING_DOWN, _HEIGHT, MATRIX, distortion)[0][:, 0]
+
+
+def lens_fields():
+    return {"k": MATRIX.ravel().tolist(), "d": DISTORTION.tolist(), "distortion_model": "plumb_bob"}
+
+
+def camera_info(**changes):
+    roi = SimpleNamespace(x_offset=0, y_offset=0)
+    return SimpleNamespace(**lens_fields() | {"binning_x": 0, "binning_y": 0, "roi": roi} | changes)
+
+
+def calibration():
+    table = np.array(list(fitting.PLACES.values()))
+    return fitting.fit("camera", project(table, np.zeros(5)), table)
+
+
+def draw(puck, covered=False):
+    """A BGR picture with a red puck and, to mislead, a red mallet."""
+    fine = np.full((1920, 2560, 3), 235, np.uint8)
+    circle = np.array([(np.cos(a), np.sin(a)) for a in np.linspace(0, 2 * np.pi, 40)])
+    discs = [(puck, PUCK_RADIUS, (30, 30, 200)), ((-0.8, 0), MALLET_RADIUS, (30, 30, 200))]
+    discs += [(np.add(puck, (0.09, 0)), 0.1, (200, 200, 200))] * covered
+    for centre, radius, colour in discs:
+        outline = 4 * project(centre + radius * circle) + 1.5
+        cv2.fillPoly(fine, [outline.round().astype(np.int32)], colour)
+    return cv2.resize(fine, (640, 480), interpolation=cv2.INTER_AREA)

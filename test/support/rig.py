@@ -1,0 +1,218 @@
+"""A stand-in for a lab's arm driver and motion capture, run inside the test's own process."""
+
+import contextlib
+import itertools
+import math
+import time
+
+import numpy as np
+
+from airhockey_policy.arm import constraints, iiwa
+from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.errors import AirHockeyError
+from support.system import AIRHOCKEY, Process, parameter_file, private_domain, up
+
+LBR = {
+    "names": [f"lbr_A{number}" for number in range(1, 8)],
+    "states": "/lbr/joint_states",
+    "trajectory": "/lbr/joint_trajectory_controller/joint_trajectory",
+    "forward": "/lbr/forward_position_controller/commands",
+}
+IIWA_ROS2 = {
+    "names": [f"joint_a{number}" for number in range(1, 8)],
+    "states": "/joint_states",
+    "trajectory": "/iiwa_arm_controller/joint_trajectory",
+    "forward": "/forward_position_controller/commands",
+}
+# A busy test machine must not trip the watchdogs. The faults that tests cause last longer.
+PATIENT = {
+    "joint_timeout_ms": 700,
+    "target_timeout_ms": 900,
+    "following_window_ms": 900,
+    "max_clock_jump_ms": 2000,
+}
+_SHUFFLED = [4, 0, 6, 2, 1, 5, 3]
+
+
+def resting(x, y):
+    return lambda: (x, y, 0.0)
+
+
+def shot(x=0.6, y=0.3, vx=-2.0, vy=-0.1):
+    """A puck that rests for a moment, crosses the table and is gone."""
+    start = time.monotonic() + 0.2
+
+    def position():
+        elapsed = max(time.monotonic() - start, 0)
+        return (x + vx * elapsed, y + vy * elapsed, 0.0) if x + vx * elapsed > -1.1 else None
+
+    return position
+
+
+class Rig:
+    """Set `puck` to a function for its position, and the other attributes to cause faults."""
+
+    def __init__(self, client, domain, driver=LBR, sensor_hz=100, point=False):
+        from diagnostic_msgs.msg import DiagnosticArray
+        from geometry_msgs.msg import PointStamped, PoseArray, PoseStamped
+        from sensor_msgs.msg import JointState
+        from std_msgs.msg import Float64MultiArray, String
+        from trajectory_msgs.msg import JointTrajectory
+
+        from airhockey_policy.nodes import wire
+
+        self.client, self.node, self.domain, self.names = (
+            client,
+            client.node,
+            domain,
+            driver["names"],
+        )
+        self.joints = self.goal = iiwa.HOME_POSE.copy()
+        self.blocked = self.driver_silent = False
+        self.driver_clock_offset, self.velocities, self.dither = 0, "true", 1e-6
+        self.puck = resting(0.5, 0.0)
+        self.messages, self.commands, self.pucks, self.targets = [], [], [], []
+        self.state, self.contract, self.diagnostics = "", "", {}
+        self._count = itertools.count()
+        self._kinds = JointState, PointStamped if point else PoseStamped
+        node = self.node
+        self._states = node.create_publisher(JointState, driver["states"], 1)
+        self._sensor = node.create_publisher(
+            self._kinds[1], "puck/raw", wire.SENSOR if point else 10
+        )
+        node.create_subscription(JointTrajectory, driver["trajectory"], self._on_command, 100)
+        node.create_subscription(Float64MultiArray, driver["forward"], self._on_command, 100)
+        node.create_subscription(PoseArray, "puck", lambda m: self.pucks.append(m), 100)
+        node.create_subscription(
+            PointStamped, "mallet/target", lambda m: self.targets.append(m), 100
+        )
+        node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 20)
+        for topic, name in ((wire.MALLET_STATE, "state"), (wire.CONTRACT, "contract")):
+            node.create_subscription(String, topic, self._setter(name), wire.LATCHED)
+        node.create_timer(0.01, self._drive)
+        node.create_timer(1 / sensor_hz, lambda: self.send_puck(self.puck()))
+
+    def wait(self, condition, seconds=30):
+        assert self.client.spin(seconds, condition), f"timed out; the mallet is {self.state!r}"
+
+    def ticks(self, count):
+        """Return the tracker's next positions, None where hidden."""
+        from airhockey_policy.nodes.wire import puck_position
+
+        start = len(self.pucks)
+        self.wait(lambda: len(self.pucks) >= start + count)
+        return [puck_position(message) for message in self.pucks[start : start + count]]
+
+    def run(self, *words):
+        """Run `airhockey` while the stand-ins keep going."""
+        with Process([*AIRHOCKEY, *words], self.domain) as process:
+            self.wait(lambda: process.ended, 60)
+            return process.wait(), process.output
+
+    def refusal(self):
+        try:
+            self.client.trigger("mallet/arm")
+        except AirHockeyError as error:
+            return str(error)
+        return ""
+
+    def arm(self):
+        """Arm, and wait until the arm is home. `commands` starts afresh."""
+        if self.state.startswith(("active", "homing")):
+            self.stop()
+        self.ticks(10)
+        self.commands.clear()
+        self.wait(lambda: not self.ticks(3) or not self.refusal())
+        self.wait(lambda: self.state.startswith("active"))
+
+    def stop(self):
+        self.client.trigger("mallet/stop")
+        self.wait_until_stopped()
+
+    def wait_until_stopped(self):
+        self.wait(lambda: self.state.startswith("stopped"))
+        self.wait_for_silence()
+
+    def wait_for_silence(self):
+        count = -1
+        while count != len(self.commands):
+            count = len(self.commands)
+            self.client.spin(0.25)
+
+    def start_moving(self):
+        self.puck = shot()
+        self.wait(
+            lambda: len(self.commands) > 2 and np.ptp(self.commands[-2:], axis=0).max() > 0.004
+        )
+
+    def assert_braked_within_limits(self, period=0.02):
+        commands = np.array(self.commands)
+        assert np.array_equal(commands[-1], commands[-2])
+        assert (np.abs(np.diff(commands, axis=0)) <= 0.851 * iiwa.SPEED_LIMITS * period).all()
+        assert (
+            np.abs(np.diff(commands, 2, axis=0)) <= iiwa.ACCELERATION_LIMITS * 0.02 * period
+        ).all()
+        assert constraints.clearances(commands, Kinematics().pose(commands)).min() >= 0
+
+    def send_puck(self, position, age=0.0):
+        if position is not None:
+            message = self._kinds[1]()
+            message.header.stamp, message.header.frame_id = self.stamp(-age), "world"
+            point = message.point if hasattr(message, "point") else message.pose.position
+            dither = self.dither * math.sin(next(self._count))
+            point.x, point.y, point.z = (value + dither for value in position)
+            self._sensor.publish(message)
+
+    def stamp(self, offset=0.0):
+        from airhockey_policy.nodes.wire import to_stamp
+
+        return to_stamp(time.time_ns() + int(offset * 1e9))
+
+    def _setter(self, name):
+        return lambda message: setattr(self, name, message.data)
+
+    def _drive(self):
+        step = 0.22 * (self.goal - self.joints) * (not self.blocked)
+        self.joints = self.joints + step
+        if self.driver_silent:
+            return
+        message = self._kinds[0](name=["gripper", *(self.names[i] for i in _SHUFFLED)])
+        message.header.stamp = self.stamp(self.driver_clock_offset)
+        message.position = [math.nan, *self.joints[_SHUFFLED].tolist()]
+        speeds = {
+            "true": [0.0, *(100 * step[_SHUFFLED]).tolist()],
+            "nan": [math.nan] * 8,
+            "none": [],
+        }
+        message.velocity = speeds[self.velocities]
+        self._states.publish(message)
+
+    def _on_command(self, message):
+        self.goal = np.array(
+            message.data if hasattr(message, "data") else message.points[0].positions
+        )
+        self.messages.append(message)
+        self.commands.append(self.goal)
+
+    def _on_diagnostics(self, message):
+        self.diagnostics |= {status.name.split(":")[0]: status for status in message.status}
+
+
+@contextlib.contextmanager
+def rig_only(**options):
+    from airhockey_policy.nodes.client import connect
+
+    with private_domain() as domain, connect("/airhockey", domain) as client:
+        yield Rig(client, domain, **options)
+
+
+@contextlib.contextmanager
+def lab(folder, *arguments, mode="robot", parameters=(), **options):
+    """A rig with `airhockey up` running against it, as `rig.system`."""
+    settings = parameter_file(folder, **PATIENT | dict(parameters))
+    with rig_only(**options) as rig, up(rig.domain, mode, settings, *arguments) as rig.system:
+        rig.wait(
+            lambda: rig.system.ended or (rig.targets and rig.pucks and rig.state and rig.contract)
+        )
+        assert not rig.system.ended
+        yield rig

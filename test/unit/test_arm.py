@@ -1,0 +1,165 @@
+import math
+
+import numpy as np
+import pytest
+
+from airhockey_policy.arm import constraints, iiwa
+from airhockey_policy.arm.adapter import ArmSettings
+from airhockey_policy.arm.homing import plan_homing
+from airhockey_policy.arm.joint_states import JointReader, JointReading
+from airhockey_policy.arm.kinematics import HOME_TIP, Kinematics
+from airhockey_policy.arm.pacing import Pacer
+from airhockey_policy.arm.supervisor import MotionSettings, State, Supervisor
+from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.table.geometry import HOME_XY
+from support.paths import reference
+
+ARM = Kinematics()
+NAMES = list("abcdefg")
+
+
+def active(arm=None, **motion):
+    supervisor = Supervisor(ARM, MotionSettings())
+    supervisor.configure(arm or ArmSettings(), MotionSettings(**motion))
+    supervisor.joints = JointReading(ARM.home, np.zeros(7))
+    supervisor.arm()
+    while supervisor.state is State.HOMING:
+        supervisor.tick()
+    return supervisor
+
+
+def follow(supervisor, ticks):
+    for _ in range(ticks):
+        supervisor.joints = JointReading(*supervisor.tick()[:2])
+
+
+def test_forward_kinematics_match_the_reference():
+    rows = reference("arm_fk.csv")
+    assert np.abs(ARM.pose(rows[:, :7]).tip - rows[:, 7:]).max() < 1e-6
+
+
+def test_home_is_found_for_any_mounting():
+    assert np.array_equal(ARM.home, iiwa.HOME_POSE)
+    for arm in (ARM, Kinematics((-1.504, 0.02, -0.07), 0.6)):
+        assert arm.pose(arm.home).tip == pytest.approx(HOME_TIP, abs=1e-6)
+
+
+def test_jacobian_matches_finite_differences():
+    joints = np.random.default_rng(0).uniform(-2, 2, 7)
+    differences = (ARM.pose(joints + 1e-7 * np.eye(7)).tip - ARM.pose(joints).tip) / 1e-7
+    assert np.allclose(ARM.pose(joints).jacobian(), differences.T, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_no_input_yields_a_command_outside_the_limits(seed):
+    rng = np.random.default_rng(seed)
+    scale = rng.choice([0.2, 1.0, 1.0])
+    settings = ArmSettings(40, 60, 0, 0, 1, 1) if seed % 4 < 2 else ArmSettings()
+    supervisor = active(settings, speed_scale=scale, lagging_drive=bool(seed % 2))
+    reader, commands = JointReader(NAMES), [ARM.home] * 2
+    nonsense = [math.nan, math.inf, -math.inf, 1e300, -1e300, 6.0, -3.0, 0.0]
+    for tick in range(900):
+        position, velocity = commands[-1].copy(), supervisor.command.velocity.copy()
+        if rng.random() < 0.1:
+            (position, velocity)[rng.integers(2)][rng.integers(7)] = rng.choice(nonsense)
+        if rng.random() < 0.02:
+            position = rng.uniform(-3, 3, 7)
+        supervisor.joints = reader.read(NAMES, position, velocity, tick / 50) or supervisor.joints
+        if rng.random() < 0.03:
+            target = rng.uniform((-1.3, -0.9), (0.2, 0.9)) * rng.choice([1, 1, 1, 1e300])
+            supervisor.set_target(HOME_XY if rng.random() < 0.2 else target.tolist())
+        if tick == 880:
+            supervisor.set_target((rng.choice(nonsense[:3]), 0.0))
+        if command := supervisor.tick():
+            commands.append(command.position)
+    commands = np.array(commands)
+    assert np.ptp(commands, axis=0).max() > 0.1
+    assert constraints.clearances(commands, ARM.pose(commands)).min() > 0
+    assert (np.abs(np.diff(commands, axis=0)) / 0.02 <= 0.8501 * scale * iiwa.SPEED_LIMITS).all()
+    assert (np.abs(np.diff(commands, 2, axis=0)) / 0.02**2 <= iiwa.ACCELERATION_LIMITS).all()
+    assert supervisor.state is State.STOPPED
+    assert np.array_equal(commands[-1], commands[-2])
+
+
+def test_posture_does_not_drift_over_many_shots():
+    supervisor, rng = active(), np.random.default_rng(1)
+    for _ in range(30):
+        for target in rng.uniform((-0.9, -0.2), (-0.65, 0.2), (2, 2)):
+            supervisor.set_target(target)
+            follow(supervisor, 15)
+        supervisor.set_target(HOME_XY)
+        follow(supervisor, 50)
+        assert np.allclose(supervisor.command.position, ARM.home, atol=1e-9)
+
+
+def test_new_arm_settings_wait_for_the_end_of_the_shot():
+    supervisor = active()
+    supervisor.set_target((-0.6, 0.4))
+    follow(supervisor, 10)
+    supervisor.configure(ArmSettings(speed_fraction=0.1), MotionSettings())
+    follow(supervisor, 5)
+    assert np.abs(supervisor.command.velocity / iiwa.SPEED_LIMITS).max() == pytest.approx(
+        0.5, abs=0.02
+    )
+    supervisor.set_target(HOME_XY)
+    follow(supervisor, 60)
+    supervisor.set_target((-0.6, 0.4))
+    follow(supervisor, 10)
+    assert np.abs(supervisor.command.velocity / iiwa.SPEED_LIMITS).max() == pytest.approx(
+        0.1, abs=0.01
+    )
+
+
+def test_a_moving_arm_or_a_foreign_frame_is_not_armed():
+    supervisor = Supervisor(ARM, MotionSettings())
+    supervisor.joints = JointReading(ARM.home, np.full(7, 0.3))
+    with pytest.raises(AirHockeyError, match="moving"):
+        supervisor.arm()
+    supervisor.set_target((0.5, 0.0), "base_link")
+    with pytest.raises(AirHockeyError, match="base_link"):
+        supervisor.arm()
+    assert supervisor.tick() is None
+
+
+def test_homing_is_slow_and_clear_of_the_table_or_refused():
+    rng, homed = np.random.default_rng(2), 0
+    starts = [np.zeros(7), *(ARM.home + rng.normal(0, s, 7) for s in [0.03, 0.2, 1.0] * 30)]
+    for number, start in enumerate(starts):
+        try:
+            path = np.vstack([start, start, plan_homing(ARM, start, 0.25)])
+        except AirHockeyError:
+            assert number, "the upright pose must have a way home"
+            continue
+        homed += 1
+        tip = ARM.pose(path).tip
+        over_a_rim = (tip[:, 0] < -0.926) | (np.abs(tip[:, 1]) > 0.471)
+        assert (tip[:, 2] > np.where(over_a_rim, 0.12, 0.056)).all()
+        assert np.abs(np.diff(path, axis=0)).max() <= 0.25 * 0.02 + 1e-9
+        assert (np.abs(np.diff(path, 2, axis=0)) / 0.02**2 < 0.25 * iiwa.ACCELERATION_LIMITS).all()
+        assert np.array_equal(path[-1], ARM.home)
+    assert 30 < homed < len(starts)
+
+
+@pytest.mark.parametrize("speeds", [[], [math.nan] * 8])
+def test_joints_are_read_by_name_and_missing_velocities_are_derived(speeds):
+    reader, names = JointReader(NAMES), ["finger", *NAMES[::-1]]
+    reader.read(names, [math.nan, *[0.0] * 7], speeds, 1.0)
+    reading = reader.read(names, [math.nan, *(0.001 * np.arange(7))], speeds, 1.01)
+    assert reading.velocity == pytest.approx(0.1 * np.arange(7)[::-1])
+    assert reader.read(["finger"], [0.0], [], 1.02) is None
+    assert "lack a" in reader.problem
+    assert reader.read(NAMES, [90.0] * 7, [], 1.03) is None
+    assert reader.read(NAMES, [0.0] * 7, [], 1.01) is None
+
+
+@pytest.mark.parametrize("target_interval_ms", [1, 20, 70])
+def test_commands_keep_their_rate_whatever_the_targets_do(target_interval_ms):
+    pacer, sent = Pacer(), []
+    for millisecond in range(2000):
+        if millisecond % target_interval_ms == 0:
+            pacer.target_arrived()
+        if millisecond / 1000 >= pacer.due:
+            pacer.sent(millisecond / 1000)
+            sent.append(millisecond)
+    assert 14 <= np.diff(sent).min() <= np.diff(sent).max() <= 31
+    assert len(sent) <= 102

@@ -1,0 +1,120 @@
+import pytest
+
+from airhockey_policy.bringup.wiring import plan
+from airhockey_policy.errors import AirHockeyError
+from support.paths import ROOT, needs_ros
+
+pytestmark = needs_ros
+
+
+def parameters(mode, **arguments):
+    return {node.name: node.parameters for node in plan(mode, arguments).nodes}
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(text):
+        (path := tmp_path / "parameters.yaml").write_text(text)
+        return str(path)
+
+    return write
+
+
+def test_sim_plays_twenty_shots_with_a_blackout_on_this_machine_only(monkeypatch):
+    monkeypatch.setenv("ROS_DISTRO", "humble")
+    sim = parameters("sim")
+    assert (sim["simulator"]["count"], sim["tracker"]["blackout_ms"]) == (20, 400)
+    assert (
+        plan("sim", {}).environment.items()
+        >= {
+            "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+            "ROS_LOCALHOST_ONLY": "1",
+            "ROS_STATIC_PEERS": "",
+        }.items()
+    )
+    assert "ROS_STATIC_PEERS" not in plan("sim", {"network": "true"}).environment
+
+
+def test_whole_and_decimal_numbers_are_the_same():
+    assert plan("sim", {"blackout_ms": "400", "count": "5"}) == plan(
+        "sim", {"blackout_ms": "400.0", "count": "5.0"}
+    )
+
+
+@pytest.mark.parametrize(
+    ("driver", "controller", "joint", "states", "commands"),
+    [
+        (
+            "lbr",
+            "trajectory",
+            "lbr_A1",
+            "/lbr/joint_states",
+            "/lbr/joint_trajectory_controller/joint_trajectory",
+        ),
+        (
+            "lbr",
+            "forward",
+            "lbr_A1",
+            "/lbr/joint_states",
+            "/lbr/forward_position_controller/commands",
+        ),
+        (
+            "iiwa_ros2",
+            "trajectory",
+            "joint_a1",
+            "/joint_states",
+            "/iiwa_arm_controller/joint_trajectory",
+        ),
+        (
+            "iiwa_ros2",
+            "forward",
+            "joint_a1",
+            "/joint_states",
+            "/forward_position_controller/commands",
+        ),
+    ],
+)
+def test_driver_presets(driver, controller, joint, states, commands):
+    robot = parameters("robot", driver=driver, controller=controller)
+    mallet = robot["mallet"]
+    assert set(robot) == {"tracker", "policy", "mallet"}
+    assert mallet["joint_names"].startswith(f"{joint},")
+    assert (robot["policy"]["joint_states_topic"], mallet["command_topic"]) == (states, commands)
+    assert (mallet["simulated_arm"], mallet["lagging_drive"]) == (False, True)
+
+
+def test_arguments_override_the_file_which_overrides_the_defaults(file):
+    text = "/**:\n  ros__parameters: {noise_mm: 2, blackout_ms: 100}\n"
+    text += "airhockey:\n  mallet:\n    ros__parameters: {base_z: -0.07}"
+    robot = parameters("robot", params_file=file(text), noise_mm="3")
+    assert (robot["tracker"]["noise_mm"], robot["tracker"]["blackout_ms"]) == (3, 100)
+    assert robot["policy"]["base_z"] == robot["mallet"]["base_z"] == -0.07
+
+
+@pytest.mark.parametrize(
+    ("mode", "text", "cause"),
+    [
+        ("sim", "mallet: {ros__parameters: {command_topic: /lbr/x}}", "needs 'joint_trajectory'"),
+        ("robot", "mallet: {ros__parameters: {simulated_arm: true}}", "needs False"),
+        ("hil", "/**: {ros__parameters: {lockstep: true}}", "needs False"),
+        ("sim", "tracker: {ros__parameters: {model: k0}}", "unknown parameter of /tracker 'model'"),
+        ("sim", "planner: {ros__parameters: {model: k0}}", "unknown node"),
+        ("sim", "noise_mm: 5", "ros__parameters"),
+        ("sim", "a: [", "not valid YAML"),
+        ("robot", "mallet: {ros__parameters: {joint_names: [a, b]}}", "7 different names"),
+        (
+            "robot",
+            "mallet: {ros__parameters: {base_x: -1.5}}\npolicy: {ros__parameters: {base_x: -1.45}}",
+            "differs",
+        ),
+    ],
+)
+def test_a_file_cannot_undo_a_mode_or_hide_a_mistake(file, mode, text, cause):
+    with pytest.raises(AirHockeyError, match=cause):
+        plan(mode, {"params_file": file(text)})
+
+
+@pytest.mark.parametrize("name", ["mocap", "camera"])
+def test_the_shipped_tracker_files_load(name):
+    robot = parameters("robot", params_file=str(ROOT / "config/trackers" / f"{name}.yaml"))
+    assert robot["tracker"]["tracker"] == name
