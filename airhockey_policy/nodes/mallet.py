@@ -155,7 +155,7 @@ class MalletNode(BaseNode[MalletSettings]):
         self._state.publish(String(data=text))
         self.publish_status()
         if self._supervisor.state is State.STOPPED and self._supervisor.reason != _EXITING:
-            self.get_logger().error(f"{text}. `airhockey arm` resumes.")
+            self.get_logger().error(f"{text} (`airhockey arm` resumes)")
         else:
             self.get_logger().info(text)
 

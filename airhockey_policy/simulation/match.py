@@ -80,9 +80,10 @@ class ServedMatch(Match):
 
     def _between_shots(self, arm_is_active: bool) -> None:
         world = self.world
-        if (
-            arm_is_active
-            and self._step >= _ROLL_ON_TICKS + _PAUSE_TICKS
+        if not arm_is_active:
+            self._step = min(self._step, _ROLL_ON_TICKS)
+        elif (
+            self._step >= _ROLL_ON_TICKS + _PAUSE_TICKS
             and np.abs(world.joints[0] - world.kinematics.home).max() < _HOME_ERROR
             and np.abs(world.velocities).max() < _HOME_SPEED
         ):

@@ -53,10 +53,10 @@ BUDGETS = {
         Budget(
             "laptop",
             TEACHER_PRESETS["laptop"],
-            base_episodes=10_000,
-            shadow_episodes=6000,
+            base_episodes=8000,
+            shadow_episodes=5000,
             collector=Schedule(1500, checks=3),
-            final=Schedule(8000),
+            final=Schedule(6000),
             ppo_steps=500_000,
         ),
         Budget(

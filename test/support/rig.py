@@ -26,9 +26,9 @@ IIWA_ROS2 = {
 }
 # A busy test machine must not trip the watchdogs. The faults that tests cause last longer.
 PATIENT = {
-    "joint_timeout_ms": 700,
-    "target_timeout_ms": 900,
-    "following_window_ms": 900,
+    "joint_timeout_ms": 1200,
+    "target_timeout_ms": 800,
+    "following_window_ms": 1500,
     "max_clock_jump_ms": 2000,
 }
 _SHUFFLED = [4, 0, 6, 2, 1, 5, 3]

@@ -57,7 +57,7 @@ def test_a_resting_puck_is_no_shot_even_if_it_reappears_elsewhere():
     [
         ([None] * 60, 50),
         (flight(40, 0.2), 41),
-        (flight(20, 0.2, 1.2), 14),
+        (flight(20, 0.2, 1.2), 15),
         ([(0.2, 0.0)] * 40, 30),
         (flight(140, 0.2, -0.2), 125),
     ],

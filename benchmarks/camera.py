@@ -1,0 +1,105 @@
+"""Accuracy and speed of the camera path, on 640x480 images that MuJoCo renders.
+
+Needs OpenGL. Without a display, install OSMesa and set MUJOCO_GL=osmesa.
+"""
+
+import argparse
+import json
+import time
+from types import SimpleNamespace
+
+import cv2
+import mujoco
+import numpy as np
+
+from airhockey_policy.arm import iiwa
+from airhockey_policy.simulation.model import scene_xml
+from airhockey_policy.table.geometry import HOME_XY, MALLET_RADIUS, PUCK_RADIUS
+from airhockey_policy.tracking import fitting
+from airhockey_policy.tracking.camera import PuckFinder
+from airhockey_policy.tracking.camera_settings import CameraSettings
+from airhockey_policy.tracking.images import Lens, decode
+
+WIDTH, HEIGHT, FIELD_OF_VIEW = 640, 480, 56
+FOCAL = HEIGHT / 2 / np.tan(np.radians(FIELD_OF_VIEW / 2))
+MATRIX = np.array([[FOCAL, 0, (WIDTH - 1) / 2], [0, FOCAL, (HEIGHT - 1) / 2], [0, 0, 1]])
+DISTORTION = np.array([-0.15, 0.03, 0.0005, -0.0005, 0.0])
+INFO = SimpleNamespace(
+    k=MATRIX.ravel(),
+    d=DISTORTION,
+    distortion_model="plumb_bob",
+    binning_x=0,
+    binning_y=0,
+    roi=SimpleNamespace(x_offset=0, y_offset=0),
+)
+PROPS = f"""<worldbody>
+<light pos="0.5 0.5 2.5" dir="-0.2 -0.2 -1" diffuse="0.4 0.4 0.4" castshadow="false"/>
+<camera name="overhead" pos="0.05 -0.12 1.7" euler="0.06 0.03 0.02" fovy="{FIELD_OF_VIEW}"/>
+<body mocap="true" pos="9 9 0"><geom type="box" size="0.12 0.12 0.005" rgba="0.2 0.3 0.6 1"/></body>
+"""
+
+
+class Camera:
+    """A slightly tilted camera with barrel distortion and sensor noise."""
+
+    def __init__(self):
+        model = mujoco.MjModel.from_xml_string(scene_xml().replace("<worldbody>", PROPS))
+        self._model, self._data = model, mujoco.MjData(model)
+        self._renderer = mujoco.Renderer(model, HEIGHT, WIDTH)
+        self._data.qpos[:8] = *iiwa.HOME_POSE, np.radians(30)
+        self._rng = np.random.default_rng(0)
+        pixels = np.indices((WIDTH, HEIGHT), float).T.reshape(-1, 1, 2)
+        ideal = cv2.undistortPoints(pixels, MATRIX, DISTORTION, P=MATRIX)
+        self._warp = ideal.reshape(HEIGHT, WIDTH, 2).astype(np.float32)
+
+    def shoot(self, puck, covered=False):
+        self._data.qpos[9:11] = puck
+        self._data.mocap_pos[0] = (*(0.9 * np.array(puck)), 0.15) if covered else (9, 9, 0)
+        mujoco.mj_forward(self._model, self._data)
+        self._renderer.update_scene(self._data, "overhead")
+        picture = cv2.remap(self._renderer.render(), self._warp, None, cv2.INTER_LINEAR)
+        picture = self._rng.normal(picture, 3).clip(0, 255).astype(np.uint8)
+        layout = {"height": HEIGHT, "width": WIDTH, "step": 3 * WIDTH}
+        return SimpleNamespace(encoding="rgb8", data=picture.tobytes(), picture=picture, **layout)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--frames", type=int, default=300)
+    parser.add_argument("--picture", help="save one rendered frame here")
+    options = parser.parse_args()
+    camera, places = Camera(), np.array(list(fitting.PLACES.values()))
+    finder = PuckFinder(CameraSettings(), None)
+    pixels = [finder.find(decode(camera.shoot(place)), Lens(INFO)) for place in places]
+    calibration = fitting.fit("camera", np.array(pixels), places)
+    finder = PuckFinder(CameraSettings(), calibration)
+
+    pucks = np.random.default_rng(1).uniform(places.min(0), places.max(0), (options.frames, 2))
+    pucks = pucks[np.linalg.norm(pucks - HOME_XY, axis=1) > MALLET_RADIUS + PUCK_RADIUS]
+    errors, times = [], []
+    for puck in pucks:
+        image = camera.shoot(puck)
+        started = time.perf_counter()
+        pixel = finder.find(decode(image), Lens(INFO))
+        found = pixel and calibration.to_table(pixel)[:2]
+        times.append(1000 * (time.perf_counter() - started))
+        if found:
+            errors.append(1000 * np.linalg.norm(found - puck))
+    covered = [finder.find(decode(camera.shoot(p, True)), Lens(INFO)) for p in pucks[::10]]
+    if options.picture:
+        cv2.imwrite(options.picture, image.picture[..., ::-1])
+    result = {
+        "frames": len(pucks),
+        "found": len(errors),
+        "rms_mm": np.sqrt(np.mean(np.square(errors))).round(2),
+        "worst_mm": max(errors).round(2),
+        "median_ms": np.median(times).round(2),
+        "p99_ms": np.percentile(times, 99).round(2),
+        "covered_frames": len(covered),
+        "covered_and_hidden": covered.count(None),
+    }
+    print(json.dumps(result))
+
+
+if __name__ == "__main__":
+    main()
