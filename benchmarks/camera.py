@@ -15,6 +15,7 @@ import numpy as np
 from airhockey_policy.arm import iiwa
 from airhockey_policy.simulation.model import scene_xml
 from airhockey_policy.table.geometry import HOME_XY, MALLET_RADIUS, PUCK_RADIUS
+from airhockey_policy.table.physics import Physics
 from airhockey_policy.tracking import fitting
 from airhockey_policy.tracking.camera import PuckFinder
 from airhockey_policy.tracking.camera_settings import CameraSettings
@@ -43,7 +44,7 @@ class Camera:
     """A slightly tilted camera with barrel distortion and sensor noise."""
 
     def __init__(self):
-        model = mujoco.MjModel.from_xml_string(scene_xml().replace("<worldbody>", PROPS))
+        model = mujoco.MjModel.from_xml_string(scene_xml(Physics()).replace("<worldbody>", PROPS))
         self._model, self._data = model, mujoco.MjData(model)
         self._renderer = mujoco.Renderer(model, HEIGHT, WIDTH)
         self._data.qpos[:8] = *iiwa.HOME_POSE, np.radians(30)

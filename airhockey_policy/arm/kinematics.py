@@ -49,7 +49,7 @@ class Kinematics:
         self._with_sine = mounts @ quarter_turn
         self._fixed = mounts @ np.diag([0.0, 0.0, 1.0, 1.0])
         self._striker = np.array([0.0, 0.0, striker_length, 1.0])
-        self.home = self._solve_home()
+        self.home = self.reach(HOME_TIP, iiwa.HOME_POSE)
 
     def pose(self, joints: Floats) -> Pose:
         """Return the pose at joint angles (..., 7)."""
@@ -60,11 +60,11 @@ class Kinematics:
             links[..., span:, :, :] = links[..., :-span, :, :] @ links[..., span:, :, :]
         return Pose(links, links[..., -1, :3, :] @ self._striker)
 
-    def _solve_home(self) -> Floats:
-        joints = iiwa.HOME_POSE
+    def reach(self, tips: Floats, joints: Floats) -> Floats:
+        """Return angles near `joints` that put the tip at `tips` (..., 3)."""
         for _ in range(100):
             pose = self.pose(joints)
-            error = HOME_TIP - pose.tip
+            error = tips - pose.tip
             if np.abs(error).max() < 1e-7:
                 break
             joints = joints + joint_velocity(pose.jacobian(), error)

@@ -24,7 +24,6 @@ from airhockey_policy.errors import AirHockeyError, unknown
 from airhockey_policy.files import check_writable, share_directory
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.settings import Value, convert_all, updated
-from airhockey_policy.table.shots import load_shots
 
 # No simulated arm can be hurt, so a busy desktop should not stop it.
 _SIMULATED_TIMEOUTS: dict[str, Value] = {"joint_timeout_ms": 1000.0, "target_timeout_ms": 1000.0}
@@ -177,7 +176,8 @@ def _check(parameters: Parameters) -> None:
     settings["tracker"].load_calibration()
     needed = ["rclpy", *["cv2"] * (settings["tracker"].tracker == "camera")]
     if simulator := settings.get("simulator"):
-        needed.append("mujoco")
+        from airhockey_policy.simulation.shots import load_shots  # A robot has no MuJoCo.
+
         load_shots(simulator.shots)
         if simulator.results:
             inputs = (simulator.shots, settings["policy"].model, settings["tracker"].calibration)

@@ -13,7 +13,7 @@ from airhockey_policy.cli.options import Parser, settings_from
 from airhockey_policy.files import check_writable, write_atomically
 from airhockey_policy.settings import MAX_SEED, Setting, describe
 from airhockey_policy.table.geometry import PERIOD
-from airhockey_policy.table.shots import load_shots
+from airhockey_policy.table.physics import Physics
 from airhockey_policy.tracking.faults import FaultSettings
 
 if TYPE_CHECKING:
@@ -31,20 +31,24 @@ def register(commands: Parser) -> None:
     parser.add_setting("seed", Setting(0, "Seed of the faults", high=MAX_SEED), 0)
     parser.add_setting("drive", describe(SimulatorSettings)["drive"], "ideal")
     parser.add_settings(FaultSettings)
+    parser.add_settings(Physics)
 
 
 def _evaluate(options: Namespace) -> None:
     from airhockey_policy.evaluation.episodes import episodes_for, play
     from airhockey_policy.evaluation.results import Score
     from airhockey_policy.policy.catalogue import load_defender
+    from airhockey_policy.simulation.shots import load_shots
 
     faults = settings_from(options, FaultSettings())
-    defender, shots = load_defender(options.policy), load_shots(options.shots)
+    physics = settings_from(options, Physics())
+    defender, shots = load_defender(options.policy), load_shots(options.shots, physics)
     if options.trace:
         check_writable(options.trace, inputs=(options.shots, options.policy))
     score, steps, trace = Score(), 0, [_TRACE_HEADER]
     started = time.perf_counter()
-    for rollout in play(defender, episodes_for(shots, faults, options.seed), options.drive):
+    episodes = episodes_for(shots, faults, options.seed, physics)
+    for rollout in play(defender, episodes, options.drive):
         if options.trace:
             trace.append(_trace_rows(len(score.outcomes), rollout))
         score.add(rollout.outcome, rollout.broken)
@@ -54,7 +58,15 @@ def _evaluate(options: Namespace) -> None:
         write_atomically(options.trace, "".join(trace).encode())
     if options.json:
         run = {"policy": options.policy, "seed": options.seed, "drive": options.drive}
-        print(json.dumps(score.to_dict() | run | vars(faults) | {"steps_per_second": round(rate)}))
+        print(
+            json.dumps(
+                score.to_dict()
+                | run
+                | vars(faults)
+                | vars(physics)
+                | {"steps_per_second": round(rate)}
+            )
+        )
     else:
         print(f"{score.summary()}\n{steps} control steps at {rate:.0f} per second")
 

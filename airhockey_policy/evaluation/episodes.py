@@ -12,6 +12,7 @@ from airhockey_policy.evaluation.results import Score
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.simulation.task import DefenceTask, Episode
 from airhockey_policy.table.outcomes import Outcome
+from airhockey_policy.table.physics import Physics
 from airhockey_policy.table.splits import Shot
 from airhockey_policy.tracking.faults import FaultSettings
 
@@ -31,9 +32,14 @@ class Rollout:
     rewards: Floats  # (T,)
 
 
-def episodes_for(shots: Sequence[Shot], faults: FaultSettings, seed: int = 0) -> list[Episode]:
+def episodes_for(
+    shots: Sequence[Shot], faults: FaultSettings, seed: int = 0, physics: Physics | None = None
+) -> list[Episode]:
     """Return every shot under the same faults, each with its own random stream."""
-    return [Episode(shot, faults, (seed, index)) for index, shot in enumerate(shots)]
+    return [
+        Episode(shot, faults, (seed, index), physics or Physics())
+        for index, shot in enumerate(shots)
+    ]
 
 
 def play(

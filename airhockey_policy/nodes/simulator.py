@@ -25,9 +25,9 @@ from airhockey_policy.nodes.joint_input import JointInput
 from airhockey_policy.simulation.controller import read_trajectory
 from airhockey_policy.simulation.drives import DRIVES, FollowingDrive
 from airhockey_policy.simulation.match import Match, MirroredMatch, ServedMatch
+from airhockey_policy.simulation.shots import load_shots
 from airhockey_policy.simulation.world import STEPS_PER_TICK, World
 from airhockey_policy.table.geometry import PERIOD_NS, TABLE_FRAME
-from airhockey_policy.table.shots import load_shots
 
 # A pose that repeats exactly means "lost", so a resting puck must not.
 _DITHER = 1e-6

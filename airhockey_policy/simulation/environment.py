@@ -15,8 +15,8 @@ from gymnasium.vector.utils import batch_space
 from airhockey_policy.arrays import Bools, Floats
 from airhockey_policy.policy.contract import ACTION_SIZE, OBSERVATION_SIZE, Contract
 from airhockey_policy.settings import updated
+from airhockey_policy.simulation.shots import load_shots
 from airhockey_policy.simulation.task import DefenceTask, Episode, draw_episode
-from airhockey_policy.table.shots import load_shots
 from airhockey_policy.table.splits import Shot
 from airhockey_policy.tracking.faults import FaultSettings
 

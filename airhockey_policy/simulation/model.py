@@ -7,13 +7,14 @@ Dimensions, inertias, gains and contact parameters are those of the Robot Air Ho
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 import mujoco
 import numpy as np
 
 from airhockey_policy.arm import iiwa
 from airhockey_policy.table import geometry
+from airhockey_policy.table.physics import Physics
 
 TIMESTEP = 0.001
 # Seven joints, then the two axes of the universal joint.
@@ -58,18 +59,33 @@ _MALLET = f"""
         pos="0 0 0.0505" friction="0 0 0" rgba="0.15 0.15 0.15 1"/>
 </body>"""
 
-_PUCK = f"""
+_PUCK_MASS = 0.01
+# A contact keeps the challenge's stiffness, and its damping sets the restitution. These are
+# measured restitutions, and the dampings that give them, relative to the challenge's.
+_RIM_DAMPING = ((0.7, 0.72, 0.756, 0.82, 0.895, 0.955, 0.984), (1.5, 1.3, 1, 0.7, 0.4, 0.2, 0.1))
+_MALLET_DAMPING = (
+    (0.276, 0.357, 0.434, 0.548, 0.698, 0.829, 0.908),
+    (1.7, 1.3, 1, 0.7, 0.4, 0.2, 0.1),
+)
+
+
+def _puck(physics: Physics) -> str:
+    slide = (
+        f'type="slide" damping="{physics.drag * _PUCK_MASS}" '
+        f'frictionloss="{physics.dry_drag * _PUCK_MASS}"'
+    )
+    return f"""
 <body name="puck">
-  <joint name="puck_x" type="slide" axis="1 0 0" damping="0.005"/>
-  <joint name="puck_y" type="slide" axis="0 1 0" damping="0.005"/>
+  <joint name="puck_x" axis="1 0 0" {slide}/>
+  <joint name="puck_y" axis="0 1 0" {slide}/>
   <joint name="puck_yaw" axis="0 0 1" damping="2e-6"/>
-  <inertial pos="0 0 0" mass="0.01" diaginertia="2.5e-6 2.5e-6 5e-6"/>
+  <inertial pos="0 0 0" mass="{_PUCK_MASS}" diaginertia="2.5e-6 2.5e-6 5e-6"/>
   <geom name="puck" class="player" type="cylinder" size="{geometry.PUCK_RADIUS} 0.01"
         pos="0 0 0.01" contype="1" conaffinity="0" rgba="0.9 0.1 0.1 1"/>
 </body>"""
 
 
-def scene_xml() -> str:
+def scene_xml(physics: Physics) -> str:
     """Return the whole scene as MJCF. Only the puck collides: with the rims and the mallet."""
     servos = "".join(
         f'<general joint="{name}" gainprm="{kp}" biastype="affine" biasprm="0 {-kp} {-kd}" '
@@ -78,29 +94,42 @@ def scene_xml() -> str:
             _JOINT_NAMES, STIFFNESS, DAMPING, _TORQUE_LIMITS, strict=True
         )
     )
+    sensor = '<contact name="touch" geom1="puck" geom2="mallet" data="found"/>'
+    return _xml(physics, _arm(_MALLET), f"<actuator>{servos}</actuator><sensor>{sensor}</sensor>")
+
+
+def _xml(physics: Physics, arm: str, rest: str) -> str:
+    rim = float(np.interp(physics.rim_restitution, *_RIM_DAMPING))
+    mallet = float(np.interp(physics.mallet_restitution, *_MALLET_DAMPING))
     return f"""
 <mujoco model="air hockey">
   <compiler angle="radian" autolimits="true"/>
   <option timestep="{TIMESTEP}" cone="elliptic" impratio="1" integrator="implicitfast"/>
   <default>
     <geom contype="0" conaffinity="0"/>
-    <default class="player"><geom conaffinity="1" condim="4" solref="0.02 0.3"/></default>
+    <default class="player">
+      <geom conaffinity="1" condim="4" solref="{0.02 / mallet} {0.3 * mallet}"/>
+    </default>
     <default class="rim">
-      <geom conaffinity="1" priority="1" condim="6" friction="10000 0 0" solref="0.0075 0.1"
+      <geom conaffinity="1" priority="1" condim="6" friction="10000 0 0"
+            solref="{0.0075 / rim} {0.1 * rim}"
             solimp="0.99 0.999 0.001 0.5 2" rgba="0.6 0.6 0.65 1"/>
     </default>
   </default>
   <asset><mesh name="end_rim" vertex="{_text(_end_rim_vertices())}"/></asset>
-  <worldbody>{_table()}{_arm(_MALLET)}{_PUCK}</worldbody>
-  <actuator>{servos}</actuator>
-  <sensor><contact name="touch" geom1="puck" geom2="mallet" data="found"/></sensor>
+  <worldbody>{_table()}{arm}{_puck(physics)}</worldbody>
+  {rest}
 </mujoco>"""
 
 
-@cache
-def scene_model() -> mujoco.MjModel:
+def empty_table_model(physics: Physics) -> mujoco.MjModel:
+    return mujoco.MjModel.from_xml_string(_xml(physics, "", ""))
+
+
+@lru_cache(maxsize=256)
+def scene_model(physics: Physics) -> mujoco.MjModel:
     """Return the compiled scene. It is shared: copy it before changing it."""
-    return mujoco.MjModel.from_xml_string(scene_xml())
+    return mujoco.MjModel.from_xml_string(scene_xml(physics))
 
 
 @cache

@@ -17,7 +17,9 @@ from airhockey_policy.policy.observation import Observer
 from airhockey_policy.policy.steering import Steering
 from airhockey_policy.simulation.drives import DRIVES
 from airhockey_policy.simulation.world import World
+from airhockey_policy.table.geometry import HOME_XY, TIP_HEIGHT, Point
 from airhockey_policy.table.outcomes import CONTACT_REWARD, Outcome, judge
+from airhockey_policy.table.physics import Physics
 from airhockey_policy.table.splits import Shot
 from airhockey_policy.tracking.faults import FaultInjector, FaultSettings
 
@@ -26,18 +28,25 @@ MAX_TRAINING_BLACKOUT_TICKS = 20
 
 @dataclass(frozen=True)
 class Episode:
-    """A shot, the tracking faults that it meets, and the seed of their randomness."""
+    """A shot, the tracking faults that it meets, and the seed of their randomness.
+
+    The mallet begins at rest at `start`, and is sent home until the shot is noticed, which takes
+    `late_steps`.
+    """
 
     shot: Shot
     faults: FaultSettings = field(default_factory=FaultSettings)
     seed: int | tuple[int, ...] = 0
+    physics: Physics = field(default_factory=Physics)
+    start: Point = HOME_XY
+    late_steps: int = 0
 
 
-def draw_episode(shots: Sequence[Shot], rng: np.random.Generator, noise_mm: float = 0.0) -> Episode:
+def draw_episode(shots: Sequence[Shot], rng: np.random.Generator) -> Episode:
     """Draw as the paper does in training: a shot, then a blackout of 0 to 400 ms."""
     shot = shots[int(rng.integers(len(shots)))]
     blackout_ms = 20.0 * int(rng.integers(MAX_TRAINING_BLACKOUT_TICKS + 1))
-    faults = FaultSettings(blackout_ms=blackout_ms, noise_mm=noise_mm)
+    faults = FaultSettings(blackout_ms=blackout_ms)
     return Episode(shot, faults, int(rng.integers(2**63)))
 
 
@@ -61,6 +70,7 @@ class DefenceTask:
         self._adapter = Adapter(self.world.kinematics, contract.arm, lagging_drive=drive != "ideal")
         self._command = Command.at_rest(self.world.joints)
         self._injectors: dict[int, FaultInjector] = {}
+        self._late_steps = np.zeros(size, int)
         self._seen = np.full((size, 2), np.nan)
         self.observations: Floats = np.zeros((size, OBSERVATION_SIZE), np.float32)
         self.running = np.zeros(size, bool)
@@ -70,14 +80,17 @@ class DefenceTask:
         self.broken: list[set[str]] = [set() for _ in range(size)]
 
     def reset(self, episodes: Sequence[Episode], rows: Sequence[int] | None = None) -> Floats:
-        """Start `episodes` on the tables in `rows` (by default the first ones), from home."""
+        """Start `episodes` on the tables in `rows`, by default the first ones."""
         chosen = np.arange(len(episodes)) if rows is None else np.array(rows)
-        home = self.world.kinematics.home
-        self._drive.place_arm(home, chosen)
-        for values, initial in zip(self._command, Command.at_rest(home), strict=True):
+        kinematics, tips = self.world.kinematics, [(*e.start, TIP_HEIGHT) for e in episodes]
+        joints = kinematics.reach(np.array(tips), kinematics.home)
+        self._drive.place_arm(joints, chosen)
+        self._late_steps[chosen] = [episode.late_steps for episode in episodes]
+        for values, initial in zip(self._command, Command.at_rest(joints), strict=True):
             values[chosen] = initial
         self.running[chosen], self.steps[chosen], self.touched[chosen] = True, 0, False
         for row, episode in zip(chosen.tolist(), episodes, strict=True):
+            self.world.set_physics(episode.physics, row)
             self.world.launch(episode.shot, row)
             self._injectors[row] = FaultInjector(
                 episode.faults, np.random.default_rng(episode.seed)
@@ -98,6 +111,7 @@ class DefenceTask:
         if not np.isfinite(actions[rows]).all():
             raise AirHockeyError("the policy gave NaN or infinity, expected a finite action")
         targets = self._steering.target(actions, world.pose.tip[:, :2], self.steps)
+        targets[self.steps < self._late_steps] = HOME_XY
         self._command = self._adapter.track(self._command, targets, world.joints, world.velocities)
         self._drive.send(self._command.position, self._command.velocity)
         touches = self._drive.advance(rows=rows)

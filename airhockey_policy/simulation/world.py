@@ -10,6 +10,7 @@ from airhockey_policy.arm import iiwa
 from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arrays import Bools, Floats, Ints
 from airhockey_policy.simulation import model
+from airhockey_policy.table.physics import Physics
 from airhockey_policy.table.splits import Shot
 
 STEPS_PER_TICK = 20
@@ -37,8 +38,8 @@ class World:
 
     def __init__(self, size: int = 1) -> None:
         self.kinematics = Kinematics()
-        self._model = model.scene_model()
-        self._data = [mujoco.MjData(self._model)]
+        self._models = np.full(size, model.scene_model(Physics()), object)
+        self._data = [mujoco.MjData(self._models[0])]
         self._arm_model = model.feed_forward_model()
         self._arm_data = mujoco.MjData(self._arm_model)
         self._state = np.zeros((size, _STATE_SIZE))
@@ -71,6 +72,9 @@ class World:
         self.pose = self.kinematics.pose(self.joints)
         self._state[rows, _SWIVEL] = self._level_angles(rows)
 
+    def set_physics(self, physics: Physics, row: int = 0) -> None:
+        self._models[row] = model.scene_model(physics)
+
     def launch(self, shot: Shot, row: int = 0) -> None:
         self._state[row, _PUCK_POSE] = shot.x, shot.y, 0.0
         self._state[row, _PUCK_VELOCITY] = shot.vx, shot.vy, shot.spin
@@ -94,14 +98,14 @@ class World:
         acceleration = (set_points[:, -1, 1] - set_points[:, 0, 1]) / (steps * model.TIMESTEP)
         # Each actuator has one input, so the velocity and torque terms are folded into it.
         torque = self._feed_forward(start, acceleration) / model.STIFFNESS[: iiwa.JOINTS]
-        controls = np.empty((count, steps, self._model.nu))
+        controls = np.empty((count, steps, len(model.STIFFNESS)))
         controls[..., : iiwa.JOINTS] = (
             set_points[:, 1:, 0] + _SPEED_WEIGHT * set_points[:, 1:, 1] + torque[:, None]
         )
         controls[..., iiwa.JOINTS :] = self._level_angles(rows)[:, None]
         states, touches = np.empty((count, steps, _STATE_SIZE)), np.empty((count, steps, 1))
         rollout.rollout(
-            [self._model] * count,
+            self._models[rows].tolist(),
             self._data,
             start,
             controls,

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from airhockey_policy.settings import setting
 from airhockey_policy.table.geometry import HALF_LENGTH, HALF_WIDTH, Point
-from airhockey_policy.table.shots import MAX_SPEED
+from airhockey_policy.table.shot_files import MAX_SPEED
 from airhockey_policy.tracking.calibration import Calibration
 
 # The goals reach this far behind the goal lines.

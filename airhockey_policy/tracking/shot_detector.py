@@ -10,7 +10,7 @@ from itertools import pairwise
 from airhockey_policy.settings import setting
 from airhockey_policy.table.geometry import HALF_LENGTH, PERIOD, Point, ticks
 from airhockey_policy.table.outcomes import RETURN_LINE_X, TIMEOUT_STEPS
-from airhockey_policy.table.shots import MAX_SPEED
+from airhockey_policy.table.shot_files import MAX_SPEED
 
 # How many ticks before its detection a shot may have begun.
 LOOK_BACK = 60

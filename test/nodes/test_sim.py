@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from airhockey_policy.table.shots import load_shots
+from airhockey_policy.simulation.shots import load_shots
 from support.paths import needs_ros
 from support.system import AIRHOCKEY, Process, is_running, private_domain, up, wait_for
 

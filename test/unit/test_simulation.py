@@ -12,9 +12,9 @@ from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.simulation.controller import read_trajectory
 from airhockey_policy.simulation.drives import LaggingDrive
 from airhockey_policy.simulation.environment import ENVIRONMENT_ID
+from airhockey_policy.simulation.shots import load_shots
 from airhockey_policy.simulation.task import DefenceTask, Episode
 from airhockey_policy.simulation.world import World
-from airhockey_policy.table.shots import load_shots
 from airhockey_policy.table.splits import Shot
 from airhockey_policy.tracking.faults import FaultSettings
 from support.paths import reference

@@ -1,8 +1,8 @@
 import pytest
 
 from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.simulation.shots import load_shots
 from airhockey_policy.table.outcomes import Outcome, judge
-from airhockey_policy.table.shots import load_shots
 from airhockey_policy.table.splits import Shot
 
 

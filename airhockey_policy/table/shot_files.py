@@ -1,13 +1,13 @@
-"""Shots by split name or from a user's CSV file."""
+"""Shots from a user's CSV file."""
 
 from __future__ import annotations
 
 import math
 from pathlib import Path
 
-from airhockey_policy.errors import AirHockeyError, unknown
+from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.table.geometry import HALF_LENGTH, HALF_WIDTH, PUCK_RADIUS
-from airhockey_policy.table.splits import SPLITS, Shot, generate_split
+from airhockey_policy.table.splits import Shot
 from airhockey_policy.table.spreadsheet import read_rows
 
 # Any faster and the puck sinks so far into a rim in one physics step that the bounce is unsound.
@@ -15,13 +15,8 @@ MAX_SPEED = 10.0
 MAX_SPIN = 90.0
 
 
-def load_shots(source: str) -> list[Shot]:
-    """Return a split by name, or the rows of a CSV file with `x,y,vx,vy` and optionally `spin`."""
-    if source in SPLITS:
-        return generate_split(source)
-    path = Path(source).expanduser()
-    if not source or not (path.suffix or path.exists()):
-        raise unknown("split", source, [*SPLITS, "or a CSV file with the columns x,y,vx,vy"])
+def read_shots(path: Path) -> list[Shot]:
+    """Return the rows of a CSV file with `x,y,vx,vy` and optionally `spin`."""
     shots = []
     for row in read_rows(path, ("x", "y", "vx", "vy"), ("spin",)):
         cell = row.values

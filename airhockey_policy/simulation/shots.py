@@ -1,0 +1,78 @@
+"""Shots by name or from a file. The wild splits need the simulator to pick those that score."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import mujoco
+import numpy as np
+from mujoco import rollout
+
+from airhockey_policy.errors import unknown
+from airhockey_policy.simulation.model import empty_table_model
+from airhockey_policy.simulation.world import STEPS_PER_TICK
+from airhockey_policy.table.outcomes import Outcome, judge
+from airhockey_policy.table.physics import RIM_Y, Physics
+from airhockey_policy.table.shot_files import read_shots
+from airhockey_policy.table.splits import SPLITS, Shot, generate_split
+from airhockey_policy.table.wild import BANK_PATTERN, WILD_SPLITS, draw_shot
+
+_CHUNK_TICKS = 10
+
+
+def load_shots(source: str, physics: Physics | None = None) -> list[Shot]:
+    """Return a split by name, or the rows of a CSV file with `x,y,vx,vy` and optionally `spin`.
+
+    A wild split is aimed for `physics`, since a bank shot for one table misses on another.
+    """
+    if source in SPLITS:
+        return generate_split(source)
+    if source in WILD_SPLITS:
+        return list(_wild_split(source, physics or Physics()))
+    path = Path(source).expanduser()
+    if not source or not (path.suffix or path.exists()):
+        choices = [*SPLITS, *WILD_SPLITS, "or a CSV file with the columns x,y,vx,vy"]
+        raise unknown("split", source, choices)
+    return read_shots(path)
+
+
+def fly(shot: Shot, physics: Physics) -> tuple[Outcome, int]:
+    """Return how a shot ends on an empty table, and how often it meets a side rim before that."""
+    model, data = _empty_table(physics)
+    state = np.array([[0, shot.x, shot.y, 0, shot.vx, shot.vy, shot.spin]], float)
+    states = np.empty((1, _CHUNK_TICKS * STEPS_PER_TICK, state.size))
+    step, banks, last_vy = 0, 0, shot.vy
+    while True:
+        rollout.rollout([model], data, state, nstep=states.shape[1], state=states, skip_checks=True)
+        for _, x, y, _, vx, vy, spin in states[0, STEPS_PER_TICK - 1 :: STEPS_PER_TICK].tolist():
+            step += 1
+            banks += vy * last_vy < 0 and abs(y) > RIM_Y / 2
+            last_vy = vy
+            if outcome := judge((x, y, vx, vy, spin), False, step):
+                return outcome, banks
+        state = states[:, -1].copy()
+
+
+@cache
+def _empty_table(physics: Physics) -> tuple[mujoco.MjModel, list[mujoco.MjData]]:
+    model = empty_table_model(physics)
+    return model, [mujoco.MjData(model)]
+
+
+@cache
+def _wild_split(name: str, physics: Physics) -> Sequence[Shot]:
+    """Each shot has its own random stream, so a borderline one cannot shift those after it."""
+    split, shots = WILD_SPLITS[name], []
+    for index in range(split.size):
+        rng, banks = np.random.default_rng((split.seed, index)), BANK_PATTERN[index % 10]
+        while True:
+            shot = draw_shot(rng, banks, physics, split.on_target)
+            outcome, met = fly(shot, physics)
+            scores = outcome is Outcome.CONCEDED
+            if (scores and met == banks) if split.on_target else not scores:
+                break
+        shots.append(dataclasses.replace(shot, unit=f"{index:05d}"))
+    return shots

@@ -1,0 +1,48 @@
+"""How a table treats the puck, and the path that follows from it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from airhockey_policy.arrays import Floats
+from airhockey_policy.settings import setting
+from airhockey_policy.table.geometry import HALF_WIDTH, PUCK_RADIUS
+
+# How far the puck's centre can go to either side.
+RIM_Y = HALF_WIDTH - PUCK_RADIUS
+# The share of its speed along a rim that the puck keeps in a bounce.
+RIM_GLIDE = 0.844
+_MAX_BANKS = 3
+
+
+@dataclass(frozen=True)
+class Physics:
+    """The defaults are the challenge's simulator. Restitutions are means over head-on bounces."""
+
+    drag: float = setting(0.5, "Deceleration per unit of speed", unit="1/s", high=1.2)
+    dry_drag: float = setting(0.0, "Constant deceleration on each axis", unit="m/s²", high=0.1)
+    rim_restitution: float = setting(0.756, "Speed kept across a rim", low=0.7, high=0.98)
+    mallet_restitution: float = setting(0.434, "Speed kept off the mallet", low=0.28, high=0.9)
+
+    @property
+    def bank_factor(self) -> float:
+        """What a bounce off a side rim does to the steepness of the path."""
+        return self.rim_restitution / RIM_GLIDE
+
+
+# As configured for the real table in Liu, Tateo and others' air_hockey_stack.
+REAL_TABLE = Physics(drag=0.35, dry_drag=0.018, rim_restitution=0.92, mallet_restitution=0.8)
+
+
+def y_after(distance: Floats, y: Floats, slope: Floats, bank_factor: Floats | float) -> Floats:
+    """Return the puck's y after `distance` along the table, given its y gained per metre.
+
+    Drag slows both axes alike, so between bounces the path is straight.
+    """
+    end = y + slope * distance
+    for _ in range(_MAX_BANKS):
+        rim = end.clip(-RIM_Y, RIM_Y)
+        end = rim - bank_factor * (end - rim)
+    return np.clip(end, -RIM_Y, RIM_Y)

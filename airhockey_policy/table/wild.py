@@ -1,0 +1,48 @@
+"""Wild shots: from anywhere, at any speed, with spin, direct or off the rims."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from airhockey_policy.table.geometry import GOAL_HALF_WIDTH, HALF_LENGTH
+from airhockey_policy.table.physics import RIM_Y, Physics
+from airhockey_policy.table.splits import Shot
+
+GROUPS = ("direct", "one_rim", "two_rims")
+# The number of rims in each ten shots.
+BANK_PATTERN = (0, 1, 0, 1, 0, 2, 0, 1, 0, 1)
+
+
+class WildSplit(NamedTuple):
+    seed: int
+    size: int
+    on_target: bool = True
+
+
+WILD_SPLITS = {
+    "wild_train": WildSplit(61303, 5000),
+    "wild_validation": WildSplit(62303, 500),
+    "wild_test": WildSplit(63303, 1000),
+    "wild_miss": WildSplit(64303, 500, on_target=False),
+}
+
+
+def draw_shot(
+    rng: np.random.Generator, banks: int, physics: Physics, on_target: bool = True
+) -> Shot:
+    """Draw a shot that is aimed, off `banks` rims, into the goal's mouth or beside it."""
+    x, y, speed, spin = rng.uniform((0.2, -0.42, 1.5, -20), (0.85, 0.42, 4.0, 20)).tolist()
+    aim_side, side = np.where(rng.random(2) < 0.5, -1, 1).tolist()
+    reach = (0, GOAL_HALF_WIDTH) if on_target else (GOAL_HALF_WIDTH, RIM_Y)
+    aim = aim_side * rng.uniform(*reach)
+    across = aim - y
+    if banks:
+        # Each leg after a bounce is flatter, so it counts for more of the first leg's slope.
+        factor, last_side = physics.bank_factor, side * (-1) ** (banks - 1)
+        legs = [RIM_Y - side * y, *[2 * RIM_Y] * (banks - 1), RIM_Y - last_side * aim]
+        across = side * sum(leg / factor**number for number, leg in enumerate(legs))
+    heading = math.atan2(across, -(x + HALF_LENGTH))
+    return Shot(x, y, speed * math.cos(heading), speed * math.sin(heading), spin, GROUPS[banks])
