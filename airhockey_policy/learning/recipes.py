@@ -42,6 +42,9 @@ class TeacherRecipe:
     privileged_decoder: bool = setting(
         True, "Also decode the true puck state in training, which departs from the paper"
     )
+    expected_latents: bool = setting(
+        True, "Act on the latents' probabilities, where the paper takes the likeliest class"
+    )
     seed: int = setting(7303, "Seed of the weights, episodes and batches", high=MAX_SEED)
     deterministic: int = setting(128, "Width of the recurrent state", low=8, high=4096)
     blocks: int = setting(1, "Blocks of the recurrent matrix", low=1, high=8)
@@ -86,6 +89,7 @@ TEACHER_PRESETS = {
         random_steps=1024,
         steps_per_update=12.8,
         privileged_decoder=False,
+        expected_latents=False,
         deterministic=512,
         blocks=8,
         latents=32,

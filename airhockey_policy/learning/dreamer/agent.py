@@ -28,9 +28,10 @@ class Agent(nn.Module):
     def forward(
         self, observation: Tensor, previous_action: Tensor, state: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """One deterministic step: the most likely latents and the actor's mean."""
+        """One deterministic step: expected or likeliest latents, and the actor's mean."""
         h, posterior = self.filter(observation, previous_action, state)
-        state = torch.cat([h, mode(posterior)], -1)
+        latents = posterior.flatten(1) if self.world.recipe.expected_latents else mode(posterior)
+        state = torch.cat([h, latents], -1)
         return self.behaviour.policy(state).mean, state
 
     def filter(self, observation: Tensor, action: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
