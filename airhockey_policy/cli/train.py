@@ -8,7 +8,7 @@ from pathlib import Path
 from airhockey_policy.cli.options import Parser, report, settings_from
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.files import check_writable, write_atomically
-from airhockey_policy.learning.recipes import TEACHER_PRESETS, StudentRecipe, TeacherRecipe
+from airhockey_policy.learning.recipes import TEACHER_PRESETS, RobustRecipe, StudentRecipe, TeacherRecipe
 from airhockey_policy.settings import Setting
 from airhockey_policy.study.budgets import BUDGETS
 
@@ -18,7 +18,9 @@ def register(commands: Parser) -> None:
     student = train.command("student", "Distil a teacher into a small policy", _student)
     teacher = train.command("teacher", "Train the DreamerV3 teacher", _teacher)
     teacher.add_argument("--preset", choices=TEACHER_PRESETS, default="laptop")
-    for parser, recipe in ((student, StudentRecipe), (teacher, TeacherRecipe)):
+    robust = train.command("robust", "Train a small policy for a real table", _robust)
+    recipes = {student: StudentRecipe, teacher: TeacherRecipe, robust: RobustRecipe}
+    for parser, recipe in recipes.items():
         parser.add_argument("--output", type=Path, required=True, help="the ONNX file to write")
         parser.add_argument("--force", action="store_true", help="replace an existing output")
         parser.add_settings(recipe)
@@ -45,6 +47,13 @@ def _student(options: Namespace) -> None:
     from airhockey_policy.learning.relabelling import train_student
 
     train_student(settings_from(options, StudentRecipe()), _output(options), report)
+    print(f"Wrote {options.output}")
+
+
+def _robust(options: Namespace) -> None:
+    from airhockey_policy.learning.robust.training import train_robust
+
+    train_robust(settings_from(options, RobustRecipe()), _output(options), report)
     print(f"Wrote {options.output}")
 
 

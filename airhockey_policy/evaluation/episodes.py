@@ -16,7 +16,7 @@ from airhockey_policy.table.physics import Physics
 from airhockey_policy.table.splits import Shot
 from airhockey_policy.tracking.faults import FaultSettings
 
-_BATCH = 128
+BATCH = 128
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,8 @@ def play(
     defender: Defender, episodes: Sequence[Episode], drive: str = "ideal"
 ) -> Iterator[Rollout]:
     """Yield a rollout for each episode, in order."""
-    for start in range(0, len(episodes), _BATCH):
-        yield from _play_batch(defender, episodes[start : start + _BATCH], drive)
+    for start in range(0, len(episodes), BATCH):
+        yield from _play_batch(defender, episodes[start : start + BATCH], drive)
 
 
 def score(rollouts: Iterable[Rollout]) -> Score:

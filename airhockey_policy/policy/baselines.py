@@ -1,15 +1,17 @@
-"""The paper's three scripted controls."""
+"""The defenders that need no model file: the paper's three controls, and `kalman`."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
 from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.policy.contract import Contract
-from airhockey_policy.policy.defender import Memory
+from airhockey_policy.policy.defender import Defender, Memory
+from airhockey_policy.policy.kalman import Kalman
 from airhockey_policy.policy.observation import MALLET, Scale
 from airhockey_policy.table.geometry import HOME_XY
 
@@ -69,4 +71,6 @@ class Privileged(Baseline):
         return self._workspace.normalise(np.stack([np.full_like(x, _INTERCEPT_X), crossing], -1))
 
 
-BASELINES = {baseline.name: baseline for baseline in (Inactive, Centre, Privileged)}
+BASELINES: dict[str, Callable[[], Defender]] = {
+    baseline.name: baseline for baseline in (Inactive, Centre, Privileged, Kalman)
+}

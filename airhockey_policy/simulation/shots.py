@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -31,7 +30,7 @@ def load_shots(source: str, physics: Physics | None = None) -> list[Shot]:
     if source in SPLITS:
         return generate_split(source)
     if source in WILD_SPLITS:
-        return list(_wild_split(source, physics or Physics()))
+        return [wild_shot(source, i, physics or Physics()) for i in range(WILD_SPLITS[source].size)]
     path = Path(source).expanduser()
     if not source or not (path.suffix or path.exists()):
         choices = [*SPLITS, *WILD_SPLITS, "or a CSV file with the columns x,y,vx,vy"]
@@ -63,16 +62,13 @@ def _empty_table(physics: Physics) -> tuple[mujoco.MjModel, list[mujoco.MjData]]
 
 
 @cache
-def _wild_split(name: str, physics: Physics) -> Sequence[Shot]:
+def wild_shot(name: str, index: int, physics: Physics) -> Shot:
     """Each shot has its own random stream, so a borderline one cannot shift those after it."""
-    split, shots = WILD_SPLITS[name], []
-    for index in range(split.size):
-        rng, banks = np.random.default_rng((split.seed, index)), BANK_PATTERN[index % 10]
-        while True:
-            shot = draw_shot(rng, banks, physics, split.on_target)
-            outcome, met = fly(shot, physics)
-            scores = outcome is Outcome.CONCEDED
-            if (scores and met == banks) if split.on_target else not scores:
-                break
-        shots.append(dataclasses.replace(shot, unit=f"{index:05d}"))
-    return shots
+    split = WILD_SPLITS[name]
+    rng, banks = np.random.default_rng((split.seed, index)), BANK_PATTERN[index % 10]
+    while True:
+        shot = draw_shot(rng, banks, physics, split.on_target)
+        outcome, met = fly(shot, physics)
+        scores = outcome is Outcome.CONCEDED
+        if (scores and met == banks) if split.on_target else not scores:
+            return dataclasses.replace(shot, unit=f"{index:05d}")

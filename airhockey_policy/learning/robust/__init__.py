@@ -1,0 +1,1 @@
+"""Training for a real table: imitation of hindsight, then reinforcement on reward."""

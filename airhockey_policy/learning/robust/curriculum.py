@@ -1,0 +1,71 @@
+"""What a robust policy meets in training: shots, faults, tables and late starts."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from airhockey_policy.simulation.shots import wild_shot
+from airhockey_policy.simulation.task import Episode
+from airhockey_policy.table.geometry import HOME_XY
+from airhockey_policy.table.physics import Physics
+from airhockey_policy.table.splits import Shot, generate_split
+from airhockey_policy.table.wild import WILD_SPLITS, draw_shot
+from airhockey_policy.tracking.faults import FaultSettings
+
+# Drag, dry drag, and the restitution of rim and mallet. `REAL_TABLE` lies inside.
+PHYSICS_LOW, PHYSICS_HIGH = (0.25, 0.0, 0.72, 0.35), (0.7, 0.03, 0.95, 0.85)
+MISS = "miss"
+_TABLES = 16
+_OTHER_TABLE_SHARE, _PAPER_SHARE, _MISS_SHARE = 0.35, 0.12, 0.08
+# A shot is recognised on its third sample at the earliest. `evaluate` starts at once.
+_LATE_STEPS = (0, 0, 0, 2, 2, 2, 3, 4)
+# For each fault, the share of episodes that have it and its range in those.
+_FAULTS = {
+    "blackout_gap_ms": (0.12, 40, 300),
+    "flicker": (0.4, 0, 0.3),
+    "noise_mm": (0.75, 0, 8),
+    "correlated_noise_mm": (0.15, 0, 6),
+    "bias_x_mm": (0.15, -10, 10),
+    "bias_y_mm": (0.15, -10, 10),
+    "latency_ms": (0.45, 0, 40),
+    "jitter_ms": (0.1, 0, 10),
+    "false_detections": (0.03, 0, 0.03),
+}
+
+
+class Curriculum:
+    def __init__(self, seed: int) -> None:
+        draws = np.random.default_rng(seed).uniform(PHYSICS_LOW, PHYSICS_HIGH, (_TABLES, 4))
+        self._tables = [Physics(*values) for values in draws.round(3).tolist()]
+        self._paper_shots = generate_split("train")
+
+    def draw(self, rng: np.random.Generator) -> Episode:
+        physics = Physics()
+        if rng.random() < _OTHER_TABLE_SHARE:
+            physics = self._tables[rng.integers(_TABLES)]
+        start = HOME_XY
+        if rng.random() < 0.15:
+            start = (rng.uniform(-0.88, -0.72), rng.uniform(-0.15, 0.15))
+        shot, late_steps = self._shot(rng, physics), int(rng.choice(_LATE_STEPS))
+        return Episode(shot, _faults(rng), int(rng.integers(2**63)), physics, start, late_steps)
+
+    def _shot(self, rng: np.random.Generator, physics: Physics) -> Shot:
+        kind = rng.random()
+        if kind < _PAPER_SHARE:
+            return self._paper_shots[rng.integers(len(self._paper_shots))]
+        if kind < _PAPER_SHARE + _MISS_SHARE:
+            shot = draw_shot(rng, int(rng.integers(2)), physics, on_target=False)
+            return Shot(shot.x, shot.y, shot.vx, shot.vy, shot.spin, MISS)
+        return wild_shot("wild_train", int(rng.integers(WILD_SPLITS["wild_train"].size)), physics)
+
+
+def _faults(rng: np.random.Generator) -> FaultSettings:
+    values = {
+        name: rng.uniform(low, high)
+        for name, (share, low, high) in _FAULTS.items()
+        if rng.random() < share
+    }
+    if rng.random() < 0.8:
+        values["blackout_ms"] = rng.triangular(0, 420, 540)
+        values["blackout_onset_ms"] = rng.uniform(*((60, 140) if rng.random() < 0.5 else (60, 500)))
+    return FaultSettings(**values)

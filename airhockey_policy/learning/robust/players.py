@@ -1,0 +1,58 @@
+"""Defenders that gather experience under the free contract."""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+
+from airhockey_policy.arrays import Floats
+from airhockey_policy.learning.students import Student
+from airhockey_policy.policy.contract import ACTION_SIZE
+from airhockey_policy.policy.defender import Memory
+from airhockey_policy.policy.interception import FREE_CONTRACT
+
+
+class Blindfolded:
+    """Drifts about the goal. An arm that followed the puck would give the answer away."""
+
+    contract = FREE_CONTRACT
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self._rng = rng
+
+    def initial_memory(self, size: int) -> Memory:
+        return {"drift": self._rng.normal(size=(size, ACTION_SIZE))}
+
+    def act(
+        self, observations: Floats, memory: Memory, true_puck: Floats | None = None
+    ) -> tuple[Floats, Memory]:
+        drift = 0.95 * memory["drift"] + 0.31 * self._rng.normal(size=memory["drift"].shape)
+        return (0.3 * drift + (-0.6, 0.0)).clip(-1, 1).astype(np.float32), {"drift": drift}
+
+
+class Trying:
+    """A student with Gaussian noise on its actions. `means` holds each step's without the noise.
+
+    The student is fed its own mean as the previous action, as it will be once exported.
+    """
+
+    contract = FREE_CONTRACT
+
+    def __init__(self, student: Student, deviation: float, rng: np.random.Generator) -> None:
+        self._student, self._deviation, self._rng = student, deviation, rng
+        self.means: list[Floats] = []
+
+    def initial_memory(self, size: int) -> Memory:
+        self.means = []
+        widths = {"action": ACTION_SIZE, "state": self._student.state_size}
+        return {name: np.zeros((size, width), np.float32) for name, width in widths.items()}
+
+    @torch.no_grad()
+    def act(
+        self, observations: Floats, memory: Memory, true_puck: Floats | None = None
+    ) -> tuple[Floats, Memory]:
+        inputs = map(torch.from_numpy, (observations, memory["action"], memory["state"]))
+        mean, state = (output.numpy() for output in self._student(*inputs))
+        self.means.append(mean)
+        noise = self._deviation * self._rng.standard_normal(mean.shape, np.float32)
+        return mean + noise, {"action": mean, "state": state}

@@ -1,0 +1,46 @@
+"""Where to put the mallet for a puck whose path is known, and the contract for doing so freely."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from airhockey_policy.arm.adapter import ArmSettings
+from airhockey_policy.arrays import Floats
+from airhockey_policy.policy.contract import Contract
+
+# No locked prefix and no action filter, at 80% of the joint speed limits.
+FREE_CONTRACT = Contract(
+    workspace_low=(-0.9, -0.3),
+    workspace_high=(-0.55, 0.3),
+    locked_steps=0,
+    filter_numerator=(1.0,),
+    filter_denominator=(1.0,),
+    arm=ArmSettings(gain=20.0, height_gain=20.0, speed_fraction=0.8, acceleration_fraction=0.6),
+)
+_APPROACH_SPEED = 0.3
+
+
+@dataclass(frozen=True)
+class Interception:
+    """Wait on a line, and push forward as the puck arrives. Metres and seconds."""
+
+    line_x: float = -0.84
+    lead: float = 0.05
+    reach_y: float = 0.2
+    push: float = 0.05
+    push_time: float = 0.15
+
+    @property
+    def crossing_x(self) -> float:
+        """Where the puck's path is read off: `lead` in front of the mallet, where they meet."""
+        return self.line_x + self.lead
+
+    def target(self, puck: Floats, crossing: Floats) -> Floats:
+        """Return targets (n, 2) for pucks (x, y, vx, ...) that cross `crossing_x` at `crossing`."""
+        x, y, vx = puck[:, :3].T
+        approaching = vx < -_APPROACH_SPEED
+        arriving = x - self.crossing_x < -vx * self.push_time
+        across = np.where(approaching, crossing, y).clip(-self.reach_y, self.reach_y)
+        return np.stack([self.line_x + self.push * (arriving | ~approaching), across], axis=-1)
