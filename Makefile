@@ -11,7 +11,7 @@ export LD_LIBRARY_PATH := $(shell echo "$$LD_LIBRARY_PATH" | tr : '\n' | grep -v
 .NOTPARALLEL:
 
 demo: .venv/.demo
-	$(BIN)/airhockey up sim $(ARGS)
+	$(BIN)/airhockey up sim viewer:=true $(ARGS)
 
 install: .venv/.all
 

@@ -16,6 +16,9 @@ _EXTRAS = {
     "matplotlib": "study",
     "stable_baselines3": "study",
     "ray": "ray",
+    "viser": "viewer",
+    "PIL": "viewer",
+    "visualization_msgs": "ros",
 }
 
 

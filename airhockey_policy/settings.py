@@ -19,7 +19,7 @@ V = TypeVar("V", bool, int, float, str)
 S = TypeVar("S")
 
 MAX_SEED = 2**31 - 1
-_BOOLEANS = {
+BOOLEANS = {
     **dict.fromkeys(("true", "1", "yes", "on"), True),
     **dict.fromkeys(("false", "0", "no", "off"), False),
 }
@@ -62,7 +62,7 @@ class Setting:
             return None
         text = str(raw).strip()
         if isinstance(self.default, bool):
-            return _BOOLEANS.get(text.lower())
+            return BOOLEANS.get(text.lower())
         if isinstance(self.default, str):
             if self.choices:
                 return text.lower() if text.lower() in self.choices else None

@@ -1,4 +1,4 @@
-"""Play validation shots through `robot` mode in real time, and watch the nodes' memory.
+"""Play shots through `robot` mode in real time, and watch the nodes' memory.
 
 The driver is the simulator with its lagging drive, on lbr_fri_ros2_stack's topic names. That is
 safe only because this script keeps DDS on this machine, on a domain of its own.
@@ -28,12 +28,14 @@ REMAPS = {
     "joint_states": "/lbr/joint_states",
     "joint_trajectory": "/lbr/joint_trajectory_controller/joint_trajectory",
     "mallet/state": "/airhockey/mallet/state",
+    "referee": "/airhockey/referee",
 }
 
 
-def driver_command(count, results):
+def driver_command(options, results):
     names = ",".join(f"lbr_A{number}" for number in range(1, 8))
-    parameters = {"drive": "lagging", "joint_names": names, "count": count, "results": results}
+    parameters = {"drive": "lagging", "joint_names": names, "results": results}
+    parameters |= {"count": options.count, "shots": options.shots}
     words = [sys.executable, "-m", "airhockey_policy.nodes.main", "simulator", "--ros-args"]
     for flag, values in (("-r", REMAPS), ("-p", parameters)):
         words += [word for name, value in values.items() for word in (flag, f"{name}:={value}")]
@@ -59,9 +61,11 @@ def play(options, folder, domain):
         "puck_topic": standin_mocap.TOPIC,
         "model": options.model,
         "blackout_ms": options.blackout_ms,
+        "noise_mm": options.noise_mm,
+        "record": options.record,
     }
     with (
-        Process(driver_command(options.count, results), domain) as driver,
+        Process(driver_command(options, results), domain) as driver,
         Process([sys.executable, standin_mocap.__file__], domain),
         up(domain, "robot", *(f"{name}:={value}" for name, value in arguments.items())) as robot,
     ):
@@ -94,6 +98,9 @@ def main():
     parser.add_argument("--count", type=int, default=500)
     parser.add_argument("--model", default="k0")
     parser.add_argument("--blackout-ms", type=float, default=400)
+    parser.add_argument("--noise-mm", type=float, default=0)
+    parser.add_argument("--shots", default="validation")
+    parser.add_argument("--record", default="false", metavar="FOLDER")
     options = parser.parse_args()
     os.environ.update(local_discovery())
     with (

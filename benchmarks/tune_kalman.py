@@ -16,10 +16,10 @@ from airhockey_policy.policy.kalman import Kalman, KalmanTuning
 CONDITIONS = ("clean", "blackout", "hard")
 CANDIDATES = {
     "push": (0.0, 0.05, 0.1, 0.15),
-    "push_time": (0.06, 0.1, 0.15, 0.22),
-    "line_x": (-0.88, -0.86, -0.84, -0.81),
+    "push_time": (0.03, 0.06, 0.1, 0.15),
+    "line_x": (-0.9, -0.88, -0.86, -0.84),
     "lead": (0.02, 0.05, 0.08, 0.12),
-    "reach_y": (0.12, 0.16, 0.2, 0.26),
+    "reach_y": (0.16, 0.2, 0.26, 0.3),
     "window": (0.03, 0.05, 0.1),
     "noise": (0.003, 0.005, 0.007),
     "wander": (0.003, 0.01, 0.03),

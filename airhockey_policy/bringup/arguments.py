@@ -5,8 +5,9 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterable
 
-from airhockey_policy.bringup.node_settings import NODES
+from airhockey_policy.bringup.node_settings import NODES, PlayerSettings
 from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.scheduling import SchedulingSettings
 from airhockey_policy.settings import Setting, Value, describe
 
 DEFAULT_NAMESPACE = "airhockey"
@@ -20,17 +21,27 @@ def _from_nodes(*names: str, **defaults: Value) -> dict[str, Setting]:
     return {name: _PARAMETERS[name] for name in names} | changed
 
 
-_COMMON = _from_nodes("model", "blackout_ms", "blackout_onset_ms", "noise_mm", "speed_scale") | {
+_COMMON = _from_nodes(
+    "model", "blackout_ms", "blackout_onset_ms", "noise_mm", "viewer_host", "viewer_port"
+) | {
     "seed": dataclasses.replace(_PARAMETERS["seed"], help="Seed of the injected faults"),
     "namespace": Setting(DEFAULT_NAMESPACE, "Namespace of the nodes"),
     "params_file": Setting("", "A ROS 2 parameter file; launch arguments override it"),
     "log_level": Setting(
         "info", "ROS log level", choices=("debug", "info", "warn", "error", "fatal")
     ),
-    "record": Setting("false", "Reserved: this release records no bag", choices=("false",)),
-    "viewer": Setting("false", "Reserved: this release has no viewer", choices=("false",)),
+    "record": Setting(
+        "false", "The bag's own folder, true for a dated one in ROS's home, or false"
+    ),
+    "viewer": Setting(False, "Serve the live view to a browser"),
+    "markers": Setting(False, "Publish markers for RViz"),
+}
+_CONTROL = _from_nodes("speed_scale", *describe(SchedulingSettings)) | {
+    "compose": Setting(False, "Run tracker, policy and mallet in one process"),
 }
 _HARDWARE = {
+    "record": dataclasses.replace(_COMMON["record"], default="true"),
+    **_from_nodes("record_images", model="k0_robust"),
     "driver": Setting(DRIVERS[0], "The arm's ROS driver", choices=DRIVERS),
     **_from_nodes("controller", "tracker", "puck_topic", "puck_type"),
     **_from_nodes("calibration", "up_axis", "units"),
@@ -39,13 +50,18 @@ _NETWORK = Setting(False, "Let other machines see a run that needs no hardware")
 
 MODES = {
     "sim": _COMMON
-    | _from_nodes("shots", "count", "results", "lockstep", "drive", blackout_ms=400.0)
+    | _CONTROL
+    | _from_nodes("shots", "count", "serve", "results", "lockstep", "drive", blackout_ms=400.0)
     | {"network": _NETWORK},
     "hil": _COMMON
+    | _CONTROL
     | _HARDWARE
-    | _from_nodes("puck", "shots", "results", arm="real", count=0)
+    | _from_nodes("puck", "shots", "serve", "results", arm="real", count=0)
     | {"network": _NETWORK},
-    "robot": _COMMON | _HARDWARE,
+    "robot": _COMMON | _CONTROL | _HARDWARE,
+    "replay": _COMMON
+    | _from_nodes(*(name for name in describe(PlayerSettings) if name.startswith("bag")))
+    | _from_nodes("calibration", "up_axis", "units"),
 }
 
 

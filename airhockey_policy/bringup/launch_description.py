@@ -12,6 +12,7 @@ from launch_ros.actions import Node
 
 from airhockey_policy.bringup import wiring
 from airhockey_policy.bringup.arguments import MODES, parse_assignments
+from airhockey_policy.bringup.plans import Plan, ProcessPlan
 from airhockey_policy.errors import AirHockeyError, explain_missing_extras
 
 _PACKAGE = "airhockey_policy"
@@ -29,7 +30,7 @@ def describe_launch(mode: str) -> LaunchDescription:
     def start(context: Any) -> list[Any]:
         with explain_missing_extras():
             plan = wiring.plan(mode, given)
-        return [_node(plan, node) for node in plan.nodes]
+        return [_node(plan, node) for node in plan.processes()]
 
     declarations = [
         DeclareLaunchArgument(
@@ -50,9 +51,9 @@ def _is_top_level(mode: str) -> bool:
     return named and any(_PACKAGE in Path(word).parts for word in sys.argv[1:] if ":=" not in word)
 
 
-def _node(plan: wiring.Plan, node: wiring.NodePlan) -> Node:
+def _node(plan: Plan, node: ProcessPlan) -> Node:
     def on_exit(event: Any, context: Any) -> Any:
-        if context.is_shutdown:
+        if context.is_shutdown or node.optional:
             return None
         if node.name == plan.finisher and event.returncode == 0:
             return Shutdown(reason="the last shot was played")
@@ -62,9 +63,9 @@ def _node(plan: wiring.Plan, node: wiring.NodePlan) -> Node:
     return Node(
         package=_PACKAGE,
         executable=node.executable,
-        name=node.name,
+        exec_name=node.name,
         namespace=plan.namespace,
-        ros_arguments=plan.ros_arguments(node),
+        ros_arguments=node.arguments,
         additional_env=plan.environment,
         output="screen",
         on_exit=on_exit,

@@ -10,6 +10,7 @@ from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.supervisor import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
 from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.scheduling import SchedulingSettings
 from airhockey_policy.settings import MAX_SEED, setting
 from airhockey_policy.tracking.calibration import UNITS, Calibration, load_calibration
 from airhockey_policy.tracking.camera_settings import CameraSettings
@@ -57,7 +58,9 @@ class SensorSettings(CameraSettings):
 
 
 @dataclass(frozen=True)
-class TrackerSettings(NodeSettings, ShotSettings, FaultSettings, ScreenSettings, SensorSettings):
+class TrackerSettings(
+    NodeSettings, SchedulingSettings, ShotSettings, FaultSettings, ScreenSettings, SensorSettings
+):
     calibration: str = setting("", "A file from `airhockey calibrate`, or identity")
     up_axis: str = setting("z", "With identity: the sensor's up", choices=("z", "y"))
     units: str = setting("m", "With identity: the sensor's unit", choices=tuple(UNITS))
@@ -68,7 +71,7 @@ class TrackerSettings(NodeSettings, ShotSettings, FaultSettings, ScreenSettings,
 
 
 @dataclass(frozen=True)
-class PolicySettings(NodeSettings, ShotSettings, MountSettings, JointSettings):
+class PolicySettings(NodeSettings, SchedulingSettings, ShotSettings, MountSettings, JointSettings):
     model: str = setting("k0", "A shipped model, a baseline or an ONNX file", live=True)
 
 
@@ -85,15 +88,23 @@ class CommandSettings(JointSettings):
 
 @dataclass(frozen=True)
 class MalletSettings(
-    NodeSettings, WatchdogSettings, MotionSettings, MountSettings, CommandSettings
+    NodeSettings,
+    SchedulingSettings,
+    WatchdogSettings,
+    MotionSettings,
+    MountSettings,
+    CommandSettings,
 ):
     simulated_arm: bool = setting(False, "Arm without being asked. Never for a real arm")
+    stamp_commands: bool = setting(False, "Stamp a command as its sample. For `airhockey bench`")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         own_topics = self.command_topic == CommandSettings.command_topic
         if self.simulated_arm and not own_topics:
             raise AirHockeyError("simulated_arm is refused with a driver's command_topic")
+        if self.stamp_commands and not own_topics:
+            raise AirHockeyError("stamp_commands is refused with a driver's command_topic")
         if self.lockstep and not self.simulated_arm:
             raise AirHockeyError("lockstep has no watchdogs, so it is refused with a real arm")
         if self.simulated_arm and self.controller != "trajectory":
@@ -109,11 +120,46 @@ class SimulatorSettings(NodeSettings, JointSettings):
     arm: str = setting("sim", "With real, the mallet follows joint states", choices=("sim", "real"))
     puck: str = setting("sim", "With real, the tracker's puck is refereed", choices=("sim", "real"))
     drive: str = setting("ideal", "The paper's arm, or a real driver", choices=("ideal", "lagging"))
+    serve: bool = setting(True, "Serve shot after shot; if false, only when fired", live=True)
+    await_recorder: bool = setting(False, "Serve once the recorder listens, or after 15 s")
 
 
+@dataclass(frozen=True)
+class RecorderSettings(NodeSettings, CommandSettings, SensorSettings):
+    folder: str = setting("", "The bag's own folder; empty for a dated one in ROS's home")
+    record_images: bool = setting(False, "Record a camera's images, not only the puck in them")
+
+
+@dataclass(frozen=True)
+class PlayerSettings(NodeSettings):
+    bag: str = setting("", "The bag to play")
+    bag_namespace: str = setting("", "The recorded system's namespace, if there are several")
+    bag_sensor_topic: str = setting("", "The recorded poses or images, if there are several")
+    bag_joint_states_topic: str = setting("", "The recorded joint states, if there are several")
+    bag_joint_names: str = setting("", "The seven recorded joints, if their names leave doubt")
+
+
+@dataclass(frozen=True)
+class DisplaySettings(NodeSettings, MountSettings, JointSettings):
+    pass
+
+
+@dataclass(frozen=True)
+class ViewerSettings(DisplaySettings):
+    viewer_host: str = setting("127.0.0.1", "Address of the live view, which has no password")
+    viewer_port: int = setting(8080, "Its port, or the next free one", low=1024, high=64_000)
+
+
+# Control goes on when one of these ends.
+OPTIONAL_NODES = ("recorder", "viewer", "markers")
+CONTROL_NODES = ("tracker", "policy", "mallet")
 NODES: dict[str, type[NodeSettings]] = {
     "simulator": SimulatorSettings,
     "tracker": TrackerSettings,
     "policy": PolicySettings,
     "mallet": MalletSettings,
+    "player": PlayerSettings,
+    "recorder": RecorderSettings,
+    "viewer": ViewerSettings,
+    "markers": DisplaySettings,
 }

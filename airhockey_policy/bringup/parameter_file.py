@@ -12,6 +12,7 @@ import yaml
 from airhockey_policy.bringup.node_settings import NODES
 from airhockey_policy.errors import AirHockeyError, unknown
 from airhockey_policy.files import MEGABYTE, read_text
+from airhockey_policy.scheduling import SchedulingSettings
 from airhockey_policy.settings import Setting, Value, convert_all, describe
 
 Parameters = dict[str, dict[str, Value]]
@@ -19,8 +20,8 @@ Parameters = dict[str, dict[str, Value]]
 _SECTION = "ros__parameters"
 _MAX_DEPTH = 8
 SIM_TIME = {"use_sim_time": Setting(False, "Stamp with /clock")}
-# Nodes that share one of these must agree on it, so it reaches all of them wherever it is given.
-_PER_NODE = ("seed", "use_sim_time")
+# Nodes must agree on any other parameter that they share, so it reaches them all.
+_PER_NODE = ("seed", "use_sim_time", *describe(SchedulingSettings))
 
 
 def known_settings(node: str) -> dict[str, Setting]:

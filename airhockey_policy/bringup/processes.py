@@ -8,27 +8,28 @@ import subprocess
 import sys
 import time
 
-from airhockey_policy.bringup.wiring import NodePlan, Plan
+from airhockey_policy.bringup.plans import COMPOSED, Plan, ProcessPlan
 
 _GRACE = 5.0
 _POLL = 0.05
 
 
-def command_line(plan: Plan, node: NodePlan) -> list[str]:
+def command_line(plan: Plan, node: ProcessPlan) -> list[str]:
     """Run the module behind the node's executable, wherever the install put the script."""
     module = [sys.executable, "-m", "airhockey_policy.nodes.main", node.name]
-    return [*module, "--ros-args", "-r", f"__ns:={plan.namespace}", *plan.ros_arguments(node)]
+    return [*module, "--ros-args", "-r", f"__ns:={plan.namespace}", *node.arguments]
 
 
 def run(plan: Plan) -> int:
-    """Return 0 after the last shot or a signal, and 1 if a node ended for any other reason."""
+    """Return 0 after the last shot or a signal, and 1 if a needed node ended otherwise."""
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda received, _: signals.append(received))
     processes: dict[str, subprocess.Popen[bytes]] = {}
+    optional = {node.name for node in plan.processes() if node.optional}
     try:
-        for node in plan.nodes:
+        for node in plan.processes():
             processes[node.name] = subprocess.Popen(
                 command_line(plan, node),
                 env=os.environ | plan.environment,
@@ -38,19 +39,23 @@ def run(plan: Plan) -> int:
             ended = {n: p.returncode for n, p in processes.items() if p.poll() is not None}
             if signals or ended == {plan.finisher: 0}:
                 return 0
-            if ended:
-                name, code = next(iter(ended.items()))
+            for name, code in ended.items():
+                if name == plan.finisher and not code:
+                    continue
                 how = f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
-                print(f"airhockey: the {name} node {how}; stopping the others", file=sys.stderr)
-                return 1
+                then = "going on without it" if name in optional else "stopping the others"
+                print(f"airhockey: the {name} node {how}; {then}", file=sys.stderr)
+                if name not in optional:
+                    return 1
+                del processes[name]
             time.sleep(_POLL)
     finally:
         # The mallet goes first, so that it brakes while the others are still there.
-        _stop([processes[name] for name in processes if name == "mallet"])
-        _stop(list(processes.values()))
+        stop([processes[name] for name in processes if name in ("mallet", COMPOSED)])
+        stop(list(processes.values()))
 
 
-def _stop(processes: list[subprocess.Popen[bytes]]) -> None:
+def stop(processes: list[subprocess.Popen[bytes]]) -> None:
     for process in processes:
         process.send_signal(signal.SIGINT)
     for process in processes:

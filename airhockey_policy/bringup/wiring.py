@@ -3,27 +3,28 @@
 from __future__ import annotations
 
 import importlib.util
-import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from airhockey_policy.bringup import LAUNCHER_PID
 from airhockey_policy.bringup.arguments import MODES
 from airhockey_policy.bringup.names import absolute_namespace, require_name
-from airhockey_policy.bringup.node_settings import NODES
+from airhockey_policy.bringup.node_settings import NODES, PlayerSettings
 from airhockey_policy.bringup.parameter_file import (
     SIM_TIME,
     Parameters,
     known_settings,
     read_parameters,
 )
+from airhockey_policy.bringup.plans import NodePlan, Plan
 from airhockey_policy.errors import AirHockeyError, unknown
 from airhockey_policy.files import check_writable, share_directory
 from airhockey_policy.policy.catalogue import load_defender
-from airhockey_policy.settings import Value, convert_all, updated
+from airhockey_policy.recording.folders import check_bag_folder
+from airhockey_policy.scheduling import parse_cpus
+from airhockey_policy.settings import BOOLEANS, Value, convert_all, updated
 
 # No simulated arm can be hurt, so a busy desktop should not stop it.
 _SIMULATED_TIMEOUTS: dict[str, Value] = {"joint_timeout_ms": 1000.0, "target_timeout_ms": 1000.0}
@@ -35,6 +36,13 @@ _SIMULATED_PUCK: dict[str, Value] = {
     "units": "m",
     "puck_topic": "puck/raw",
 }
+_REPLAYED: dict[str, Value] = {
+    "lockstep": False,
+    "puck_topic": "puck/raw",
+    "joint_states_topic": "joint_states",
+    "command_topic": "joint_trajectory",
+}
+_MODULES = {"recorder": ["mcap", "rosbags"], "viewer": ["viser"], "markers": ["visualization_msgs"]}
 _SIMULATED_ARM = (
     "joint_states_topic",
     "command_topic",
@@ -43,34 +51,6 @@ _SIMULATED_ARM = (
     "base_z",
     "striker_length",
 )
-
-
-@dataclass(frozen=True)
-class NodePlan:
-    name: str
-    parameters: dict[str, Value]
-
-    @property
-    def executable(self) -> str:
-        return f"{self.name}_node"
-
-
-@dataclass(frozen=True)
-class Plan:
-    """`environment` is added to each node's. The run succeeds when `finisher` exits with 0."""
-
-    namespace: str
-    nodes: list[NodePlan]
-    log_level: str
-    environment: dict[str, str]
-    finisher: str | None
-
-    def ros_arguments(self, node: NodePlan) -> list[str]:
-        """Return what follows `--ros-args`, apart from the node's name and namespace."""
-        words = ["--log-level", self.log_level]
-        for name, value in node.parameters.items():
-            words += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
-        return words
 
 
 def plan(mode: str, given: Mapping[str, object]) -> Plan:
@@ -92,22 +72,40 @@ def plan(mode: str, given: Mapping[str, object]) -> Plan:
     preset = _spread(_SIMULATED_TIMEOUTS if mode == "sim" else {})
     if real_arm:
         preset = _driver_preset(str(arguments["driver"]), str(chosen["mallet"]["controller"]))
-    fixed = _spread(_fixed(mode, real_arm, real_puck, chosen))
+    elif mode == "replay":
+        from airhockey_policy.bringup.replay_preset import replay_preset  # Slow to import.
+
+        player = updated(PlayerSettings(), _without_sim_time(chosen["player"]))
+        preset = _spread(replay_preset(player, str(chosen["tracker"]["calibration"])))
+    fixed = _spread(_REPLAYED if mode == "replay" else _fixed(mode, real_arm, real_puck, chosen))
     _refuse_conflicts(mode, _merge(layers), fixed)
     parameters = _merge([_spread(arguments), preset, *layers, fixed])
-    if real_arm and real_puck:
-        del parameters["simulator"]
+    record = str(arguments["record"])
+    wanted = {
+        "simulator": mode != "replay" and not (real_arm and real_puck),
+        "mallet": mode != "replay",
+        "player": mode == "replay",
+        "recorder": BOOLEANS.get(record.lower(), bool(record)),
+        "viewer": arguments["viewer"],
+        "markers": arguments["markers"],
+    }
+    parameters["simulator"]["await_recorder"] = wanted["recorder"]
+    if record.lower() not in BOOLEANS:
+        parameters["recorder"]["folder"] = record
+    parameters = {node: values for node, values in parameters.items() if wanted.get(node, True)}
     _check(parameters)
 
     environment = {LAUNCHER_PID: str(os.getpid())}
     if not (real_arm or real_puck or arguments.get("network")):
         environment |= local_discovery()
+    counted = parameters.get("simulator", {}).get("count")
     return Plan(
         namespace,
         [NodePlan(name, values) for name, values in parameters.items()],
         str(arguments["log_level"]),
         environment,
-        "simulator" if parameters.get("simulator", {}).get("count") else None,
+        "player" if mode == "replay" else "simulator" if counted else None,
+        bool(arguments.get("compose")),
     )
 
 
@@ -163,18 +161,24 @@ def _refuse_conflicts(mode: str, wanted: Parameters, fixed: Parameters) -> None:
                 )
 
 
+def _without_sim_time(values: Mapping[str, Value]) -> dict[str, Value]:
+    return {name: value for name, value in values.items() if name not in SIM_TIME}
+
+
 def _check(parameters: Parameters) -> None:
     settings: dict[str, Any] = {}
     for node, values in parameters.items():
-        settings[node] = updated(
-            NODES[node](), {k: v for k, v in values.items() if k not in SIM_TIME}
-        )
+        settings[node] = updated(NODES[node](), _without_sim_time(values))
+        parse_cpus(str(values.get("cpu_affinity", "")))
         for name, value in values.items():
-            if name.endswith("_topic") and (value or name != "camera_info_topic"):
+            if name.endswith("_topic") and (value or known_settings(node)[name].default):
                 require_name(name, str(value))
     load_defender(settings["policy"].model, simulated=False)
     settings["tracker"].load_calibration()
     needed = ["rclpy", *["cv2"] * (settings["tracker"].tracker == "camera")]
+    needed += [module for node in settings for module in _MODULES.get(node, ())]
+    if "recorder" in settings and settings["recorder"].folder:
+        check_bag_folder(Path(settings["recorder"].folder).expanduser())
     if simulator := settings.get("simulator"):
         from airhockey_policy.simulation.shots import load_shots  # A robot has no MuJoCo.
 

@@ -25,7 +25,7 @@ class Parser(argparse.ArgumentParser):
     def command(self, name: str, summary: str, handler: Handler | None = None) -> Parser:
         """Add a subcommand, which runs `handler` or has subcommands of its own."""
         if self._commands is None:
-            self._commands = self.add_subparsers(required=True)
+            self._commands = self.add_subparsers(required=not self.get_default("handler"))
         parser: Parser = self._commands.add_parser(name, help=summary, description=summary)
         parser.set_defaults(handler=handler, parser=parser)
         return parser

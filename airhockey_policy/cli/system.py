@@ -15,6 +15,7 @@ from airhockey_policy.bringup.node_settings import NODES
 from airhockey_policy.cli.options import Parser
 from airhockey_policy.errors import unknown
 from airhockey_policy.settings import convert_all, describe
+from airhockey_policy.topics import ARM, STOP
 
 if TYPE_CHECKING:
     from airhockey_policy.nodes.client import Client
@@ -67,15 +68,11 @@ def _set(options: Namespace) -> None:
 
 
 def _arm(options: Namespace) -> None:
-    from airhockey_policy.nodes.wire import ARM
-
     with _connect(options) as client:
         print(client.trigger(ARM))
 
 
 def _stop(options: Namespace) -> None:
-    from airhockey_policy.nodes.wire import STOP
-
     with _connect(options) as client:
         print(client.trigger(STOP))
 

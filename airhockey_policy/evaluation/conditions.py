@@ -2,31 +2,51 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 
 from airhockey_policy.evaluation.episodes import Rollout, episodes_for, play
 from airhockey_policy.policy.defender import Defender
-from airhockey_policy.simulation.shots import load_shots
+from airhockey_policy.simulation.drives import DRIVER_LAG_MS
+from airhockey_policy.simulation.shots import fly, wild_shot
+from airhockey_policy.table.outcomes import Outcome
 from airhockey_policy.table.physics import REAL_TABLE, Physics
+from airhockey_policy.table.splits import Shot
+from airhockey_policy.table.wild import WILD_SPLITS
 from airhockey_policy.tracking.faults import FaultSettings
 
 
 @dataclass(frozen=True)
 class Condition:
+    """With `speed`, every shot is launched that fast, and only those that then score are played."""
+
     faults: FaultSettings = field(default_factory=FaultSettings)
     drive: str = "ideal"
     physics: Physics = field(default_factory=Physics)
+    lag_ms: float = DRIVER_LAG_MS
+    speed: float = 0.0
 
     def play(self, defender: Defender, split: str, count: int | None = None) -> list[Rollout]:
-        episodes = episodes_for(load_shots(split, self.physics)[:count], self.faults, 0, self.physics)
-        return list(play(defender, episodes, self.drive))
+        indices = range(WILD_SPLITS[split].size)[:count]
+        shots = [wild_shot(split, index, self.physics) for index in indices]
+        if self.speed:
+            shots = [self._at_speed(shot) for shot in shots]
+            shots = [shot for shot in shots if fly(shot, self.physics)[0] is Outcome.CONCEDED]
+        episodes = episodes_for(shots, self.faults, 0, self.physics)
+        return list(play(defender, episodes, self.drive, self.lag_ms))
+
+    def _at_speed(self, shot: Shot) -> Shot:
+        factor = self.speed / math.hypot(shot.vx, shot.vy)
+        return replace(shot, vx=factor * shot.vx, vy=factor * shot.vy)
 
 
 HEADLINES = {
     "clean": Condition(),
     "blackout": Condition(FaultSettings(blackout_ms=400, noise_mm=5)),
     "hard": Condition(
-        FaultSettings(blackout_ms=400, blackout_spread_ms=300, flicker=0.1, noise_mm=5, latency_ms=20),
+        FaultSettings(
+            blackout_ms=400, blackout_spread_ms=300, flicker=0.1, noise_mm=5, latency_ms=20
+        ),
         "lagging",
     ),
     "real_table": Condition(physics=REAL_TABLE),

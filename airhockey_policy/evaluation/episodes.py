@@ -10,6 +10,7 @@ import numpy as np
 from airhockey_policy.arrays import Floats
 from airhockey_policy.evaluation.results import Score
 from airhockey_policy.policy.defender import Defender
+from airhockey_policy.simulation.drives import DRIVER_LAG_MS
 from airhockey_policy.simulation.task import DefenceTask, Episode
 from airhockey_policy.table.outcomes import Outcome
 from airhockey_policy.table.physics import Physics
@@ -43,11 +44,14 @@ def episodes_for(
 
 
 def play(
-    defender: Defender, episodes: Sequence[Episode], drive: str = "ideal"
+    defender: Defender,
+    episodes: Sequence[Episode],
+    drive: str = "ideal",
+    lag_ms: float = DRIVER_LAG_MS,
 ) -> Iterator[Rollout]:
     """Yield a rollout for each episode, in order."""
     for start in range(0, len(episodes), BATCH):
-        yield from _play_batch(defender, episodes[start : start + BATCH], drive)
+        yield from _play_batch(defender, episodes[start : start + BATCH], drive, lag_ms)
 
 
 def score(rollouts: Iterable[Rollout]) -> Score:
@@ -57,8 +61,10 @@ def score(rollouts: Iterable[Rollout]) -> Score:
     return result
 
 
-def _play_batch(defender: Defender, episodes: Sequence[Episode], drive: str) -> Iterator[Rollout]:
-    task = DefenceTask(len(episodes), defender.contract, drive)
+def _play_batch(
+    defender: Defender, episodes: Sequence[Episode], drive: str, lag_ms: float
+) -> Iterator[Rollout]:
+    task = DefenceTask(len(episodes), defender.contract, drive, lag_ms)
     world = task.world
     memory = defender.initial_memory(len(episodes))
     states = [(task.reset(episodes), world.puck, world.pose.tip[:, :2])]

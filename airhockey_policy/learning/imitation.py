@@ -86,7 +86,9 @@ def condition_on(student: Student, data: Sequences) -> None:
     student.condition(observations.mean(0), observations.std(0).clamp(min=_MIN_SPREAD))
 
 
-def fit(student: Student, data: Sequences, schedule: Schedule, seed: int, error: Error = torch.square) -> float:
+def fit(
+    student: Student, data: Sequences, schedule: Schedule, seed: int, error: Error = torch.square
+) -> float:
     """Train on episodes 0 to 7 of every ten and keep the weights that do best on the eighths.
 
     Returns that lowest offline validation loss. The ninths are held back.
@@ -118,7 +120,9 @@ def fold(data: Sequences, remainders: Sequence[int]) -> Ints:
 
 
 @torch.no_grad()
-def offline_loss(student: Student, data: Sequences, episodes: Ints, error: Error = torch.square) -> float:
+def offline_loss(
+    student: Student, data: Sequences, episodes: Ints, error: Error = torch.square
+) -> float:
     chunks = np.array_split(episodes, math.ceil(len(episodes) / 512))
     return sum(float(_loss(student, data.batch(c), error)) * len(c) for c in chunks) / len(episodes)
 

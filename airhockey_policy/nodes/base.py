@@ -1,4 +1,4 @@
-"""What every node shares: checked parameters, steady timers and diagnostics."""
+"""What every node shares: checked parameters and diagnostics."""
 
 from __future__ import annotations
 
@@ -11,13 +11,17 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile
+from std_msgs.msg import String
 
+from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import NodeSettings
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.nodes import wire
+from airhockey_policy.nodes.loop import Inbox, Loop
+from airhockey_policy.scheduling import SchedulingSettings, apply_scheduling
 from airhockey_policy.settings import describe, updated
 
 S = TypeVar("S", bound=NodeSettings)
@@ -31,30 +35,15 @@ class Status(NamedTuple):
     values: Mapping[str, object]
 
 
-class Alarm:
-    """Calls back once, at a steady-clock time that may be moved until then."""
-
-    def __init__(self, node: BaseNode[Any], callback: Callable[[], None]) -> None:
-        self._callback = callback
-        self._timer = node.every(1.0, self._ring)
-        self._timer.cancel()
-
-    def set(self, when: float) -> None:
-        self._timer.timer_period_ns = int(1e9 * max(when - time.monotonic(), 1e-6))
-        self._timer.reset()
-
-    def _ring(self) -> None:
-        self._timer.cancel()
-        self._callback()
-
-
 class BaseNode(Node, Generic[S]):
     """Subclasses give `status`, and `apply` if any of their settings is live."""
 
-    def __init__(self, name: str, defaults: S) -> None:
+    def __init__(self, name: str, defaults: S, loop: Loop) -> None:
         super().__init__(name)
-        self.done = False
-        self._claim_name()
+        self.loop, self.done = loop, False
+        self._claims: list[socket.socket] = []
+        self.claim(name)
+        loop.add(self)
         # rclpy silently ignores an override that is never declared, and has no public list of them.
         given = {
             key: parameter.value
@@ -73,11 +62,17 @@ class BaseNode(Node, Generic[S]):
             )
         self.add_on_set_parameters_callback(self._on_set_parameters)
         self.input_qos = wire.QUEUED if self.settings.lockstep else wire.SENSOR
-        self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
-        self._diagnostics = self.create_publisher(DiagnosticArray, wire.DIAGNOSTICS, 10)
+        self._settings_latch = self.create_publisher(
+            String, topics.settings_topic(name), wire.LATCHED
+        )
+        self._announce_settings()
+        self._diagnostics = self.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, 10)
         self._window_start, self._latencies = time.monotonic(), list[float]()
         self._rates: dict[str, str] = {}
-        self.every(1.0, self._each_second)
+        loop.every(1.0, self._each_second)
+        if isinstance(self.settings, SchedulingSettings):
+            for warning in apply_scheduling(self.settings):
+                self.get_logger().warning(warning)
 
     def status(self) -> Status:
         raise NotImplementedError
@@ -89,9 +84,20 @@ class BaseNode(Node, Generic[S]):
         """Do what must be done before the process ends, and return its exit code."""
         return 0
 
-    def every(self, period: float, callback: Callable[[], None]) -> Any:
-        """Return a timer that neither /clock nor a step of the system time can hold up."""
-        return self.create_timer(period, callback, clock=self._steady_clock)
+    def listen(
+        self,
+        kind: Any,
+        topic: str,
+        callback: Callable[[bytes], None],
+        qos: QoSProfile | None = None,
+    ) -> None:
+        """Subscribe on the control path. The callback gets each message serialised."""
+        self.loop.listen(Inbox(self, kind, topic, qos or self.input_qos, raw=True), callback)
+
+    def hears(self, node: str, topic: str) -> bool:
+        """Whether a node of that name has subscribed to the topic."""
+        listeners = self.get_subscriptions_info_by_topic(self.resolve_topic_name(topic))
+        return any(listener.node_name == node for listener in listeners)
 
     def now(self) -> int:
         """The ROS time in nanoseconds, for stamps."""
@@ -122,6 +128,10 @@ class BaseNode(Node, Generic[S]):
             self._rates["latency_max_ms"] = f"{latencies[-1]:.2f}"
         self._window_start, self._latencies = now, []
         self.publish_status()
+        self.loop.serve()  # The middleware's own events, such as a warning about QoS.
+
+    def _announce_settings(self) -> None:
+        self._settings_latch.publish(String(data=topics.encode(**vars(self.settings))))
 
     def _on_set_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         values = {p.name: p.value for p in parameters if not p.name.startswith(_ROS_PARAMETERS)}
@@ -138,18 +148,20 @@ class BaseNode(Node, Generic[S]):
             self.get_logger().warning(str(error))
             return SetParametersResult(successful=False, reason=str(error))
         self.settings = settings
+        self._announce_settings()
         return SetParametersResult(successful=True)
 
-    def _claim_name(self) -> None:
+    def claim(self, node: str) -> None:
         """Two systems in one namespace would drive each other's arms, real or simulated."""
-        name = f"{self.context.get_domain_id()}{self.get_fully_qualified_name()}"
-        self._claim = socket.socket(socket.AF_UNIX)
+        name = f"{self.get_namespace().rstrip('/')}/{node}"
+        digest = hashlib.sha256(f"{self.context.get_domain_id()}{name}".encode()).hexdigest()
+        self._claims.append(socket.socket(socket.AF_UNIX))
         try:
             # An abstract socket is freed with its process, however that ends.
-            self._claim.bind(f"\0airhockey-{hashlib.sha256(name.encode()).hexdigest()}")
+            self._claims[-1].bind(f"\0airhockey-{digest}")
         except OSError as error:
             if error.errno == errno.EADDRINUSE:
                 raise AirHockeyError(
-                    f"{self.get_fully_qualified_name()} already runs on this machine: stop it, "
+                    f"{name} already runs on this machine: stop it, "
                     "or choose another namespace or ROS_DOMAIN_ID"
                 ) from None

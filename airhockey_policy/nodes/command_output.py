@@ -14,7 +14,7 @@ from airhockey_policy.arm.joint_states import parse_names
 from airhockey_policy.arm.limiter import Command
 from airhockey_policy.bringup.node_settings import MalletSettings
 from airhockey_policy.nodes import wire
-from airhockey_policy.nodes.base import Alarm, BaseNode
+from airhockey_policy.nodes.base import BaseNode
 from airhockey_policy.table.geometry import PERIOD, PERIOD_NS
 
 
@@ -31,7 +31,7 @@ class TrajectoryOutput:
         self._message.points = [self._point]
         # From Jazzy on, a real controller refuses a velocity in the last point.
         self._with_velocity = settings.simulated_arm and not settings.lagging_drive
-        self._lockstep = settings.lockstep
+        self._stamped = settings.lockstep or settings.stamp_commands
 
     def send(self, command: Command, stamp: int) -> None:
         self._point.positions = command.position.tolist()
@@ -39,7 +39,7 @@ class TrajectoryOutput:
             self._point.velocities = command.velocity.tolist()
         # A zero stamp starts the motion on receipt; any other is refused when the controller's
         # clock runs ahead of ours. In lockstep the stamp names the tick that is answered.
-        if self._lockstep:
+        if self._stamped:
             self._message.header.stamp = wire.to_stamp(stamp)
         self.publisher.publish(self._message)
 
@@ -55,7 +55,7 @@ class ForwardOutput:
         self.publisher = node.create_publisher(Float64MultiArray, topic, wire.COMMAND)
         self._queue: deque[list[float]] = deque()
         self._sent: list[float] = []
-        self._alarm = Alarm(node, self._send_next)
+        self._alarm = node.loop.alarm(self._send_next)
 
     def send(self, command: Command, stamp: int) -> None:
         start = np.array(self._sent) if self._queue else command.position - PERIOD * command.rate

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import os
 import signal
@@ -35,21 +36,15 @@ def run(name: str) -> int:
             signal.signal(number, signal.SIG_IGN)
 
 
-def simulator() -> int:
-    return run("simulator")
-
-
-def tracker() -> int:
-    return run("tracker")
-
-
-def policy() -> int:
-    return run("policy")
-
-
-def mallet() -> int:
-    return run("mallet")
-
+simulator = functools.partial(run, "simulator")
+tracker = functools.partial(run, "tracker")
+policy = functools.partial(run, "policy")
+mallet = functools.partial(run, "mallet")
+composed = functools.partial(run, "composed")
+recorder = functools.partial(run, "recorder")
+player = functools.partial(run, "player")
+viewer = functools.partial(run, "viewer")
+markers = functools.partial(run, "markers")
 
 if __name__ == "__main__":
     sys.exit(run(sys.argv.pop(1)))

@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import contextlib
 import time
+from collections.abc import Sequence
 
 from geometry_msgs.msg import PointStamped
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
+from airhockey_policy import topics
 from airhockey_policy.arm.adapter import ArmSettings
 from airhockey_policy.arm.pacing import Pacer
 from airhockey_policy.arm.supervisor import State, Supervisor
 from airhockey_policy.arm.watchdog import Watchdog
 from airhockey_policy.bringup.node_settings import MalletSettings
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.nodes import wire
-from airhockey_policy.nodes.base import ERROR, OK, WARN, Alarm, BaseNode, Status
+from airhockey_policy.nodes import cdr, wire
+from airhockey_policy.nodes.base import ERROR, OK, WARN, BaseNode, Status
 from airhockey_policy.nodes.command_output import ForwardOutput, TrajectoryOutput
 from airhockey_policy.nodes.joint_input import JointInput
+from airhockey_policy.nodes.loop import Loop
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.table.geometry import PERIOD
 
@@ -27,8 +30,10 @@ _EXITING = "the node is shutting down"
 
 
 class MalletNode(BaseNode[MalletSettings]):
-    def __init__(self) -> None:
-        super().__init__("mallet", MalletSettings())
+    """When `composed`, the three nodes share a process and the policy calls `take_target`."""
+
+    def __init__(self, loop: Loop, composed: bool = False) -> None:
+        super().__init__("mallet", MalletSettings(), loop)
         settings = self.settings
         self._supervisor = Supervisor(settings.kinematics(), settings)
         self._watchdog, self._pacer = Watchdog(settings), Pacer()
@@ -39,14 +44,15 @@ class MalletNode(BaseNode[MalletSettings]):
         self._announced = ""
         forward = settings.controller == "forward"
         self._output = ForwardOutput(self) if forward else TrajectoryOutput(self)
-        self._state = self.create_publisher(String, wire.MALLET_STATE, wire.LATCHED)
-        self._joints = JointInput(self, self._on_joints)
-        self.create_subscription(PointStamped, wire.TARGET, self._on_target, self.input_qos)
-        self.create_subscription(String, wire.CONTRACT, self._on_contract, wire.LATCHED)
-        self.create_subscription(String, wire.CALIBRATION, self._on_calibration, wire.LATCHED)
-        self.create_service(Trigger, wire.ARM, self._on_arm)
-        self.create_service(Trigger, wire.STOP, self._on_stop)
-        self._alarm = Alarm(self, self._command_if_due)
+        self._state = self.create_publisher(String, topics.MALLET_STATE, wire.LATCHED)
+        self.joints = JointInput(self, self._on_joints)
+        if not composed:
+            self.listen(PointStamped, topics.TARGET, lambda m: self.take_target(*cdr.read_point(m)))
+        self.create_subscription(String, topics.CONTRACT, self._on_contract, wire.LATCHED)
+        self.create_subscription(String, topics.CALIBRATION, self._on_calibration, wire.LATCHED)
+        self.create_service(Trigger, topics.ARM, self._on_arm)
+        self.create_service(Trigger, topics.STOP, self._on_stop)
+        self._alarm = loop.alarm(self._on_alarm)
         self._announce()
 
     def apply(self, settings: MalletSettings, changed: set[str]) -> None:
@@ -68,18 +74,20 @@ class MalletNode(BaseNode[MalletSettings]):
         return 0
 
     def _on_joints(self) -> None:
-        self._supervisor.joints = self._joints.latest
-        self._watchdog.joints_heard = now = time.monotonic()
-        if self._joints.stamp and not self.settings.lockstep:
-            stamp = self._joints.stamp / 1e9
-            self._stop(self._watchdog.clock_jump("the joint states' clock", stamp, now))
+        self._supervisor.joints = self.joints.latest
+        self._watchdog.joints_heard = heard = self.joints.heard
+        if self.joints.stamp and not self.settings.lockstep:
+            stamp = self.joints.stamp / 1e9
+            self._stop(self._watchdog.clock_jump("the joint states' clock", stamp, heard))
 
-    def _on_target(self, message: PointStamped) -> None:
-        self._watchdog.target_heard = time.monotonic()
-        self._target_stamp = wire.nanoseconds(message.header.stamp)
-        point = message.point
-        self._supervisor.set_target((point.x, point.y, point.z), message.header.frame_id)
-        self._joints.when_paired(self._target_stamp, self._answer_target)
+    def take_target(self, stamp: int, frame: str, point: Sequence[float]) -> None:
+        self._watchdog.target_heard, self._target_stamp = time.monotonic(), stamp
+        self._supervisor.set_target(point, frame)
+        self.joints.when_paired(stamp, self._answer_target)
+
+    def _on_alarm(self) -> None:
+        self.joints.refresh()
+        self._command_if_due()
 
     def _answer_target(self) -> None:
         supervisor = self._supervisor
@@ -114,17 +122,18 @@ class MalletNode(BaseNode[MalletSettings]):
         self._announce()
 
     def _fault(self, now: float) -> str:
-        watchdog, command, joints = self._watchdog, self._supervisor.command, self._joints.latest
+        watchdog, command, joints = self._watchdog, self._supervisor.command, self.joints.latest
         if command is None or joints is None:
             return "the arm's position is unknown"
         return (
             watchdog.stall(now - self._pacer.sent_at)
             or watchdog.clock_jump("the ROS clock", self.now() / 1e9, now)
-            or watchdog.silence(now, self._joints.reader.problem)
+            or watchdog.silence(now, self.joints.reader.problem)
             or watchdog.following_error(command.position, joints.position)
         )
 
     def _arm(self) -> None:
+        self.joints.refresh()
         now = time.monotonic()
         if self._supervisor.armed:
             return
@@ -133,7 +142,7 @@ class MalletNode(BaseNode[MalletSettings]):
                 "the tracker reports no calibration: launch with calibration:=FILE from "
                 "`airhockey calibrate`, or calibration:=identity"
             )
-        if refusal := self._watchdog.silence(now, self._joints.reader.problem):
+        if refusal := self._watchdog.silence(now, self.joints.reader.problem):
             raise AirHockeyError(refusal)
         self._supervisor.arm()
         # Planning takes time, in which nothing was heard and nothing had to be sent.
@@ -180,7 +189,7 @@ class MalletNode(BaseNode[MalletSettings]):
         return response
 
     def _on_stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._stop(f"{wire.STOP} was called")
+        self._stop(f"{topics.STOP} was called")
         self._arms_itself = False
         response.success, response.message = True, self._announced
         return response

@@ -2,33 +2,38 @@
 
 from __future__ import annotations
 
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import rclpy.task
 from rcl_interfaces.srv import SetParameters, SetParametersAtomically
 from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.node import Node
 
+from airhockey_policy.nodes.base import BaseNode
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.policy.defender import Defender
+from airhockey_policy.scheduling import leave_realtime
+
+_POLL = 0.01
 
 
 class ModelLoader:
     """Makes the node's parameter services load any `model` in a request before they set it.
 
-    An on-set callback runs in the executor, where a load would hold up every tick. So the
+    An on-set callback runs on the control thread, where a load would hold up every tick. So the
     services wait as coroutines, and the callback then collects the finished load with `take`.
     """
 
-    def __init__(self, node: Node) -> None:
-        self._pool = ThreadPoolExecutor(1, "model_loader")
+    def __init__(self, node: BaseNode[Any]) -> None:
+        self._pool = ThreadPoolExecutor(1, "model_loader", leave_realtime)
         self._loaded: dict[str, Future[Defender]] = {}
         self._waiting: list[tuple[Future[Defender], rclpy.task.Future[None]]] = []
+        self._unanswered = 0
         self._node = node
+        self._alarm = node.loop.alarm(self._resume)
         # A waiting coroutine holds its callback group, so the services get one of their own.
         group = ReentrantCallbackGroup()
-        self._wake = node.create_guard_condition(self._resume, group)
         for service in node.services:
             if service.srv_type in (SetParameters, SetParametersAtomically):
                 service.callback, service.callback_group = self._preloading(service.callback), group
@@ -59,13 +64,18 @@ class ModelLoader:
 
         return serve
 
-    def _completion(self, load: Future[Defender]) -> rclpy.task.Future[None]:
+    async def _completion(self, load: Future[Defender]) -> None:
         done: rclpy.task.Future[None] = rclpy.task.Future(executor=self._node.executor)
         self._waiting.append((load, done))
-        load.add_done_callback(lambda _: self._wake.trigger())
-        return done
+        self._unanswered += 1
+        self._alarm.set(time.monotonic() + _POLL)
+        await done
+        self._unanswered -= 1
 
     def _resume(self) -> None:
-        while self._waiting and self._waiting[0][0].done():
+        if self._waiting and self._waiting[0][0].done():
             self._waiting.pop(0)[1].set_result(None)
-            self._wake.trigger()  # Older executors look at a waiting coroutine only when woken.
+        if self._unanswered > len(self._waiting):
+            self._node.loop.serve()
+        if self._unanswered:
+            self._alarm.set(time.monotonic() + _POLL)

@@ -2,34 +2,52 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from geometry_msgs.msg import PointStamped, PoseArray
-from std_msgs.msg import String
+from std_msgs.msg import Float64MultiArray, MultiArrayDimension, String
 from std_srvs.srv import Trigger
 
+from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import PolicySettings
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.nodes import wire
+from airhockey_policy.nodes import cdr, wire
 from airhockey_policy.nodes.base import OK, WARN, BaseNode, Status
 from airhockey_policy.nodes.joint_input import JointInput
+from airhockey_policy.nodes.loop import Loop
 from airhockey_policy.nodes.model_loader import ModelLoader
+from airhockey_policy.policy.actor import ROW_SIZE
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.session import Session
-from airhockey_policy.table.geometry import HOME_XY, TABLE_FRAME, TIP_HEIGHT
+from airhockey_policy.table.geometry import HOME_XY, TIP_HEIGHT, Point
+
+if TYPE_CHECKING:
+    from airhockey_policy.nodes.mallet import MalletNode
 
 
 class PolicyNode(BaseNode[PolicySettings]):
-    def __init__(self) -> None:
-        super().__init__("policy", PolicySettings())
+    """With `mallet`, the three nodes share a process and the tracker calls `take_puck`."""
+
+    def __init__(self, loop: Loop, mallet: MalletNode | None = None) -> None:
+        super().__init__("policy", PolicySettings(), loop)
         settings = self.settings
         self._loader = ModelLoader(self)
         self._session = Session(self._loader.take(settings.model), settings.kinematics(), settings)
         self._announced: Defender | None = None
         self._model = self._next_model = settings.model
-        self._target = self.create_publisher(PointStamped, wire.TARGET, wire.QUEUED)
-        self._contract = self.create_publisher(String, wire.CONTRACT, wire.LATCHED)
-        self._joints = JointInput(self)
-        self.create_subscription(PoseArray, wire.PUCK, self._on_puck, self.input_qos)
-        self.create_service(Trigger, wire.RESET, self._on_reset)
+        self._mallet = mallet
+        self._target = self.create_publisher(PointStamped, topics.TARGET, wire.QUEUED)
+        self._contract = self.create_publisher(String, topics.CONTRACT, wire.LATCHED)
+        self._identity = self.create_publisher(String, topics.MODEL, wire.LATCHED)
+        self._steps = self.create_publisher(Float64MultiArray, topics.STEPS, wire.QUEUED)
+        self._memory = self.create_publisher(Float64MultiArray, topics.MEMORY, wire.SENSOR)
+        self._rows = Float64MultiArray()
+        self._rows.layout.dim = [MultiArrayDimension(label=topics.STEPS_LABEL)]
+        self._rows.layout.dim.append(MultiArrayDimension(size=ROW_SIZE, stride=ROW_SIZE))
+        self._joints = mallet.joints if mallet else JointInput(self)
+        if mallet is None:
+            self.listen(PoseArray, topics.PUCK, lambda data: self.take_puck(*cdr.read_puck(data)))
+        self.create_service(Trigger, topics.RESET, self._on_reset)
         self._announce()
 
     def apply(self, settings: PolicySettings, changed: set[str]) -> None:
@@ -58,24 +76,39 @@ class PolicyNode(BaseNode[PolicySettings]):
         self._loader.close()
         return 0
 
-    def _on_puck(self, message: PoseArray) -> None:
-        stamp = wire.nanoseconds(message.header.stamp)
-        self._joints.when_paired(stamp, lambda: self._answer(message, stamp))
+    def take_puck(self, stamp: int, puck: Point | None) -> None:
+        self._joints.when_paired(stamp, lambda: self._answer(stamp, puck))
 
-    def _answer(self, message: PoseArray, stamp: int) -> None:
-        joints, target = self._joints.latest, PointStamped()
-        position = self._session.step(wire.puck_position(message), joints) if joints else HOME_XY
-        target.header.stamp, target.header.frame_id = message.header.stamp, TABLE_FRAME
-        target.point.x, target.point.y, target.point.z = *position, TIP_HEIGHT
-        self._target.publish(target)
+    def _answer(self, stamp: int, puck: Point | None) -> None:
+        joints = self._joints.latest
+        target = (*(self._session.step(puck, joints) if joints else HOME_XY), TIP_HEIGHT)
+        if self._mallet:
+            self._mallet.take_target(stamp, "", target)
+            self.loop.afterwards.append(lambda: self._publish(stamp, target))
+        else:
+            self._publish(stamp, target)
+
+    def _publish(self, stamp: int, target: tuple[float, ...]) -> None:
+        self._target.publish(cdr.write_point(stamp, target))
         self.count_output(stamp)
         self._announce()
+        acted = self._session.acted
+        if acted and self._steps.get_subscription_count():
+            rows = self._rows.layout.dim[0]
+            rows.size, rows.stride = len(acted), len(acted) * ROW_SIZE
+            self._rows.data = [value for step, answer in acted for value in step.to_row(answer)]
+            self._steps.publish(self._rows)
+        if acted and self._memory.get_subscription_count():
+            self._memory.publish(Float64MultiArray(data=self._session.actor.memory_channels()))
 
     def _announce(self) -> None:
         defender = self._session.defender
         if defender is not self._announced:
             self._announced, self._model = defender, self._next_model
-            self._contract.publish(String(data=defender.contract.to_json()))
+            contract, digest = defender.contract, getattr(defender, "sha256", "")
+            self._contract.publish(String(data=contract.to_json()))
+            identity = topics.encode(source=self._model, name=contract.name, sha256=digest)
+            self._identity.publish(String(data=identity))
             self.get_logger().info(f"Using the model {self._model}")
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:

@@ -4,46 +4,46 @@ from __future__ import annotations
 
 import gc
 import os
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import rclpy
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from airhockey_policy.bringup import LAUNCHER_PID
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.nodes.base import BaseNode
+from airhockey_policy.nodes.loop import Loop
 
-_WAKE_INTERVAL = 0.05
+# How long a thread that loads a model may keep the interpreter from a tick.
+_SWITCH_INTERVAL = 0.0005
 
 
-def spin(create: Callable[[], BaseNode[Any]], signals: list[int], parent: int) -> int:
-    """Spin until the node is done, a signal arrives or the launcher dies. Returns the exit code."""
+def spin(create: Callable[[Loop], object], signals: list[int], parent: int) -> int:
+    """Spin until a node is done, a signal arrives or the launcher dies. Returns the exit code."""
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except Exception as error:  # rclpy's argument errors come from its C extension.
         raise AirHockeyError(f"ROS cannot start: {error}") from None
     try:
-        node, executor = create(), SingleThreadedExecutor()
+        loop = Loop()
+        create(loop)
+        nodes: list[Any] = loop.nodes
         launched = _launcher_is_alive()
 
-        def watch() -> None:
-            # Python handles a signal only once the executor's wait returns, which this ensures.
+        def ended() -> bool:
             if launched is False or (launched and os.getppid() != parent):
                 signals.append(0)
+            return bool(signals or nodes[0].done)
 
-        node.every(_WAKE_INTERVAL, watch)
-        executor.add_node(node)
         gc.freeze()  # What start-up allocated would make each full collection miss a tick.
+        sys.setswitchinterval(_SWITCH_INTERVAL)
         try:
-            while not signals and not node.done:
-                executor.spin_once()
+            loop.run(ended)
         finally:
-            code = node.finish(signals[0] if signals else None)
-            executor.shutdown()
-            node.destroy_node()
-        return code
+            codes = [node.finish(signals[0] if signals else None) for node in nodes]
+            loop.close()
+        return int(max(codes))
     finally:
         rclpy.try_shutdown()
 

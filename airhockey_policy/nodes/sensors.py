@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import Point, PointStamped, PoseStamped
+from geometry_msgs.msg import PointStamped, PoseStamped
 from rclpy.node import Node
-from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CameraInfo, Image
-from std_msgs.msg import Header
 
 from airhockey_policy.bringup.node_settings import SensorSettings
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.nodes import wire
+from airhockey_policy.nodes import cdr, wire
 from airhockey_policy.nodes.client import Client
 from airhockey_policy.tracking.calibration import Calibration
 
@@ -22,6 +21,13 @@ _DISCOVERY_TIME, _SETTLING_TIME, _MEASURING_TIME = 6.0, 0.1, 0.5
 _MIN_READINGS = 5
 # Called with the position, None if there is no puck to see, and the stamp in nanoseconds.
 OnSample = Callable[[Sequence[float] | None, int], None]
+Listen = Callable[[Any, str, Callable[[bytes], None]], None]
+
+
+def sensor_type(settings: SensorSettings) -> Any:
+    if settings.tracker == "camera":
+        return Image
+    return PointStamped if settings.puck_type == "point" else PoseStamped
 
 
 def camera_info_topic(settings: SensorSettings) -> str:
@@ -38,24 +44,22 @@ class Sensor:
         settings: SensorSettings,
         calibration: Calibration | None,
         on_sample: OnSample,
-        qos: QoSProfile = wire.SENSOR,
+        listen: Listen | None = None,
     ) -> None:
         self.problem = ""
         self._settings, self._on_sample = settings, on_sample
-        topic = settings.puck_topic
         if settings.tracker == "camera":
             self._watch_camera(node, calibration)
-        elif settings.puck_type == "point":
-            node.create_subscription(
-                PointStamped, topic, lambda m: self._take(m.header, m.point), qos
-            )
+        elif listen:
+            listen(sensor_type(settings), settings.puck_topic, self._take)
         else:
             node.create_subscription(
-                PoseStamped, topic, lambda m: self._take(m.header, m.pose.position), qos
+                sensor_type(settings), settings.puck_topic, self._take, wire.SENSOR, raw=True
             )
 
-    def _take(self, header: Header, point: Point) -> None:
-        self._on_sample((point.x, point.y, point.z), wire.nanoseconds(header.stamp))
+    def _take(self, data: bytes) -> None:
+        stamp, _, point = cdr.read_point(data)
+        self._on_sample(point, stamp)
 
     def _watch_camera(self, node: Node, calibration: Calibration | None) -> None:
         # Imported here, so that motion capture needs no OpenCV.

@@ -12,16 +12,19 @@ import numpy as np
 from geometry_msgs.msg import PoseArray, PoseStamped
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
+from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
+from airhockey_policy import topics
 from airhockey_policy.arm.joint_states import parse_names
 from airhockey_policy.arm.supervisor import State
 from airhockey_policy.bringup.node_settings import CommandSettings, SimulatorSettings
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.files import check_writable, write_atomically
 from airhockey_policy.nodes import wire
-from airhockey_policy.nodes.base import ERROR, OK, WARN, Alarm, BaseNode, Status
+from airhockey_policy.nodes.base import ERROR, OK, WARN, BaseNode, Status
 from airhockey_policy.nodes.joint_input import JointInput
+from airhockey_policy.nodes.loop import Inbox, Loop
 from airhockey_policy.simulation.controller import read_trajectory
 from airhockey_policy.simulation.drives import DRIVES, FollowingDrive
 from airhockey_policy.simulation.match import Match, MirroredMatch, ServedMatch
@@ -32,13 +35,15 @@ from airhockey_policy.table.geometry import PERIOD_NS, TABLE_FRAME
 # A pose that repeats exactly means "lost", so a resting puck must not.
 _DITHER = 1e-6
 _RESEND_INTERVAL = 0.1
-_PATIENCE = 60.0
+_PATIENCE, _RECORDER_PATIENCE = 60.0, 15.0
 _MAX_LATENESS = 0.005
+# DDS drops what it has not delivered when the publisher goes.
+_LAST_DELIVERY = 0.05
 
 
 class SimulatorNode(BaseNode[SimulatorSettings]):
-    def __init__(self) -> None:
-        super().__init__("simulator", SimulatorSettings())
+    def __init__(self, loop: Loop) -> None:
+        super().__init__("simulator", SimulatorSettings(), loop)
         settings = self.settings
         self._results = Path(settings.results).expanduser() if settings.results else None
         if self._results:
@@ -49,8 +54,13 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
             World()
         )
         self._match = self._connect_puck()
+        self._match.automatic = settings.serve
         self._connect_arm()
-        self.create_subscription(String, wire.MALLET_STATE, self._on_mallet_state, wire.LATCHED)
+        self.create_subscription(String, topics.MALLET_STATE, self._on_mallet_state, wire.LATCHED)
+        self._verdicts = self.create_publisher(String, topics.REFEREE, wire.QUEUED)
+        self.create_service(Trigger, topics.FIRE, self._on_fire)
+        self._recorder_due = time.monotonic() + _RECORDER_PATIENCE * settings.await_recorder
+        self._heard_by_mallet = settings.arm == "real"
         self._mallet_state = "the mallet node has not been heard"
         self._refusal = ""
         self._steps = 0
@@ -58,8 +68,12 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         self._answered = False
         self._cycle_start = self._last_progress = time.monotonic()
         self._arrivals: list[tuple[float, JointTrajectory]] = []
-        self._alarm = Alarm(self, self._resend if settings.lockstep else self._run_cycle)
+        self._alarm = loop.alarm(self._resend if settings.lockstep else self._run_cycle)
         self._alarm.set(self._cycle_start)
+
+    def apply(self, settings: SimulatorSettings, changed: set[str]) -> None:
+        self._match.automatic = settings.serve
+        self._last_progress = time.monotonic()
 
     def status(self) -> Status:
         score = self._match.score
@@ -73,6 +87,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
     def finish(self, signal_number: int | None) -> int:
         score = self._match.score
         print(score.summary(), flush=True)
+        time.sleep(_LAST_DELIVERY)
         # A run that never played must not wipe out the results of one that did.
         if self._results and score.outcomes:
             write_atomically(self._results, f"{json.dumps(score.to_dict())}\n".encode())
@@ -84,14 +99,17 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
 
     def _connect_puck(self) -> Match:
         if self.settings.puck == "sim":
-            self._puck = self.create_publisher(PoseStamped, "puck/raw", wire.QUEUED)
+            self._puck = self.create_publisher(PoseStamped, topics.RAW_PUCK, wire.QUEUED)
             return ServedMatch(self._drive, load_shots(self.settings.shots))
         match = MirroredMatch(self._drive)
 
         def track(message: PoseArray) -> None:
+            was_playing = match.playing
             match.track(wire.puck_position(message), wire.nanoseconds(message.header.stamp) / 1e9)
+            if match.playing and not was_playing:
+                self._announce_launch()
 
-        self.create_subscription(PoseArray, wire.CLEAN_PUCK, track, wire.SENSOR)
+        self.create_subscription(PoseArray, topics.CLEAN_PUCK, track, wire.SENSOR)
         return match
 
     def _connect_arm(self) -> None:
@@ -102,9 +120,18 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         self._joints = self.create_publisher(
             JointState, CommandSettings.joint_states_topic, wire.QUEUED
         )
-        self.create_subscription(
-            JointTrajectory, CommandSettings.command_topic, self._on_command, wire.QUEUED
-        )
+        commands = Inbox(self, JointTrajectory, CommandSettings.command_topic, wire.QUEUED)
+        self.loop.listen(commands, self._on_command)
+
+    def _on_fire(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        if not isinstance(self._match, ServedMatch):
+            response.message = "the puck is real, so there is no shot to fire"
+        elif not self._arm_is_active:
+            response.message = f"the arm is not active ({self._mallet_state})"
+        else:
+            self._match.requested = response.success = True
+            response.message = "the next shot is served once the arm is home"
+        return response
 
     def _on_mallet_state(self, message: String) -> None:
         self._mallet_state = message.data
@@ -132,8 +159,10 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
     def _run_cycle(self) -> None:
         """Simulate the cycle that has just passed, with each command from when it arrived."""
         length, done = self._drive.cycle_steps, 0
-        if self.settings.arm == "real" and self._real_joints.latest:
-            self._drive.send(*self._real_joints.latest)
+        if self.settings.arm == "real":
+            self._real_joints.refresh()
+            if self._real_joints.latest:
+                self._drive.send(*self._real_joints.latest)
         for arrival, message in self._arrivals:
             step = min(max(round(1000 * (arrival - self._cycle_start)), done), length)
             self._match.advance(step - done)
@@ -161,21 +190,33 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
             self._drive.send(*point)
 
     def _referee(self) -> None:
-        outcome = self._match.referee(self._arm_is_active)
+        match, was_playing = self._match, self._match.playing
+        if time.monotonic() < self._recorder_due and self.hears("recorder", topics.REFEREE):
+            self._recorder_due = 0.0
+        outcome = match.referee(self._arm_is_active and time.monotonic() >= self._recorder_due)
+        if match.playing and not was_playing:
+            self._announce_launch()
         if outcome is None or self.done:
             self._check_progress()
             return
         played, count = len(self._match.score.outcomes), self.settings.count
+        self._announce("outcome", outcome=outcome.value, shot=played, saves=match.score.saves)
         verdict = "saved" if outcome.saved else "not saved"
         print(
             f"Shot {played}{f'/{count}' if count else ''}: {outcome.value} ({verdict})", flush=True
         )
         self._last_progress, self.done = time.monotonic(), played == count
 
+    def _announce_launch(self) -> None:
+        self._announce("launch", shot=len(self._match.score.outcomes) + 1, step=self._match.step)
+
+    def _announce(self, event: str, **details: object) -> None:
+        self._verdicts.publish(String(data=topics.encode(event=event, **details)))
+
     def _check_progress(self) -> None:
         """A run that needs no person must not wait for ever."""
         settings = self.settings
-        unattended = settings.count and settings.arm == settings.puck == "sim"
+        unattended = settings.count and settings.serve and settings.arm == settings.puck == "sim"
         if unattended and time.monotonic() - self._last_progress > _PATIENCE:
             raise AirHockeyError(f"no shot for {_PATIENCE:g} s ({self._mallet_state})")
 
@@ -189,9 +230,11 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
                 world.velocities[0].tolist(),
             )
             self._joints.publish(joints)
-        # Without a listener for our arm, a tracker in this namespace belongs to another system.
-        alone = self.settings.arm == "sim" and not self._joints.get_subscription_count()
-        if isinstance(self._match, ServedMatch) and not alone:
+        # Until a mallet node reads our arm, a tracker in this namespace may be another system's.
+        self._heard_by_mallet = self._heard_by_mallet or self.hears(
+            "mallet", CommandSettings.joint_states_topic
+        )
+        if isinstance(self._match, ServedMatch) and self._heard_by_mallet:
             pose = PoseStamped()
             pose.header.stamp, pose.header.frame_id = stamp, TABLE_FRAME
             pose.pose.position.x, pose.pose.position.y = self._match.puck or (math.nan, math.nan)

@@ -6,20 +6,21 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from geometry_msgs.msg import PointStamped, PoseArray, PoseStamped
+from geometry_msgs.msg import PointStamped, PoseArray
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import Image, JointState
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
 from airhockey_policy.arm.joint_states import JointReader, parse_names
 from airhockey_policy.bringup.checks import Endpoint, Survey, Topic
-from airhockey_policy.bringup.node_settings import NODES
+from airhockey_policy.bringup.node_settings import NODES, OPTIONAL_NODES
 from airhockey_policy.nodes import wire
 from airhockey_policy.nodes.client import Client
-from airhockey_policy.nodes.sensors import Sensor
+from airhockey_policy.nodes.sensors import Sensor, sensor_type
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.settings import describe, updated
+from airhockey_policy.topics import CALIBRATION, CONTRACT, MALLET_STATE, PUCK, TARGET
 from airhockey_policy.tracking.calibration import parse_calibration
 
 _DISCOVERY_TIME, _LISTENING_TIME = 3.0, 2.0
@@ -29,32 +30,29 @@ _LISTENER = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
 def survey(client: Client) -> Survey:
     node = client.node
     tracker, policy, mallet = (_settings(client, name) for name in ("tracker", "policy", "mallet"))
-    poses = PointStamped if tracker.puck_type == "point" else PoseStamped
     kinds = {
-        "sensor": (tracker.puck_topic, Image if tracker.tracker == "camera" else poses),
+        "sensor": (tracker.puck_topic, sensor_type(tracker)),
         "joint states": (mallet.joint_states_topic, JointState),
-        "puck": (wire.PUCK, PoseArray),
-        "target": (wire.TARGET, PointStamped),
+        "puck": (PUCK, PoseArray),
+        "target": (TARGET, PointStamped),
         "command": (
             mallet.command_topic,
             JointTrajectory if mallet.controller == "trajectory" else Float64MultiArray,
         ),
     }
     topics = {
-        role: Topic(
-            node.resolve_topic_name(name), f"{kind.__module__.split('.')[0]}/msg/{kind.__name__}"
-        )
+        role: Topic(node.resolve_topic_name(name), wire.type_name(kind))
         for role, (name, kind) in kinds.items()
     }
     result = Survey(tracker, policy, mallet, topics)
     latched: dict[str, str] = {}
-    for name in (wire.CALIBRATION, wire.CONTRACT, wire.MALLET_STATE):
+    for name in (CALIBRATION, CONTRACT, MALLET_STATE):
         node.create_subscription(String, name, _keeping(latched, name), wire.LATCHED)
     client.spin(_DISCOVERY_TIME, lambda: len(latched) == 3)
-    if latched.get(wire.CALIBRATION):
-        result.calibration = parse_calibration(latched[wire.CALIBRATION], tracker.tracker)
-    if wire.CONTRACT in latched:
-        result.contract = Contract.from_json(latched[wire.CONTRACT])
+    if latched.get(CALIBRATION):
+        result.calibration = parse_calibration(latched[CALIBRATION], tracker.tracker)
+    if CONTRACT in latched:
+        result.contract = Contract.from_json(latched[CONTRACT])
 
     reader = JointReader(parse_names(mallet.joint_names))
 
@@ -75,7 +73,7 @@ def survey(client: Client) -> Survey:
         topic.publishers = _endpoints(node.get_publishers_info_by_topic(topic.name))
         topic.subscribers = _endpoints(node.get_subscriptions_info_by_topic(topic.name))
     result.sensor_problem, result.joint_problem = sensor.problem, reader.problem
-    result.mallet_state = latched.get(wire.MALLET_STATE, "")
+    result.mallet_state = latched.get(MALLET_STATE, "")
     return result
 
 
@@ -105,4 +103,5 @@ def _endpoints(infos: list[Any]) -> list[Endpoint]:
             info.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL,
         )
         for info in infos
+        if info.node_name not in OPTIONAL_NODES  # Our recorder is no controller.
     ]

@@ -6,28 +6,37 @@ import dataclasses
 import math
 import time
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-from geometry_msgs.msg import Pose, PoseArray
+from geometry_msgs.msg import PoseArray
 from std_msgs.msg import String
 
+from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import TrackerSettings
-from airhockey_policy.nodes import wire
-from airhockey_policy.nodes.base import ERROR, OK, WARN, Alarm, BaseNode, Status
+from airhockey_policy.nodes import cdr, wire
+from airhockey_policy.nodes.base import ERROR, OK, WARN, BaseNode, Status
+from airhockey_policy.nodes.loop import Loop
 from airhockey_policy.nodes.sensors import Sensor
-from airhockey_policy.table.geometry import TABLE_FRAME, Point
+from airhockey_policy.table.geometry import Point
 from airhockey_policy.tracking.faults import FaultInjector
 from airhockey_policy.tracking.grid import Tick, TickGrid
 from airhockey_policy.tracking.screening import Screen
 from airhockey_policy.tracking.shot_detector import ShotDetector
+
+if TYPE_CHECKING:
+    from airhockey_policy.nodes.policy import PolicyNode
 
 _SILENT = 1.0
 _LARGE_DELAY = 0.1
 
 
 class TrackerNode(BaseNode[TrackerSettings]):
-    def __init__(self) -> None:
-        super().__init__("tracker", TrackerSettings())
+    """With `policy`, the three nodes share a process, and the topics follow the command."""
+
+    def __init__(self, loop: Loop, policy: PolicyNode | None = None) -> None:
+        super().__init__("tracker", TrackerSettings(), loop)
+        self._policy = policy
         settings = self.settings
         calibration = settings.load_calibration()
         # A camera gives the same centre for the same pixels, and reports a lost puck as such.
@@ -38,12 +47,12 @@ class TrackerNode(BaseNode[TrackerSettings]):
         self._injector = FaultInjector(settings, np.random.default_rng(settings.seed))
         self._heard = -math.inf
         self._visible = False
-        self._puck = self.create_publisher(PoseArray, wire.PUCK, wire.QUEUED)
-        self._clean = self.create_publisher(PoseArray, wire.CLEAN_PUCK, wire.QUEUED)
-        latch = self.create_publisher(String, wire.CALIBRATION, wire.LATCHED)
+        self._puck = self.create_publisher(PoseArray, topics.PUCK, wire.QUEUED)
+        self._clean = self.create_publisher(PoseArray, topics.CLEAN_PUCK, wire.QUEUED)
+        latch = self.create_publisher(String, topics.CALIBRATION, wire.LATCHED)
         latch.publish(String(data=calibration.to_json() if calibration else ""))
-        self._sensor = Sensor(self, settings, calibration, self._on_sample, self.input_qos)
-        self._alarm = Alarm(self, self._on_deadline)
+        self._sensor = Sensor(self, settings, calibration, self._on_sample, self.listen)
+        self._alarm = loop.alarm(self._on_deadline)
         if not settings.lockstep:
             self._alarm.set(self._grid.deadline)
 
@@ -74,36 +83,33 @@ class TrackerNode(BaseNode[TrackerSettings]):
     def _on_sample(self, raw: Sequence[float] | None, stamp: int) -> None:
         self._heard = now = time.monotonic()
         if self.settings.lockstep:
-            self._publish(Tick(self._screen.locate(raw, stamp / 1e9), stamp))
+            self._tick(Tick(self._screen.locate(raw, stamp / 1e9), stamp))
             return
         received = self.now()
         stamp = stamp or received
         if self._screen.is_timely(stamp / 1e9, received / 1e9):
             if tick := self._grid.add(self._screen.locate(raw, stamp / 1e9), stamp, now):
-                self._publish(tick)
+                self._tick(tick)
             self._alarm.set(self._grid.deadline)
 
     def _on_deadline(self) -> None:
         now = time.monotonic()
         if now >= self._grid.deadline:
-            self._publish(self._grid.expire(now))
+            self._tick(self._grid.expire(now))
         self._alarm.set(self._grid.deadline)
 
-    def _publish(self, tick: Tick) -> None:
+    def _tick(self, tick: Tick) -> None:
         seen = self._injector.apply(tick.point, self._detector.update(tick.point))
         stamp = self.now() if tick.stamp is None else tick.stamp
-        self._puck.publish(_message(seen, stamp))
+        if self._policy:
+            self.loop.afterwards.append(lambda: self._publish(tick, stamp, seen))
+            self._policy.take_puck(stamp, seen)
+        else:
+            self._publish(tick, stamp, seen)
+
+    def _publish(self, tick: Tick, stamp: int, seen: Point | None) -> None:
+        self._puck.publish(cdr.write_puck(stamp, seen))
         if self._clean.get_subscription_count():
-            self._clean.publish(_message(tick.point, stamp))
+            self._clean.publish(cdr.write_puck(stamp, tick.point))
         self._visible = seen is not None
         self.count_output(tick.stamp)
-
-
-def _message(point: Point | None, stamp: int) -> PoseArray:
-    message = PoseArray()
-    message.header.frame_id, message.header.stamp = TABLE_FRAME, wire.to_stamp(stamp)
-    if point is not None:
-        pose = Pose()
-        pose.position.x, pose.position.y = point
-        message.poses = [pose]
-    return message

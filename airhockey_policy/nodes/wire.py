@@ -1,4 +1,4 @@
-"""Topics, qualities of service and stamps that the nodes agree on."""
+"""Qualities of service and stamps that the nodes agree on."""
 
 from __future__ import annotations
 
@@ -10,17 +10,21 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from airhockey_policy.table.geometry import Point
 
-PUCK, CLEAN_PUCK, TARGET = "puck", "puck/clean", "mallet/target"
-CONTRACT, CALIBRATION, MALLET_STATE = "policy/contract", "tracker/calibration", "mallet/state"
-ARM, STOP, RESET = "mallet/arm", "mallet/stop", "policy/reset"
-DIAGNOSTICS = "/diagnostics"
-
 # Matches a publisher of either reliability, and never queues old samples.
 SENSOR = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 # Matches a subscriber of either reliability. A command must never be latched.
 COMMAND = QoSProfile(depth=1, reliability=ReliabilityPolicy.RELIABLE)
 QUEUED = QoSProfile(depth=10, reliability=ReliabilityPolicy.RELIABLE)
+# For those who only look now and then, and must neither miss a message nor hold up its sender.
+BUFFERED = QoSProfile(depth=2000, reliability=ReliabilityPolicy.BEST_EFFORT)
+LOSSLESS = QoSProfile(depth=2000, reliability=ReliabilityPolicy.RELIABLE)
+IMAGES = QoSProfile(depth=60, reliability=ReliabilityPolicy.BEST_EFFORT)
+LATCHED_HISTORY = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def type_name(kind: type) -> str:
+    return f"{kind.__module__.split('.')[0]}/msg/{kind.__name__}"
 
 
 def nanoseconds(stamp: Time) -> int:

@@ -15,6 +15,15 @@ def shipped_models() -> dict[str, Path]:
     return {path.stem: path for path in sorted((share_directory() / "models").glob("*.onnx"))}
 
 
+def model_path(source: str) -> Path:
+    return shipped_models().get(source, Path(source).expanduser())
+
+
+def robot_choices() -> list[str]:
+    """Return the names of what can run in the policy node."""
+    return [*shipped_models(), *(name for name in BASELINES if name != Privileged.name)]
+
+
 def load_defender(source: str | Path, *, simulated: bool = True) -> Defender:
     """Return a baseline, a shipped model or an ONNX file.
 
@@ -30,7 +39,7 @@ def load_defender(source: str | Path, *, simulated: bool = True) -> Defender:
             f"{name} reads the true puck state, so it runs only in `airhockey evaluate`; "
             f"choose from: {', '.join(choices)}"
         )
-    path = shipped.get(name, Path(name).expanduser())
+    path = model_path(name)
     if not name or not (path.suffix or path.exists()):
         raise unknown("model", name, choices)
     return OnnxModel.load(path)

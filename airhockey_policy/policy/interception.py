@@ -26,11 +26,11 @@ _APPROACH_SPEED = 0.3
 class Interception:
     """Wait on a line, and push forward as the puck arrives. Metres and seconds."""
 
-    line_x: float = -0.84
+    line_x: float = -0.88
     lead: float = 0.05
-    reach_y: float = 0.2
-    push: float = 0.05
-    push_time: float = 0.15
+    reach_y: float = 0.26
+    push: float = 0.1
+    push_time: float = 0.06
 
     @property
     def crossing_x(self) -> float:

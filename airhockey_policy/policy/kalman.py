@@ -57,7 +57,9 @@ class Kalman:
     def act(
         self, observations: Floats, memory: Memory, true_puck: Floats | None = None
     ) -> tuple[Floats, Memory]:
-        sample = np.where(observations[:, VISIBLE:], self._puck.physical(observations[:, PUCK]), np.nan)
+        sample = np.where(
+            observations[:, VISIBLE:], self._puck.physical(observations[:, PUCK]), np.nan
+        )
         belief = self._filter.step(Belief(**memory), sample)
         target = self._tuning.interception.target(belief.mean, self._crossing(belief))
         return self._workspace.normalise(target).astype(np.float32), belief._asdict()

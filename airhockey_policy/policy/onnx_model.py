@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -43,7 +44,7 @@ class OnnxModel:
     """A `Defender` whose memory is the previous action and the contract's state tensors."""
 
     def __init__(self, session: onnxruntime.InferenceSession, contract: Contract) -> None:
-        self.session, self.contract = session, contract
+        self.session, self.contract, self.sha256 = session, contract, ""
         self._sizes = {state.input: state.size for state in contract.states}
         outputs = {"action": ACTION_SIZE} | {state.output: state.size for state in contract.states}
         self._outputs = list(outputs)
@@ -76,6 +77,7 @@ class OnnxModel:
             )
         model = cls(session, Contract.from_json(text))
         model._check_behaviour()
+        model.sha256 = hashlib.sha256(content).hexdigest()
         return model
 
     def initial_memory(self, size: int) -> Memory:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.policy.contract import OBSERVATION_SIZE
 from airhockey_policy.policy.defender import Defender
+from airhockey_policy.policy.stepper import stepper_for
 
 
 class Policy:
@@ -20,7 +22,7 @@ class Policy:
     def __init__(self, defender: Defender) -> None:
         self.defender = defender
         self.contract = defender.contract
-        self.reset()
+        self._stepper = stepper_for(defender)
 
     @classmethod
     def load(cls, source: str | Path) -> Policy:
@@ -29,7 +31,7 @@ class Policy:
 
     def reset(self) -> None:
         """Clear the memory. Call this between shots, never within one."""
-        self._memory = self.defender.initial_memory(1)
+        self._stepper.reset()
 
     def step(self, observation: ArrayLike) -> Floats:
         """Return the raw float32 action (2,) for 19 values, before any lock or filter.
@@ -37,15 +39,16 @@ class Policy:
         A refused observation leaves the memory as it was.
         """
         try:
-            values = np.asarray(observation, dtype=np.float32)
+            values = np.asarray(observation, np.float32)
         except (TypeError, ValueError):
             raise AirHockeyError(f"observation must be {OBSERVATION_SIZE} numbers") from None
         if values.shape != (OBSERVATION_SIZE,):
             raise AirHockeyError(
                 f"observation has shape {values.shape}, expected ({OBSERVATION_SIZE},)"
             )
-        if not np.isfinite(values).all():
+        # A sum of Python floats cannot overflow here, and costs a third of NumPy's check.
+        if not math.isfinite(sum(values.tolist())):
             raise AirHockeyError("observation has NaN or infinity, expected finite numbers")
-        actions, self._memory = self.defender.act(values[None], self._memory)
-        action: Floats = actions[0].copy()  # The memory holds the original as the previous action.
-        return action
+        stepper = self._stepper
+        stepper.observation[...] = values
+        return stepper.step().copy()

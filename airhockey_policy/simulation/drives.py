@@ -13,7 +13,7 @@ from airhockey_policy.simulation.world import ALL, STEPS_PER_TICK, Rows, World
 
 _CYCLE_STEPS = 10
 _CYCLE = _CYCLE_STEPS * TIMESTEP
-_FILTER_TIME_CONSTANT = 0.04
+DRIVER_LAG_MS = 40.0
 _CATCH_UP_DISTANCE = 0.15
 
 
@@ -45,8 +45,9 @@ class LaggingDrive(IdealDrive):
 
     cycle_steps = _CYCLE_STEPS
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, lag_ms: float = DRIVER_LAG_MS) -> None:
         super().__init__(world)
+        self._filter_gain = 1 - math.exp(-_CYCLE_STEPS / lag_ms)
         self._goal, self._desired, self._filtered = world.joints, world.joints, world.joints
         self._time_to_goal = 0
         self._into_cycle = 0
@@ -74,7 +75,7 @@ class LaggingDrive(IdealDrive):
         share = _CYCLE_STEPS / max(self._time_to_goal, _CYCLE_STEPS)
         self._time_to_goal -= _CYCLE_STEPS
         self._desired += share * (self._goal - self._desired)
-        step = (1 - math.exp(-_CYCLE / _FILTER_TIME_CONSTANT)) * (self._desired - self._filtered)
+        step = self._filter_gain * (self._desired - self._filtered)
         too_fast = np.abs(step) > iiwa.SPEED_LIMITS * _CYCLE
         self.tripped |= (too_fast | (np.abs(self._filtered + step) > iiwa.POSITION_LIMITS)).any(-1)
         step[self.tripped] = 0

@@ -28,8 +28,9 @@ class Match:
     def __init__(self, drive: IdealDrive) -> None:
         self.drive, self.world = drive, drive.world
         self.score = Score()
-        self.playing = False
-        self._step = _ROLL_ON_TICKS
+        self.playing = self.requested = False
+        self.automatic = True
+        self.step = _ROLL_ON_TICKS
         self._touched = False
         self._broken: set[str] = set()
 
@@ -43,31 +44,34 @@ class Match:
         A constraint that is broken on the way home counts against the next shot.
         """
         world = self.world
-        self._step += 1
+        self.step += 1
         if arm_is_active:
             self._broken |= constraints.broken(world.joints, world.velocities, world.pose)[0]
         if self.drive.tripped[0]:
             self._broken.add(constraints.DRIVER_GUARD)
         if not self.playing:
-            if self._step == _ROLL_ON_TICKS:
+            if self.step == _ROLL_ON_TICKS:
                 world.remove_puck()
             self._between_shots(arm_is_active)
             return None
-        outcome = judge(world.puck[0].tolist(), self._touched, self._step)
+        outcome = judge(world.puck[0].tolist(), self._touched, self.step)
         if outcome:
             self.score.add(outcome, self._broken)
-            self.playing, self._step, self._broken = False, 0, set()
+            self.playing, self.step, self._broken = False, 0, set()
         return outcome
 
     def _between_shots(self, arm_is_active: bool) -> None:
         """What happens on a tick without a shot in play."""
 
     def _start(self, step: int) -> None:
-        self.playing, self._step, self._touched = True, step, False
+        self.playing, self.step, self._touched = True, step, False
 
 
 class ServedMatch(Match):
-    """Serves `shots` in order, over and over, each once the arm is back home."""
+    """Serves `shots` in order, over and over, each once the arm is back home.
+
+    Unless it is `automatic`, it serves only when `requested`.
+    """
 
     def __init__(self, drive: IdealDrive, shots: Sequence[Shot]) -> None:
         super().__init__(drive)
@@ -76,18 +80,20 @@ class ServedMatch(Match):
     @property
     def puck(self) -> Point | None:
         x, y = self.world.puck[0, :2].tolist()
-        return (x, y) if self.playing or self._step < _ROLL_ON_TICKS else None
+        return (x, y) if self.playing or self.step < _ROLL_ON_TICKS else None
 
     def _between_shots(self, arm_is_active: bool) -> None:
         world = self.world
         if not arm_is_active:
-            self._step = min(self._step, _ROLL_ON_TICKS)
+            self.step = min(self.step, _ROLL_ON_TICKS)
         elif (
-            self._step >= _ROLL_ON_TICKS + _PAUSE_TICKS
+            (self.automatic or self.requested)
+            and self.step >= _ROLL_ON_TICKS + _PAUSE_TICKS
             and np.abs(world.joints[0] - world.kinematics.home).max() < _HOME_ERROR
             and np.abs(world.velocities).max() < _HOME_SPEED
         ):
             world.launch(self._shots[len(self.score.outcomes) % len(self._shots)])
+            self.requested = False
             self._start(0)
 
 

@@ -15,7 +15,7 @@ from airhockey_policy.errors import AirHockeyError, unknown
 from airhockey_policy.policy.contract import ACTION_SIZE, OBSERVATION_SIZE, Contract
 from airhockey_policy.policy.observation import Observer
 from airhockey_policy.policy.steering import Steering
-from airhockey_policy.simulation.drives import DRIVES
+from airhockey_policy.simulation.drives import DRIVER_LAG_MS, DRIVES, IdealDrive, LaggingDrive
 from airhockey_policy.simulation.world import World
 from airhockey_policy.table.geometry import HOME_XY, TIP_HEIGHT, Point
 from airhockey_policy.table.outcomes import CONTACT_REWARD, Outcome, judge
@@ -59,12 +59,20 @@ class DefenceTask:
         broken: names of the safety constraints broken so far.
     """
 
-    def __init__(self, size: int, contract: Contract | None = None, drive: str = "ideal") -> None:
+    def __init__(
+        self,
+        size: int,
+        contract: Contract | None = None,
+        drive: str = "ideal",
+        lag_ms: float = DRIVER_LAG_MS,
+    ) -> None:
         contract = contract or Contract()
         self.world = World(size)
         if drive not in DRIVES:
             raise unknown("drive", drive, DRIVES)
-        self._drive = DRIVES[drive](self.world)
+        self._drive = (
+            IdealDrive(self.world) if drive == "ideal" else LaggingDrive(self.world, lag_ms)
+        )
         self._observer = Observer(contract)
         self._steering = Steering(contract, size)
         self._adapter = Adapter(self.world.kinematics, contract.arm, lagging_drive=drive != "ideal")

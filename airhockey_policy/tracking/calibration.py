@@ -57,9 +57,10 @@ def load_calibration(
                 "`airhockey calibrate --tracker camera`"
             )
         return Calibration(tracker, np.c_[UNITS[units] * _UP_AXES[up_axis], np.zeros(3)].tolist())
-    path = Path(source).expanduser()
+    inline = source.startswith("{")  # As `replay` passes the one that a bag holds.
+    path = Path("calibration" if inline else source).expanduser()
     try:
-        return parse_calibration(read_text(path, MEGABYTE), tracker)
+        return parse_calibration(source if inline else read_text(path, MEGABYTE), tracker)
     except (ValueError, TypeError, RecursionError) as error:
         raise AirHockeyError(
             f"{path}: {error}; expected {IDENTITY} or a file from `airhockey calibrate`"

@@ -59,7 +59,11 @@ class PuckFilter:
         outliers = np.where(visible, (belief.outliers + 1) * surprising, belief.outliers)
         first = visible & (belief.outliers < 0)
         restart = first | (outliers > 1)
-        mean[restart, :2], covariance[restart], outliers[restart] = sample[restart], self._initial, 0
+        mean[restart, :2], covariance[restart], outliers[restart] = (
+            sample[restart],
+            self._initial,
+            0,
+        )
         mean[first, 2:] = _PRIOR_VELOCITY
         return Belief(mean, covariance, outliers)
 

@@ -59,6 +59,7 @@ class Rig:
         from std_msgs.msg import Float64MultiArray, String
         from trajectory_msgs.msg import JointTrajectory
 
+        from airhockey_policy import topics
         from airhockey_policy.nodes import wire
 
         self.client, self.node, self.domain, self.names = (
@@ -87,7 +88,7 @@ class Rig:
             PointStamped, "mallet/target", lambda m: self.targets.append(m), 100
         )
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 20)
-        for topic, name in ((wire.MALLET_STATE, "state"), (wire.CONTRACT, "contract")):
+        for topic, name in ((topics.MALLET_STATE, "state"), (topics.CONTRACT, "contract")):
             node.create_subscription(String, topic, self._setter(name), wire.LATCHED)
         node.create_timer(0.01, self._drive)
         node.create_timer(1 / sensor_hz, lambda: self.send_puck(self.puck()))
@@ -210,6 +211,7 @@ def rig_only(**options):
 def lab(folder, *arguments, mode="robot", parameters=(), **options):
     """A rig with `airhockey up` running against it, as `rig.system`."""
     settings = parameter_file(folder, **PATIENT | dict(parameters))
+    arguments = ("record:=false", "model:=k0", *arguments)
     with rig_only(**options) as rig, up(rig.domain, mode, settings, *arguments) as rig.system:
         rig.wait(
             lambda: rig.system.ended or (rig.targets and rig.pucks and rig.state and rig.contract)

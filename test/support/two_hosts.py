@@ -9,12 +9,12 @@ from support.rig import PATIENT, rig_only
 from support.system import Process
 
 sensor_host, robot_address = sys.argv[1:]
-plan = wiring.plan("robot", {"calibration": "identity"})
+plan = wiring.plan("robot", {"calibration": "identity", "record": "false"})
 # Shared memory would carry messages between the two even with the link down.
 SEPARATE_MEMORY = ["sh", "-c", 'mount -t tmpfs none /dev/shm && exec "$@"', "sh"]
 with rig_only() as rig, contextlib.ExitStack() as stack:
-    for node in plan.nodes:
-        node.parameters.update(PATIENT if node.name == "mallet" else {})
+    next(node for node in plan.nodes if node.name == "mallet").parameters.update(PATIENT)
+    for node in plan.processes():
         command, environment = processes.command_line(plan, node), {}
         if node.name == "tracker":
             remote = ["ip", "netns", "exec", sensor_host, "unshare", "--mount", *SEPARATE_MEMORY]

@@ -111,7 +111,9 @@ class Trainer:
             for group, rate in zip(self.optimiser.param_groups, rates, strict=True):
                 group["lr"] = rate * (0.1 + 0.9 * left)
             episodes = failures[: int(_REPLAYED_SHARE * recipe.reward_episodes)]
-            fresh = [self.curriculum.draw(rng) for _ in range(len(episodes), recipe.reward_episodes)]
+            fresh = [
+                self.curriculum.draw(rng) for _ in range(len(episodes), recipe.reward_episodes)
+            ]
             episodes = [*episodes, *fresh]
             episodes = [episodes[index] for index in rng.permutation(len(episodes))]
             gathered, failures = self._gather(episodes, deviation, rng)

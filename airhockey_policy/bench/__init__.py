@@ -1,0 +1,1 @@
+"""`airhockey bench`: each figure beside its rival, measured in the same run."""

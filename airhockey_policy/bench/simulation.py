@@ -1,0 +1,66 @@
+"""Closed-loop simulation beside bare calls of `mj_step`, on one core and on two."""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import time
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from airhockey_policy.arm import iiwa
+from airhockey_policy.evaluation.episodes import BATCH, episodes_for, play
+from airhockey_policy.policy.catalogue import load_defender
+from airhockey_policy.simulation.model import scene_model
+from airhockey_policy.simulation.world import STEPS_PER_TICK
+from airhockey_policy.table.physics import Physics
+from airhockey_policy.table.splits import generate_split
+from airhockey_policy.tracking.faults import FaultSettings
+
+_BARE_TICKS = 40
+
+
+def measure(ticks: int) -> dict[str, Any]:
+    """Return control steps per second. On two cores, two processes run at once."""
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    rates: dict[str, list[float]] = {}
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        list(pool.map(_closed_loop, (2, 2)))
+        for _ in range(max(ticks // 600, 1)):
+            for name, work in (("closed_loop", _closed_loop), ("bare", _bare)):
+                for cores, suffix in ((1, ""), (2, "_two_cores")):
+                    shares = pool.map(work, [min(ticks, BATCH)] * cores)
+                    rates.setdefault(name + suffix, []).append(sum(shares))
+    rate = {name: float(np.median(values)) for name, values in rates.items()}
+    return {
+        "steps_per_second": {name: round(value) for name, value in rate.items()},
+        "share_of_bare": round(rate["closed_loop"] / rate["bare"], 2),
+        "two_core_speed_up": {
+            name: round(rate[f"{name}_two_cores"] / rate[name], 2)
+            for name in ("closed_loop", "bare")
+        },
+    }
+
+
+def _closed_loop(shots: int) -> float:
+    episodes = episodes_for(generate_split("validation")[:shots], FaultSettings(blackout_ms=400))
+    defender, start = load_defender("k0"), time.perf_counter()
+    steps = sum(len(rollout.actions) for rollout in play(defender, episodes))
+    return steps / (time.perf_counter() - start)
+
+
+def _bare(shots: int) -> float:
+    """The same scene and shots with the arm holding still, and no Python between physics steps."""
+    model = scene_model(Physics())
+    data, elapsed = mujoco.MjData(model), 0.0
+    for shot in generate_split("validation")[:shots]:
+        mujoco.mj_resetData(model, data)
+        data.qpos[: iiwa.JOINTS] = data.ctrl[: iiwa.JOINTS] = iiwa.HOME_POSE
+        data.qpos[-3:-1], data.qvel[-3:-1] = (shot.x, shot.y), (shot.vx, shot.vy)
+        start = time.perf_counter()
+        mujoco.mj_step(model, data, _BARE_TICKS * STEPS_PER_TICK)
+        elapsed += time.perf_counter() - start
+    return shots * _BARE_TICKS / elapsed

@@ -1,0 +1,82 @@
+"""`airhockey replay` and `airhockey report`."""
+
+from __future__ import annotations
+
+import json
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from airhockey_policy.cli.options import Parser, report, settings_from
+from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.files import check_writable, write_atomically
+from airhockey_policy.recording.options import TopicOptions
+from airhockey_policy.settings import Setting
+from airhockey_policy.table.geometry import PERIOD
+
+_LISTED_SHOTS = 20
+
+
+def register(commands: Parser) -> None:
+    replay = commands.command("replay", "Run a bag's inputs through a model, open loop", _replay)
+    replay.add_argument("--model", required=True, help="shipped model, baseline or ONNX file")
+    replay.add_setting("shot", Setting(0, "Show each step of this shot; 0 for all", high=10**7))
+    replay.add_argument("--json", action="store_true", help="print the result as one JSON object")
+    page = commands.command("report", "Write one HTML page about a bag", _report)
+    page.add_argument("--output", type=Path, default=Path("report.html"), metavar="FILE")
+    for parser in (replay, page):
+        parser.add_argument("bag", type=Path, help="a bag's folder, or one .mcap or .db3 file")
+        parser.add_settings(TopicOptions)
+
+
+def _replay(options: Namespace) -> None:
+    from airhockey_policy.policy.catalogue import load_defender
+    from airhockey_policy.recording.recording import Recording
+    from airhockey_policy.recording.replay import replay
+
+    defender = load_defender(options.model, simulated=False)
+    recording = Recording(options.bag, settings_from(options, TopicOptions()))
+    result = replay(recording, defender, options.shot or None)
+    if options.json:
+        print(json.dumps({"model": options.model, **result}))
+        return
+    shots = sorted(result["by_shot"], key=lambda shot: -shot["max_target_difference_mm"])
+    for shot in shots[:_LISTED_SHOTS]:
+        if "trace" in shot:
+            print(f"{'t, s':>5}{'puck seen, m':>17}{'recorded target':>17}{options.model:>17}")
+        for step in shot.get("trace", ()):
+            points = (_point(step[name]) for name in ("puck", "recorded", "replayed"))
+            print(f"{step['step'] * PERIOD:5.2f}{''.join(points)}")
+        played_by = f", played by {shot['recorded_model']}" if shot["recorded_model"] else ""
+        print(f"Shot {shot['shot']}{played_by}: {_difference(shot)}")
+    print(f"{options.model} over {result['shots']} shots: {_difference(result)}")
+    for note in result["notes"]:
+        report(note)
+
+
+def _point(point: tuple[float, float] | None) -> str:
+    return f"{'-':>17}" if point is None else f"{point[0]:10.3f}{point[1]:7.3f}"
+
+
+def _difference(figures: dict[str, Any]) -> str:
+    return (
+        f"targets differ by up to {figures['max_target_difference_mm']:.1f} mm, "
+        f"{figures['mean_target_difference_mm']:.1f} mm on average"
+    )
+
+
+def _report(options: Namespace) -> None:
+    from airhockey_policy.recording.recording import Recording
+    from airhockey_policy.recording.report import Report
+
+    output: Path = options.output
+    if output.suffix.lower() in (".mcap", ".db3", ".yaml"):
+        raise AirHockeyError(f"{output}: is named like part of a bag, expected an .html file")
+    check_writable(output, inputs=[options.bag])
+    result = Report(Recording(options.bag, settings_from(options, TopicOptions())))
+    write_atomically(output, result.page().encode(errors="replace"))
+    for note in result.notes():
+        report(note)
+    unsaved = ", ".join(map(str, result.unsaved[:_LISTED_SHOTS]))
+    more = " and more" if len(result.unsaved) > _LISTED_SHOTS else ""
+    print(f"{result.headline}{f'; not saved: {unsaved}{more}' if unsaved else ''}. Wrote {output}")

@@ -1,0 +1,59 @@
+"""`airhockey bench`."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import platform
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from airhockey_policy.bench import presentation
+from airhockey_policy.cli.options import Parser, report
+from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.files import check_writable, write_atomically
+from airhockey_policy.settings import Setting
+
+FORMAT_VERSION = 1
+_GRAPH_PARTS = ("latency", "load", "joints")
+_PARTS = ("inference", "simulation", *_GRAPH_PARTS)
+
+
+def register(commands: Parser) -> None:
+    parser = commands.command("bench", "Measure speed beside rivals. It moves no arm", _bench)
+    parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS, help="parts to run")
+    parser.add_setting("ticks", Setting(1500, "Length of each part", low=20, high=10**6), 1500)
+    parser.add_argument("--json", action="store_true", help="print the figures as one JSON object")
+    parser.add_argument("--histogram", type=Path, metavar="PNG", help="draw the part `latency`")
+
+
+def _bench(options: Namespace) -> None:
+    if options.histogram:
+        if "latency" not in options.only:
+            raise AirHockeyError("--histogram draws the part latency, which --only leaves out")
+        check_writable(options.histogram)
+        importlib.import_module("matplotlib")
+    # Every import comes first, so that a missing extra does not end a run half way.
+    names = {part: "graph" if part in _GRAPH_PARTS else part for part in options.only}
+    modules = {p: importlib.import_module(f"airhockey_policy.bench.{n}") for p, n in names.items()}
+    if "load" in modules:
+        importlib.import_module("viser")
+    figures: dict[str, Any] = {"format_version": FORMAT_VERSION, "machine": _machine()}
+    for part, module in modules.items():
+        report(f"Measuring {part}")
+        scenario = [module.SCENARIOS[part]] if part in _GRAPH_PARTS else []
+        figures[part] = module.measure(*scenario, options.ticks)
+    print(json.dumps(figures) if options.json else "\n".join(presentation.lines(figures)))
+    if options.histogram:
+        write_atomically(options.histogram, presentation.histogram(figures["latency"]))
+
+
+def _machine() -> dict[str, Any]:
+    return {
+        "platform": platform.platform(),
+        "python": platform.python_version(),
+        "cores": len(os.sched_getaffinity(0)),
+        "load_average": round(os.getloadavg()[0], 2),
+    }

@@ -1,0 +1,85 @@
+"""`airhockey animate`: one simulated shot from above, beside what the policy sees of it."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from airhockey_policy.display import scene
+from airhockey_policy.evaluation.episodes import Rollout
+from airhockey_policy.policy.observation import VISIBLE
+from airhockey_policy.table import geometry
+
+_PANEL, _TITLE, _FOOTER = (440, 240), 28, 30
+# Drawn larger and then reduced, because Pillow does not smooth edges.
+_FINE = 3
+_PIXELS_PER_METRE = 205
+_SLOWDOWN, _PAUSE_MS = 3, 800
+_INK, _PAPER = (31, 41, 55), (255, 255, 255)
+
+
+def animate(rollouts: Sequence[Rollout], name: str) -> bytes:
+    """Return a looping GIF at a third of the real speed."""
+    frames, durations = [], []
+    for rollout in rollouts:
+        frames += [_frame(rollout, step, name) for step in range(len(rollout.puck))]
+        durations += [round(1000 * geometry.PERIOD * _SLOWDOWN)] * len(rollout.actions)
+        durations.append(_PAUSE_MS)
+    output = io.BytesIO()
+    frames[0].save(
+        output, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0
+    )
+    return output.getvalue()
+
+
+class _Panel:
+    def __init__(self, draw: ImageDraw.ImageDraw, column: int, title: str, dark: bool) -> None:
+        self._draw = draw
+        self._origin = np.array([(column + 0.5) * _PANEL[0], _TITLE + _PANEL[1] / 2])
+        _write(draw, (self._origin[0], _TITLE / 2 + 3), title, 16, _INK)
+        for shape in scene.table_shapes(dark):
+            centre, half = np.array(shape.centre)[:2], np.array(shape.size[:2]) * (0.5, -0.5)
+            draw.rectangle([*self._pixel(centre - half), *self._pixel(centre + half)], shape.colour)
+
+    def disc(self, centre: Sequence[float], radius: float, colour: scene.Colour) -> None:
+        (x, y), size = self._pixel(centre), radius * _PIXELS_PER_METRE * _FINE
+        self._draw.ellipse([x - size, y - size, x + size, y + size], colour)
+
+    def caption(self, text: str) -> None:
+        _write(self._draw, tuple(self._origin), text, 30, scene.HIDDEN_PUCK)
+
+    def _pixel(self, point: Sequence[float] | np.ndarray) -> list[float]:
+        pixel = _FINE * (self._origin + _PIXELS_PER_METRE * np.array([point[0], -point[1]]))
+        return [float(value) for value in pixel]
+
+
+def _frame(rollout: Rollout, step: int, name: str) -> Image.Image:
+    size = 2 * _PANEL[0], _TITLE + _PANEL[1] + _FOOTER
+    image = Image.new("RGB", (_FINE * size[0], _FINE * size[1]), _PAPER)
+    draw, visible = ImageDraw.Draw(image), rollout.observations[:, VISIBLE] > 0
+    truth = _Panel(draw, 0, "The table", dark=False)
+    seen = _Panel(draw, 1, f"What {name} sees", dark=not visible[step])
+    for index in range(step + 1):
+        radius = geometry.PUCK_RADIUS if index == step else 0.009
+        truth.disc(rollout.puck[index], radius, scene.PUCK if visible[index] else scene.HIDDEN_PUCK)
+        if visible[index]:
+            seen.disc(rollout.puck[index], radius, scene.PUCK)
+    for panel in (truth, seen):
+        panel.disc(rollout.mallet[step], geometry.MALLET_RADIUS, scene.MALLET)
+    if not visible[step]:
+        seen.caption("BLACKOUT")
+    footer = f"Simulated, at 1/{_SLOWDOWN} speed: {step * geometry.PERIOD:.2f} s"
+    if step == len(rollout.actions):
+        footer += f", {rollout.outcome.value}"
+    _write(draw, (_PANEL[0], size[1] - _FOOTER / 2), footer, 14, _INK)
+    return image.reduce(_FINE).quantize(64, dither=Image.Dither.NONE)
+
+
+def _write(
+    draw: ImageDraw.ImageDraw, at: Sequence[float], text: str, size: int, colour: scene.Colour
+) -> None:
+    font = ImageFont.load_default(_FINE * size)
+    draw.text((_FINE * at[0], _FINE * at[1]), text, colour, font, anchor="mm")

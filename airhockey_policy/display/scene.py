@@ -1,0 +1,62 @@
+"""The solids that stand for table, puck and mallet, in the table frame. RGB runs from 0 to 255."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from airhockey_policy.display.view import View
+from airhockey_policy.table import geometry
+from airhockey_policy.table.geometry import GOAL_HALF_WIDTH, HALF_LENGTH, HALF_WIDTH, Point
+
+Colour = tuple[int, int, int]
+SURFACE, DARK_SURFACE, RIM = (226, 232, 240), (30, 34, 48), (100, 116, 139)
+PUCK, HIDDEN_PUCK, SEEN = (185, 28, 28), (245, 158, 11), (6, 182, 212)
+MALLET, TARGET, ARM = (37, 99, 235), (16, 185, 129), (255, 120, 40)
+# From the base to the tip of the rod.
+ARM_WIDTHS = (0.15, 0.13, 0.115, 0.085, 0.024)
+_RIM_WIDTH, _RIM_HEIGHT = 0.05, 0.03
+
+
+class Shape(NamedTuple):
+    """A shape without a centre is not shown."""
+
+    name: str
+    kind: Literal["box", "disc"]
+    centre: tuple[float, float, float] | None
+    size: tuple[float, float, float]
+    colour: Colour
+    opacity: float = 1.0
+
+
+def table_shapes(blackout: bool) -> list[Shape]:
+    """The surface goes dark during a blackout."""
+    length, width, z = 2 * (HALF_LENGTH + _RIM_WIDTH), 2 * HALF_WIDTH, _RIM_HEIGHT / 2
+    surface = DARK_SURFACE if blackout else SURFACE
+    shapes = [Shape("surface", "box", (0, 0, -0.02), (length, width, 0.04), surface)]
+    shapes.append(Shape("centre line", "box", (0, 0, 0), (0.006, width, 0.002), RIM))
+    end = (_RIM_WIDTH, HALF_WIDTH - GOAL_HALF_WIDTH, _RIM_HEIGHT)
+    for side, y in (("left", 1), ("right", -1)):
+        centre = (0, y * (HALF_WIDTH + _RIM_WIDTH / 2), z)
+        shapes.append(Shape(f"{side} rim", "box", centre, (length, _RIM_WIDTH, _RIM_HEIGHT), RIM))
+        for name, x in (("near", -1), ("far", 1)):
+            place = (x * (HALF_LENGTH + _RIM_WIDTH / 2), y * (HALF_WIDTH + GOAL_HALF_WIDTH) / 2, z)
+            shapes.append(Shape(f"{name} {side} rim", "box", place, end, RIM))
+    return shapes
+
+
+def moving_shapes(view: View) -> list[Shape]:
+    mallet = None if view.arm is None else (view.arm[-1, 0], view.arm[-1, 1])
+    puck = HIDDEN_PUCK if view.blackout else PUCK
+    return [
+        _disc("puck", view.truth, geometry.PUCK_RADIUS, 0.014, puck),
+        _disc("seen", view.seen, 1.9 * geometry.PUCK_RADIUS, 0.004, SEEN, 0.7),
+        _disc("target", view.target, 1.35 * geometry.MALLET_RADIUS, 0.003, TARGET, 0.7),
+        _disc("mallet", mallet, geometry.MALLET_RADIUS, 0.045, MALLET),
+    ]
+
+
+def _disc(
+    name: str, at: Point | None, radius: float, height: float, colour: Colour, opacity: float = 1.0
+) -> Shape:
+    centre = None if at is None else (*at, height / 2)
+    return Shape(name, "disc", centre, (2 * radius, 2 * radius, height), colour, opacity)

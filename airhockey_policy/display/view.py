@@ -1,0 +1,64 @@
+"""How things stand on a running system, for whatever displays it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from airhockey_policy.arm.kinematics import Pose
+from airhockey_policy.arrays import Floats
+from airhockey_policy.recording.shots import RecordedShot
+from airhockey_policy.recording.timeline import Tick
+from airhockey_policy.table.geometry import Point
+
+_SHOULDER_HEIGHT = 0.36
+
+
+@dataclass
+class View:
+    """`truth` is the sample before injected faults. `arm` runs from the base to the rod's tip."""
+
+    live: bool = False
+    seen: Point | None = None
+    truth: Point | None = None
+    target: Point | None = None
+    blackout: bool = False
+    arm: Floats | None = None
+    memory: list[float] = field(default_factory=list)
+    latency_ms: tuple[float, float] | None = None
+    shots: int = 0
+    saves: int = 0
+    last_outcome: str = ""
+    state: str = ""
+    model: str = ""
+    settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    @property
+    def tracking(self) -> str:
+        if not self.live:
+            return "NO DATA from the tracker"
+        return "BLACKOUT" if self.blackout else "Puck seen" if self.seen else "No puck"
+
+    @property
+    def score(self) -> str:
+        last = f" (last: {self.last_outcome})" if self.shots else ""
+        return f"Saved {self.saves} of {self.shots}{last}"
+
+    def show_tick(self, tick: Tick, finished: RecordedShot | None) -> None:
+        self.seen, self.truth = tick.seen, tick.clean
+        self.blackout = tick.seen is None and (tick.clean is not None or tick.step is not None)
+        if tick.target and math.isfinite(sum(tick.target)):
+            self.target = tick.target
+        self.latency_ms = tick.command_latency_ms or self.latency_ms
+        if finished:
+            self.shots, self.saves = self.shots + 1, self.saves + finished.saved
+            self.last_outcome = finished.label
+
+    def show_arm(self, pose: Pose) -> None:
+        shoulder, elbow, wrist = pose.links[1::2, :3, 3]
+        flange = wrist + 0.2 * (pose.tip - wrist)
+        base = shoulder - (0, 0, _SHOULDER_HEIGHT)
+        self.arm = np.array([base, shoulder, elbow, wrist, flange, pose.tip])

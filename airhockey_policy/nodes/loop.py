@@ -1,0 +1,159 @@
+"""The event loop of a node's process.
+
+rclpy's executor rebuilds its wait set and wraps each callback in a task, which costs more per
+tick than the policy does. This loop serves the control path and the timers itself, and calls the
+executor for everything else. It uses the same calls as `rclpy.wait_for_message`.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from rclpy.callback_groups import CallbackGroup
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+from rclpy.qos import QoSProfile
+
+# Python handles a signal only once a wait returns.
+_LONGEST_WAIT = 0.05
+
+
+class _NotForTheExecutor(CallbackGroup):
+    def can_execute(self, entity: Any) -> bool:
+        return False
+
+    def beginning_execution(self, entity: Any) -> bool:
+        return False
+
+    def ending_execution(self, entity: Any) -> None:
+        pass
+
+
+_UNSERVED = _NotForTheExecutor()
+
+
+class Received(NamedTuple):
+    """A message with its times of arrival and of sending: system time in ns, 0 if unknown."""
+
+    message: Any
+    arrived: int
+    sent: int
+
+
+class Inbox:
+    """A subscription that wakes nobody. Its messages wait, up to the depth of `qos`, for `take`."""
+
+    def __init__(
+        self, node: Node, kind: Any, topic: str, qos: QoSProfile, raw: bool = False
+    ) -> None:
+        subscription = node.create_subscription(
+            kind, topic, lambda _: None, qos, callback_group=_UNSERVED, raw=raw
+        )
+        self.handle, self.topic = subscription.handle, subscription.topic_name
+        self._kind, self._raw = kind, raw
+
+    def take(self) -> Received | None:
+        taken = self.handle.take_message(self._kind, self._raw)
+        if taken is None:
+            return None
+        message, info = taken
+        return Received(message, info["received_timestamp"], info["source_timestamp"])
+
+    def take_all(self) -> list[Received]:
+        return list(iter(self.take, None))
+
+
+class Alarm:
+    """Calls back once, at a steady-clock time that may be moved until then."""
+
+    def __init__(self, callback: Callable[[], None]) -> None:
+        self.callback, self.when = callback, math.inf
+
+    def set(self, when: float) -> None:
+        self.when = when
+
+
+class Loop:
+    """Serves one node or several, on one thread. `afterwards` holds work that can wait."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Node] = []
+        self.afterwards: deque[Callable[[], None]] = deque()
+        self._executor = SingleThreadedExecutor()
+        self._alarms: list[Alarm] = []
+        self._urgent: list[tuple[Inbox, Callable[[Any], None]]] = []
+
+    def add(self, node: Node) -> None:
+        self.nodes.append(node)
+        self._executor.add_node(node)
+
+    def listen(self, inbox: Inbox, callback: Callable[[Any], None]) -> None:
+        """Call back with each message as soon as it arrives."""
+        self._urgent.append((inbox, callback))
+
+    def alarm(self, callback: Callable[[], None]) -> Alarm:
+        self._alarms.append(Alarm(callback))
+        return self._alarms[-1]
+
+    def every(self, period: float, callback: Callable[[], None]) -> None:
+        """Neither /clock nor a step of the system time can hold this timer up."""
+
+        def ring() -> None:
+            alarm.set(time.monotonic() + period)
+            callback()
+
+        alarm = self.alarm(ring)
+        alarm.set(time.monotonic() + period)
+
+    def serve(self) -> None:
+        """Let the executor run one callback, if it has any."""
+        self._executor.spin_once(timeout_sec=0)
+
+    def run(self, until: Callable[[], object]) -> None:
+        subscriptions = [inbox.handle for inbox, _ in self._urgent]
+        for node in self.nodes:
+            served = [s for s in node.subscriptions if s.callback_group is not _UNSERVED]
+            subscriptions += [subscription.handle for subscription in served]
+        services = [service.handle for node in self.nodes for service in node.services]
+        context = self.nodes[0].context.handle
+        waits = rclpy_implementation.WaitSet(len(subscriptions), 0, 0, 0, len(services), 0, context)
+        while not until():
+            waits.clear_entities()
+            for handle in subscriptions:
+                waits.add_subscription(handle)
+            for handle in services:
+                waits.add_service(handle)
+            pause = min(alarm.when for alarm in self._alarms) - time.monotonic()
+            waits.wait(int(1e9 * min(max(pause, 0), _LONGEST_WAIT)))
+            urgent = self._dispatch(waits)
+            if len(waits.get_ready_entities("subscription")) > urgent or (
+                waits.get_ready_entities("service")
+            ):
+                self.serve()
+
+    def close(self) -> None:
+        self._executor.shutdown()
+        for node in self.nodes:
+            node.destroy_node()
+
+    def _dispatch(self, waits: Any) -> int:
+        """Run the urgent subscriptions and due alarms. Returns how many of the former woke."""
+        woken = 0
+        for index, (inbox, callback) in enumerate(self._urgent):
+            if waits.is_ready("subscription", index):
+                woken += 1
+                if received := inbox.take():
+                    callback(received.message)
+        now = time.monotonic()
+        for alarm in self._alarms:
+            if alarm.when <= now:
+                alarm.when = math.inf
+                alarm.callback()
+        while self.afterwards:
+            self.afterwards.popleft()()
+        return woken

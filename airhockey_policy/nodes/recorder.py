@@ -1,0 +1,100 @@
+"""The recorder node: every input and output of a run, into a rosbag2 MCAP bag."""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PointStamped, PoseArray
+from rcl_interfaces.msg import ParameterEvent
+from rclpy.qos import QoSProfile
+from sensor_msgs.msg import CameraInfo, JointState
+from std_msgs.msg import Float64MultiArray, String
+from trajectory_msgs.msg import JointTrajectory
+
+from airhockey_policy import topics
+from airhockey_policy.bringup.node_settings import RecorderSettings
+from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.nodes import wire
+from airhockey_policy.nodes.base import OK, WARN, BaseNode, Status
+from airhockey_policy.nodes.loop import Inbox, Loop
+from airhockey_policy.nodes.sensors import camera_info_topic, sensor_type
+from airhockey_policy.recording.bag_writer import BagWriter, Topic
+from airhockey_policy.recording.folders import dated_folder
+from airhockey_policy.recording.timeline import SETTINGS_TOPICS
+
+_TAKE_INTERVAL, _COMMIT_INTERVAL = 0.1, 0.4
+# `ros2 launch` signals every node at once, and the arm's braking belongs in the bag.
+_LINGER = 0.4
+
+
+class RecorderNode(BaseNode[RecorderSettings]):
+    def __init__(self, loop: Loop) -> None:
+        super().__init__("recorder", RecorderSettings(), loop)
+        self._inboxes: dict[str, Inbox] = {}
+        described = []
+        for name, kind, qos in self._wanted():
+            inbox = Inbox(self, kind, name, qos, raw=True)
+            self._inboxes[inbox.topic] = inbox
+            described.append(Topic(inbox.topic, wire.type_name(kind), qos is wire.LATCHED_HISTORY))
+        folder = Path(self.settings.folder).expanduser() if self.settings.folder else dated_folder()
+        self._bag = BagWriter(folder, described)
+        self._problem, self._committed = "", time.monotonic()
+        loop.every(_TAKE_INTERVAL, self._record)
+        self.get_logger().info(f"Recording to {folder}")
+
+    def status(self) -> Status:
+        values = {"folder": self._bag.folder, "messages": sum(self._bag.counts.values())}
+        return Status(WARN if self._problem else OK, self._problem or "recording", values)
+
+    def finish(self, signal_number: int | None) -> int:
+        time.sleep(_LINGER)
+        self._committed = 0.0
+        self._record()
+        self._bag.close()
+        return 0
+
+    def _wanted(self) -> list[tuple[str, Any, QoSProfile]]:
+        settings = self.settings
+        stream = wire.LOSSLESS if settings.lockstep else wire.BUFFERED
+        command = JointTrajectory if settings.controller == "trajectory" else Float64MultiArray
+        latched = (topics.CALIBRATION, topics.CONTRACT, topics.MODEL, topics.MALLET_STATE)
+        wanted: list[tuple[str, Any, QoSProfile]] = [
+            *((name, String, wire.LATCHED_HISTORY) for name in (*SETTINGS_TOPICS, *latched)),
+            (settings.joint_states_topic, JointState, stream),
+            (topics.PUCK, PoseArray, stream),
+            (topics.CLEAN_PUCK, PoseArray, stream),
+            (topics.TARGET, PointStamped, stream),
+            (settings.command_topic, command, stream),
+            (topics.DIAGNOSTICS, DiagnosticArray, wire.BUFFERED),
+            (topics.PARAMETER_EVENTS, ParameterEvent, wire.LOSSLESS),
+            (topics.STEPS, Float64MultiArray, wire.LOSSLESS),
+        ]
+        if settings.tracker != "camera":
+            wanted.append((settings.puck_topic, sensor_type(settings), stream))
+        elif settings.record_images:
+            wanted.append((settings.puck_topic, sensor_type(settings), wire.IMAGES))
+            wanted.append((camera_info_topic(settings), CameraInfo, wire.IMAGES))
+        # Last, because the simulator takes this subscription as the sign that we are ready.
+        return [*wanted, (topics.REFEREE, String, wire.LOSSLESS)]
+
+    def _record(self) -> None:
+        now = time.time_ns()
+        taken = [
+            (received.arrived or received.sent or now, topic, received)
+            for topic, inbox in self._inboxes.items()
+            for received in inbox.take_all()
+        ]
+        if self._problem:
+            return
+        try:
+            for arrived, topic, received in sorted(taken, key=lambda item: item[0]):
+                self._bag.add(topic, received.message, arrived, received.sent or arrived)
+            if time.monotonic() - self._committed >= _COMMIT_INTERVAL:
+                self._committed = time.monotonic()
+                self._bag.commit()
+        except AirHockeyError as error:
+            self._problem = f"{error}. Recording has ended and the bag is kept; control goes on"
+            self.get_logger().warning(self._problem)

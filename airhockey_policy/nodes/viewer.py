@@ -1,0 +1,70 @@
+"""The viewer node: the live view in a browser. It has no way to arm."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from std_srvs.srv import Trigger
+
+from airhockey_policy import topics
+from airhockey_policy.bringup.node_settings import ViewerSettings
+from airhockey_policy.display.page import FIRE, STOP, Page, Request
+from airhockey_policy.nodes.base import OK, BaseNode, Status
+from airhockey_policy.nodes.loop import Loop
+from airhockey_policy.nodes.watcher import Watcher
+
+_FRAME = 1 / 25
+
+
+class ViewerNode(BaseNode[ViewerSettings]):
+    def __init__(self, loop: Loop) -> None:
+        super().__init__("viewer", ViewerSettings(), loop)
+        self._watcher = Watcher(self)
+        self._page = Page(self.settings.viewer_host, self.settings.viewer_port)
+        self._callers = {
+            STOP: self.create_client(Trigger, topics.STOP),
+            FIRE: self.create_client(Trigger, topics.FIRE),
+        }
+        for node in ("tracker", "policy", "simulator"):
+            self._callers[node] = self.create_client(SetParameters, f"{node}/set_parameters")
+        self._unanswered = 0
+        loop.every(_FRAME, self._frame)
+        print(f"Live view: {self._page.address}", flush=True)
+
+    def status(self) -> Status:
+        return Status(OK, self._page.address, {"browsers": self._page.browsers})
+
+    def finish(self, signal_number: int | None) -> int:
+        self._page.close()
+        return 0
+
+    def _frame(self) -> None:
+        while self._page.requests:
+            self._send(self._page.requests.popleft())
+        if self._unanswered:
+            self.loop.serve()
+        view = self._watcher.look()
+        if self._page.browsers:
+            self._page.show(view)
+
+    def _send(self, request: Request) -> None:
+        caller, message = self._callers[request.receiver], Trigger.Request()
+        if request.name:
+            parameter = Parameter(request.name, value=request.value).to_parameter_msg()
+            message = SetParameters.Request(parameters=[parameter])
+        if not caller.service_is_ready():
+            self._page.answer(request, f"nothing offers {caller.srv_name}")
+            return
+        self._unanswered += 1
+        caller.call_async(message).add_done_callback(partial(self._on_reply, request))
+
+    def _on_reply(self, request: Request, future: Any) -> None:
+        reply = future.result()
+        self._unanswered -= 1
+        if request.name:
+            self._page.answer(request, reply.results[0].reason)
+        else:
+            self._page.answer(request, "" if reply.success else reply.message)

@@ -1,0 +1,67 @@
+"""Following a running system for display. It only listens, and never holds a sender up."""
+
+from __future__ import annotations
+
+import os
+import time
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PointStamped, PoseArray
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray, String
+
+from airhockey_policy import topics
+from airhockey_policy.arm.joint_states import parse_names
+from airhockey_policy.display.view import View
+from airhockey_policy.nodes import wire
+from airhockey_policy.nodes.base import BaseNode
+from airhockey_policy.nodes.loop import Inbox
+from airhockey_policy.recording.shots import ShotCollector
+from airhockey_policy.recording.timeline import JOINTS, SETTINGS_TOPICS, Timeline
+
+_NICENESS, _SILENT = 10, 1.0
+
+
+class Watcher:
+    def __init__(self, node: BaseNode[Any]) -> None:
+        os.nice(_NICENESS)
+        settings = node.settings
+        self._kinematics = settings.kinematics()
+        self._timeline = Timeline(node.get_namespace(), parse_names(settings.joint_names), False)
+        self._collector = ShotCollector(self._kinematics)
+        self._view, self._heard = View(), 0.0
+        latched = (*SETTINGS_TOPICS, topics.MODEL, topics.MALLET_STATE)
+        self._inboxes = {name: Inbox(node, String, name, wire.LATCHED) for name in latched}
+        for name, kind in (
+            (topics.PUCK, PoseArray),
+            (topics.CLEAN_PUCK, PoseArray),
+            (topics.TARGET, PointStamped),
+            (topics.REFEREE, String),
+            (topics.DIAGNOSTICS, DiagnosticArray),
+        ):
+            self._inboxes[name] = Inbox(node, kind, name, wire.BUFFERED)
+        self._inboxes[JOINTS] = Inbox(node, JointState, settings.joint_states_topic, wire.SENSOR)
+        self._memory = Inbox(node, Float64MultiArray, topics.MEMORY, wire.SENSOR)
+
+    def look(self) -> View:
+        """Take in what has arrived, and return how things stand."""
+        view, timeline, now = self._view, self._timeline, time.time_ns()
+        taken = [
+            (received.arrived or received.sent or now, role, received)
+            for role, inbox in self._inboxes.items()
+            for received in inbox.take_all()
+        ]
+        timeline.refereed |= "simulator" in timeline.settings
+        for arrived, role, received in sorted(taken, key=lambda item: item[0]):
+            if tick := timeline.add(role, received.message, arrived, received.sent or arrived):
+                view.show_tick(tick, self._collector.add(tick))
+                self._heard = time.monotonic()
+        if memory := self._memory.take():
+            view.memory = list(memory.message.data)
+        if timeline.joints:
+            view.show_arm(self._kinematics.pose(timeline.joints.position))
+        view.settings, view.state = timeline.settings, timeline.state
+        view.model = timeline.model.get("source", "")
+        view.live = time.monotonic() - self._heard < _SILENT
+        return view

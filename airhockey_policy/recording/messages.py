@@ -1,0 +1,29 @@
+"""Definitions and decoding of the standard ROS 2 messages, without ROS."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+from rosbags.typesys import Stores, get_typestore
+
+POSE, POINT = "geometry_msgs/msg/PoseStamped", "geometry_msgs/msg/PointStamped"
+POSE_ARRAY, JOINT_STATE = "geometry_msgs/msg/PoseArray", "sensor_msgs/msg/JointState"
+IMAGE, CAMERA_INFO = "sensor_msgs/msg/Image", "sensor_msgs/msg/CameraInfo"
+STRING, ARRAY = "std_msgs/msg/String", "std_msgs/msg/Float64MultiArray"
+DIAGNOSTIC_ARRAY = "diagnostic_msgs/msg/DiagnosticArray"
+
+
+@cache
+def typestore() -> Any:
+    """The messages that we use are the same from Humble on."""
+    return get_typestore(Stores.ROS2_HUMBLE)
+
+
+def definition(kind: str) -> str:
+    """Return the text from which a viewer decodes the type, nested types included."""
+    return str(typestore().generate_msgdef(kind, ros_version=2)[0])
+
+
+def decode(data: bytes, kind: str) -> Any:
+    return typestore().deserialize_cdr(data, kind)

@@ -1,0 +1,133 @@
+"""`airhockey replay`: what a model would have asked for on the recorded inputs, open loop."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from airhockey_policy import topics
+from airhockey_policy.bringup.node_settings import MountSettings
+from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.policy.actor import Actor, Step
+from airhockey_policy.policy.defender import Defender
+from airhockey_policy.policy.session import Session
+from airhockey_policy.recording.recording import Recording
+from airhockey_policy.recording.timeline import JOINTS, Tick
+from airhockey_policy.table.geometry import HOME_XY, Point
+from airhockey_policy.table.outcomes import TIMEOUT_STEPS
+from airhockey_policy.tracking.shot_detector import ShotSettings
+
+FORMAT_VERSION = 1
+
+
+class Comparison(NamedTuple):
+    tick: Tick
+    step: Step
+    recorded: Point
+    replayed: Point
+
+    @property
+    def difference_mm(self) -> float:
+        """NaN if only one of the two is a number."""
+        if math.isnan(self.recorded[0]) and math.isnan(self.replayed[0]):
+            return 0.0
+        return 1000 * math.dist(self.recorded, self.replayed)
+
+
+def replay(recording: Recording, defender: Defender, only: int | None = None) -> dict[str, Any]:
+    """Return the differences by shot. With `only`, that shot alone, and each of its steps."""
+    exact, notes = topics.STEPS in recording.topics, list[str]()
+    if exact:
+        runs = _exact(recording, defender, notes)
+    else:
+        recording.require(topics.PUCK, JOINTS, topics.TARGET)
+        notes.append(
+            f"The bag lacks {topics.STEPS}, so the inputs were rebuilt from {topics.PUCK} and "
+            "the joint states. Even the recorded model may then differ by millimetres."
+        )
+        runs = _rebuilt(recording, defender)
+    shots: list[dict[str, Any]] = []
+    for run in runs:
+        # The policy and the bag's numbering may disagree on the tick at which a shot begins.
+        middle = run[len(run) // 2].tick
+        number = middle.shot or len(shots) + 1
+        if only in (None, number):
+            shots.append(_summary(number, middle.model, run, with_steps=only is not None))
+    if not shots:
+        which = "no whole shot" if only is None else f"no shot {only}"
+        raise AirHockeyError(f"{recording.bag.path} holds {which} that the policy acted on")
+    if any(shot["targets_not_finite"] for shot in shots):
+        notes.append("Some targets were NaN for one model only. The figures leave them out.")
+    steps = sum(shot["steps"] for shot in shots)
+    total = sum(shot["steps"] * shot["mean_target_difference_mm"] for shot in shots)
+    return {
+        "format_version": FORMAT_VERSION,
+        "exact": exact,
+        "shots": len(shots),
+        "steps": steps,
+        "max_target_difference_mm": max(shot["max_target_difference_mm"] for shot in shots),
+        "mean_target_difference_mm": total / steps,
+        "by_shot": shots,
+        "notes": notes + recording.bag.warnings,
+    }
+
+
+def _exact(
+    recording: Recording, defender: Defender, notes: list[str]
+) -> Iterator[list[Comparison]]:
+    actor, run, skipped = Actor(defender), list[Comparison](), 0
+    for tick in recording.ticks(without=[JOINTS, topics.DIAGNOSTICS]):
+        for step, recorded in map(Step.from_row, tick.rows):
+            if step.number == 0 and run:
+                yield run
+                run = []
+            if step.number == len(run) <= TIMEOUT_STEPS:
+                run.append(Comparison(tick, step, recorded, actor.act(step)))
+            else:
+                skipped += 1
+    if run:
+        yield run
+    if skipped:
+        notes.append(f"{skipped} steps were left out: the bag lacks those before them.")
+
+
+def _rebuilt(recording: Recording, defender: Defender) -> Iterator[list[Comparison]]:
+    kinematics = recording.settings("policy", MountSettings()).kinematics()
+    session = Session(defender, kinematics, recording.settings("policy", ShotSettings()))
+    run: list[Comparison] = []
+    for tick in recording.ticks(without=[topics.DIAGNOSTICS]):
+        target = session.step(tick.seen, tick.joints) if tick.joints else HOME_XY
+        if session.acted and tick.target:
+            run.append(Comparison(tick, session.acted[-1][0], tick.target, target))
+        if run and not session.in_shot:
+            yield run
+            run = []
+    if run:
+        yield run
+
+
+def _summary(number: int, model: str, run: list[Comparison], with_steps: bool) -> dict[str, Any]:
+    differences = np.array([comparison.difference_mm for comparison in run])
+    finite = differences[np.isfinite(differences)]
+    summary = {
+        "shot": number,
+        "recorded_model": model,
+        "steps": len(run),
+        "max_target_difference_mm": float(finite.max(initial=0)),
+        "mean_target_difference_mm": float(finite.sum() / max(len(finite), 1)),
+        "targets_not_finite": len(run) - len(finite),
+    }
+    if with_steps:
+        summary["trace"] = [
+            {"step": c.step.number, "puck": c.step.puck}
+            | {"recorded": _finite(c.recorded), "replayed": _finite(c.replayed)}
+            for c in run
+        ]
+    return summary
+
+
+def _finite(point: Point) -> Point | None:
+    return point if math.isfinite(sum(point)) else None

@@ -1,0 +1,127 @@
+"""`airhockey report`: one self-contained page about a bag."""
+
+from __future__ import annotations
+
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timezone
+from html import escape
+from importlib import resources
+
+from airhockey_policy import topics
+from airhockey_policy.bringup.node_settings import MountSettings, NodeSettings
+from airhockey_policy.recording import plots
+from airhockey_policy.recording.recording import Recording
+from airhockey_policy.recording.shots import RecordedShot, ShotCollector
+from airhockey_policy.recording.statistics import Statistics
+from airhockey_policy.recording.timeline import JOINTS, Event
+from airhockey_policy.table.geometry import PERIOD
+
+MAX_PLOTS = MAX_EVENTS = 5000
+_LACKS = {
+    JOINTS: "the mallet is not drawn, and no save can be told from a miss",
+    topics.TARGET: "targets and their latency are not shown",
+    topics.CLEAN_PUCK: "the puck's path through an injected blackout is not known",
+    topics.MALLET_STATE: "the arm's stops are not listed",
+}
+
+
+class Report:
+    """Reads the bag once. It keeps text and figures, never the messages."""
+
+    def __init__(self, recording: Recording) -> None:
+        recording.require(topics.PUCK)
+        self._recording = recording
+        self.outcomes: Counter[str] = Counter()
+        self.unsaved: list[int] = []
+        self._figures: list[str] = []
+        self._events: list[Event] = []
+        self._statistics = Statistics()
+        self._start = self._end = 0
+        collector = ShotCollector(recording.settings("policy", MountSettings()).kinematics())
+        for tick in recording.ticks(without=[topics.STEPS]):
+            self._start, self._end = self._start or tick.time, tick.time
+            self._statistics.add_tick(tick)
+            self._events += tick.events[: MAX_EVENTS - len(self._events)]
+            self._add(collector.add(tick))
+        self._add(collector.finish())
+
+    @property
+    def headline(self) -> str:
+        shots = sum(self.outcomes.values())
+        return f"Saved {shots - len(self.unsaved)} of {shots} shots" if shots else "No shot"
+
+    def notes(self) -> list[str]:
+        recording = self._recording
+        notes = [f"The bag lacks {r}: {_LACKS[r]}." for r in _LACKS if r not in recording.topics]
+        if topics.REFEREE not in recording.topics:
+            notes.append("No referee was recorded, so outcomes are judged from the tracked puck.")
+        if sum(self.outcomes.values()) > MAX_PLOTS or len(self._events) >= MAX_EVENTS:
+            notes.append(f"Only the first {MAX_PLOTS} shots are drawn, and as many events listed.")
+        return notes + recording.bag.warnings
+
+    def page(self) -> str:
+        name = escape(self._recording.bag.path.absolute().name)
+        begun = datetime.fromtimestamp(self._start / 1e9, timezone.utc)
+        style = resources.files(__package__).joinpath("report.css").read_text()
+        faults = [event for event in self._events if event.kind == "fault"]
+        others = [event for event in self._events if event.kind != "fault"]
+        links = ", ".join(f'<a href="#shot-{n}">{n}</a>' for n in self.unsaved[:MAX_PLOTS])
+        bag = shlex.quote(str(self._recording.bag.path))
+        command = escape(f"airhockey replay {bag} --model MODEL --shot NUMBER")
+        return f"""<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8"><title>Air hockey: {name}</title>
+<meta name="viewport" content="width=device-width, initial-scale=1"><style>{style}</style></head>
+<body><h1>{self.headline}</h1>
+<p>{name}: {self._clock(self._end)} minutes from {begun:%Y-%m-%d %H:%M:%S} UTC</p>
+{"".join(f'<p class="note">{escape(note)}</p>' for note in self.notes())}
+<h2>Outcomes</h2>{_table(self.outcomes.most_common(), "The bag holds no shot.")}
+{f"<p>Not saved: {links}</p>" if links else ""}
+<p>To see what another model would have done: <code>{command}</code></p>
+<h2>Faults</h2>{_table(self._rows(faults), "None was recorded.")}
+<h2>Tracker</h2>{_table(self._statistics.tracker().items(), "No shot to measure.")}
+<h2>Latency</h2>{self._latency()}
+<h2>Models, parameters and the arm's state</h2>{_table(self._rows(others), "None was recorded.")}
+<h2>Shots</h2><p>From above, with the defended goal on the left: <b class="seen">puck seen</b>,
+<b class="hidden">puck hidden</b>, <b class="mallet">mallet</b>, <b class="target">target</b>.
+The discs mark the moment at which the puck came furthest.</p>
+<div class="shots">{"".join(self._figures)}</div></body></html>
+"""
+
+    def _add(self, shot: RecordedShot | None) -> None:
+        if shot is None:
+            return
+        self.outcomes[shot.label] += 1
+        self.unsaved += [] if shot.saved else [shot.number]
+        self._statistics.add_shot(shot)
+        if len(self._figures) < MAX_PLOTS:
+            hidden = 1000 * PERIOD * sum(length for _, length in shot.blackouts())
+            details = [f"at {self._clock(shot.time)}", f"{hidden:.0f} ms hidden", shot.model]
+            self._figures.append(
+                f'<figure id="shot-{shot.number}" class="{"" if shot.saved else "unsaved"}">'
+                f"{plots.shot_plot(shot)}<figcaption><b>Shot {shot.number}: {shot.label}</b>, "
+                f"{escape(', '.join(filter(None, details)))}<br>{escape(shot.explanation())}"
+                "</figcaption></figure>\n"
+            )
+
+    def _latency(self) -> str:
+        if self._recording.settings("policy", NodeSettings()).lockstep:
+            return "<p>This run was in lockstep, where stamps are simulated.</p>"
+        delays = self._statistics.target_delays_ms
+        table = _table(self._statistics.latency().items(), "The stamps give no latency.")
+        return table + (plots.histogram(delays) if delays else "")
+
+    def _rows(self, events: list[Event]) -> list[tuple[str, str, str]]:
+        return [(self._clock(event.time), event.kind, event.text) for event in events]
+
+    def _clock(self, time: int) -> str:
+        minutes, seconds = divmod(round(max(time - self._start, 0) / 1e9, 1), 60)
+        return f"{minutes:.0f}:{seconds:04.1f}"
+
+
+def _table(rows: Iterable[Sequence[object]], if_empty: str) -> str:
+    body = "".join(
+        f"<tr>{''.join(f'<td>{escape(str(cell))}</td>' for cell in row)}</tr>" for row in rows
+    )
+    return f"<table>{body}</table>" if body else f"<p>{if_empty}</p>"

@@ -1,0 +1,192 @@
+"""The system's topics joined into one record for each tick, from a bag or from a live system."""
+
+from __future__ import annotations
+
+import math
+import posixpath
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from airhockey_policy import topics
+from airhockey_policy.arm.joint_states import JointReader, JointReading
+from airhockey_policy.arrays import Floats
+from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.policy.actor import ROW_SIZE
+from airhockey_policy.table.geometry import Point
+from airhockey_policy.table.outcomes import Outcome
+from airhockey_policy.tracking.shot_detector import ShotDetector, ShotSettings
+
+JOINTS = "joint_states"
+SETTINGS_TOPICS = [topics.settings_topic(n) for n in ("tracker", "policy", "mallet", "simulator")]
+
+
+class Event(NamedTuple):
+    """Something that is not a sample. `kind` is fault, state, model or parameter."""
+
+    time: int
+    kind: str
+    text: str
+
+
+@dataclass
+class Tick:
+    """What happened from one `puck` message to the next. Times are in ns.
+
+    `clean` is the sample before injected faults, or `seen` if that is not known. `shot` counts
+    from 1 and stays until the next launch; `step` is None between shots.
+    """
+
+    time: int
+    stamp: int
+    seen: Point | None
+    clean: Point | None
+    joints: JointReading | None
+    target: Point | None = None
+    target_delay: int | None = None
+    rows: list[Floats] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    command_latency_ms: tuple[float, float] | None = None
+    shot: int = 0
+    step: int | None = None
+    verdict: Outcome | None = None
+    model: str = ""
+    state: str = ""
+
+
+class Timeline:
+    """Takes messages in order of arrival, as rclpy or as `rosbags` decodes them.
+
+    Shots are numbered by the referee if there is one, and otherwise found in the clean samples.
+    """
+
+    def __init__(self, namespace: str, joint_names: Sequence[str] | None, refereed: bool) -> None:
+        self.refereed = refereed
+        self.settings: dict[str, dict[str, Any]] = {}
+        self.model: dict[str, Any] = {}
+        self.state = ""
+        self.joints: JointReading | None = None
+        self._namespace = namespace
+        self._reader = JointReader(joint_names) if joint_names else None
+        self._detector = ShotDetector(ShotSettings())
+        self._open = Tick(0, 0, None, None, None)
+        self._early: dict[str, tuple[Any, int]] = {}
+        self._shot, self._ended = 0, False
+        self._step: int | None = None
+        self._problems: dict[str, str] = {}
+
+    def add(self, role: str, message: Any, arrived: int, sent: int) -> Tick | None:
+        """Return the tick before, when a `puck` message opens a new one."""
+        if role == topics.PUCK:
+            done, point = self.finish(), _first_pose(message)
+            events = [] if done else self._open.events
+            self._open = Tick(arrived, _stamp(message), point, point, self.joints, events=events)
+            for early in list(self._early):
+                self._match(early, *self._early.pop(early))
+            return done
+        if role in (topics.CLEAN_PUCK, topics.TARGET):
+            self._match(role, message, sent)
+        elif role == JOINTS and self._reader:
+            values = list(message.name), message.position, message.velocity
+            self.joints = (
+                self._reader.read(*values, (_stamp(message) or arrived) / 1e9) or self.joints
+            )
+        elif role == topics.STEPS:
+            self._open.rows.extend(_rows(message))
+        elif role == topics.DIAGNOSTICS:
+            self._diagnostics(message, arrived)
+        elif role != JOINTS:
+            self._text(role, message.data, arrived)
+        return None
+
+    def finish(self) -> Tick | None:
+        """Close the open tick."""
+        tick = self._open
+        if not tick.time:
+            return None
+        if not self.refereed:
+            step = self._detector.update(tick.clean)
+            self._shot += self._step is None and step is not None
+            self._step = step
+        tick.shot, tick.step = self._shot, self._step
+        tick.model, tick.state = str(self.model.get("source", "")), self.state
+        if self.refereed and self._step is not None:
+            self._step = None if self._ended else self._step + 1
+        return tick
+
+    def _match(self, role: str, message: Any, sent: int) -> None:
+        tick = self._open
+        if _stamp(message) != tick.stamp:
+            self._early[role] = message, sent  # Two topics keep no order between them.
+        elif role == topics.CLEAN_PUCK:
+            tick.clean = _first_pose(message)
+        else:
+            tick.target = message.point.x, message.point.y
+            tick.target_delay = sent - tick.stamp
+
+    def _text(self, role: str, text: str, time: int) -> None:
+        events = self._open.events
+        if role == topics.MALLET_STATE:
+            self.state = text
+            fault = text.startswith("stopped") and not text.endswith("shutting down")
+            events.append(Event(time, "fault" if fault else "state", f"mallet {text}"))
+        elif role == topics.MODEL:
+            self.model = topics.decode(text)
+            digest = f" (SHA-256 {self.model['sha256']})" if self.model["sha256"] else ""
+            events.append(Event(time, "model", f"{self.model['source']}{digest}"))
+        elif role == topics.REFEREE:
+            self._referee(topics.decode(text))
+        else:
+            node, new = posixpath.dirname(role), topics.decode(text)
+            old, self.settings[node] = self.settings.get(node, new), new
+            changes = [f"{node} {k} = {v}" for k, v in new.items() if v != old.get(k)]
+            events.extend(Event(time, "parameter", change) for change in changes)
+
+    def _referee(self, call: dict[str, Any]) -> None:
+        self.refereed, self._shot = True, int(call["shot"])
+        self._ended = call["event"] == "outcome"
+        if self._ended:
+            self._open.verdict, self._step = Outcome(call["outcome"]), self._step or 0
+        else:
+            self._step = int(call["step"])
+
+    def _diagnostics(self, message: Any, time: int) -> None:
+        for status in message.status:
+            namespace, node = posixpath.split(status.hardware_id)
+            if namespace != self._namespace:
+                continue
+            values = {pair.key: pair.value for pair in status.values}
+            level = status.level[0] if isinstance(status.level, bytes) else status.level
+            if node == "mallet" and "latency_median_ms" in values:
+                median, worst = values["latency_median_ms"], values["latency_max_ms"]
+                self._open.command_latency_ms = float(median), float(worst)
+            elif node in ("tracker", "policy") or (node == "simulator" and level > 1):
+                problem = f"{node}: {status.message}" if level else ""
+                # Messages that differ only in a figure tell of the same fault.
+                kind = problem.translate(dict.fromkeys(b"0123456789"))
+                if problem and kind != self._problems.get(node):
+                    self._open.events.append(Event(time, "fault", problem))
+                self._problems[node] = kind
+
+
+def _stamp(message: Any) -> int:
+    return int(message.header.stamp.sec * 1_000_000_000 + message.header.stamp.nanosec)
+
+
+def _first_pose(message: Any) -> Point | None:
+    for pose in message.poses:
+        x, y = pose.position.x, pose.position.y
+        return (x, y) if math.isfinite(x + y) else None
+    return None
+
+
+def _rows(message: Any) -> Floats:
+    label = message.layout.dim[0].label
+    if label != topics.STEPS_LABEL:
+        raise AirHockeyError(f"it holds {label!r}, and this release reads {topics.STEPS_LABEL!r}")
+    rows = np.array(message.data, float).reshape(-1, ROW_SIZE)
+    if not np.isfinite(rows[:, :17]).all():
+        raise AirHockeyError("a step's number or joint state is not finite")
+    return rows

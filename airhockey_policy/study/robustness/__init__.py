@@ -1,0 +1,1 @@
+"""`airhockey study robustness`: how far each policy can be pushed."""

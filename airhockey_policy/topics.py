@@ -1,0 +1,36 @@
+"""Names and text formats of the topics, shared by the nodes and by the readers of bags."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from airhockey_policy.errors import AirHockeyError
+
+RAW_PUCK, PUCK, CLEAN_PUCK, TARGET = "puck/raw", "puck", "puck/clean", "mallet/target"
+CONTRACT, CALIBRATION, MALLET_STATE = "policy/contract", "tracker/calibration", "mallet/state"
+MODEL, STEPS, MEMORY = "policy/model", "policy/steps", "policy/memory"
+REFEREE, MARKERS = "referee", "markers"
+ARM, STOP, RESET, FIRE = "mallet/arm", "mallet/stop", "policy/reset", "simulator/fire"
+DIAGNOSTICS, PARAMETER_EVENTS = "/diagnostics", "/parameter_events"
+
+FORMAT_VERSION = 1
+STEPS_LABEL = f"policy steps, format {FORMAT_VERSION}"
+
+
+def settings_topic(node: str) -> str:
+    return f"{node}/settings"
+
+
+def encode(**fields: Any) -> str:
+    """Return the text of a message on a JSON topic. Bags keep it, so it has a version."""
+    return json.dumps({"format_version": FORMAT_VERSION, **fields})
+
+
+def decode(text: str) -> dict[str, Any]:
+    fields = dict(json.loads(text))
+    if (version := fields.pop("format_version", None)) != FORMAT_VERSION:
+        raise AirHockeyError(
+            f"its format_version is {version!r:.20}, and this release reads {FORMAT_VERSION}"
+        )
+    return fields
