@@ -6,6 +6,7 @@ import json
 from dataclasses import dataclass
 
 from airhockey_policy.bringup.node_settings import CONTROL_NODES, OPTIONAL_NODES
+from airhockey_policy.bringup.parameter_file import SIM_TIME
 from airhockey_policy.settings import Value
 
 COMPOSED = "composed"
@@ -52,6 +53,6 @@ class Plan:
                 COMPOSED if shared else node.name, ["--log-level", self.log_level]
             )
             for name, value in node.parameters.items():
-                scope = f"{node.name}:" if shared else ""
+                scope = f"{node.name}." if shared and name not in SIM_TIME else ""
                 words += ["-p", f"{scope}{name}:={json.dumps(value, ensure_ascii=False)}"]
         return [ProcessPlan(name, words) for name, words in arguments.items()]

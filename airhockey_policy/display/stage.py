@@ -20,29 +20,31 @@ class Stage:
 
     def __init__(self, server: viser.ViserServer) -> None:
         self._scene = server.scene
-        server.initial_camera.position = (0.75, -1.55, 1.3)
-        server.initial_camera.look_at = (-0.2, 0.1, 0.05)
+        server.initial_camera.position = (0.6, -2.2, 1.75)
+        server.initial_camera.look_at = (0.15, 0.1, 0.1)
         server.initial_camera.fov = 0.95
-        self._solids: dict[str, Any] = {}
+        self._solids: dict[tuple[str, scene.Colour], Any] = {}
         self._links: list[tuple[Any, Any]] = []
         self._blackout = server.scene.add_label(
-            "/blackout", "BLACKOUT", position=(0, 0, 0.35), font_screen_scale=3.0, visible=False
+            "/blackout", "BLACKOUT", position=(-0.2, 0.5, 0.3), font_screen_scale=3.0, visible=False
         )
 
     def show(self, view: View) -> None:
         self._blackout.visible = view.blackout
-        for shape in (*scene.table_shapes(view.blackout), *scene.moving_shapes(view)):
-            if shape.name not in self._solids:
-                self._solids[shape.name] = self._add(shape)
-            solid = self._solids[shape.name]
-            solid.visible, solid.color = shape.centre is not None, shape.colour
-            if shape.centre is not None:
-                solid.position = shape.centre
+        # Each colour has its own solid, since a browser hides one faster than it recolours one.
+        shapes = (*scene.table_shapes(view.blackout), *scene.moving_shapes(view))
+        shown = {(shape.name, shape.colour): shape for shape in shapes if shape.centre}
+        for key, shape in shown.items():
+            if key not in self._solids:
+                self._solids[key] = self._add(shape)
+            self._solids[key].position = shape.centre
+        for key, solid in self._solids.items():
+            solid.visible = key in shown
         if view.arm is not None:
             self._show_arm(view.arm)
 
     def _add(self, shape: Shape) -> Any:
-        name, (width, _, height) = f"/{shape.name}", shape.size
+        name, (width, _, height) = f"/{shape.name} {len(self._solids)}", shape.size
         style = {"opacity": shape.opacity if shape.opacity < 1 else None, **_FLAT}
         if shape.kind == "box":
             return self._scene.add_box(name, shape.colour, shape.size, **style)

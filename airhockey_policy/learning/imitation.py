@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -27,8 +27,6 @@ from airhockey_policy.table.splits import generate_split
 _LABEL_BATCH = 128
 # Inputs that barely vary in the data, such as joint 7, must not be magnified without bound.
 _MIN_SPREAD = 0.15
-
-Error = Callable[[Tensor], Tensor]
 
 
 def training_episodes(first_seed: int, count: int) -> list[Episode]:
@@ -77,18 +75,12 @@ def shadow(teacher: Defender, rollouts: Sequence[Rollout]) -> list[Floats]:
 def new_student(family: str, seed: int, data: Sequences, schedule: Schedule) -> Student:
     student = Student(family, seed)
     if schedule.accelerated:
-        condition_on(student, data)
+        observations = torch.from_numpy(data.columns["observation"])
+        student.condition(observations.mean(0), observations.std(0).clamp(min=_MIN_SPREAD))
     return student
 
 
-def condition_on(student: Student, data: Sequences) -> None:
-    observations = torch.from_numpy(data.columns["observation"])
-    student.condition(observations.mean(0), observations.std(0).clamp(min=_MIN_SPREAD))
-
-
-def fit(
-    student: Student, data: Sequences, schedule: Schedule, seed: int, error: Error = torch.square
-) -> float:
+def fit(student: Student, data: Sequences, schedule: Schedule, seed: int) -> float:
     """Train on episodes 0 to 7 of every ten and keep the weights that do best on the eighths.
 
     Returns that lowest offline validation loss. The ninths are held back.
@@ -100,11 +92,11 @@ def fit(
         if schedule.accelerated:
             optimiser.param_groups[0]["lr"] = schedule.learning_rate * _cycle(update, schedule)
         optimiser.zero_grad()
-        _loss(student, data.batch(next(batches)), error).backward()
+        _loss(student, data.batch(next(batches))).backward()
         torch.nn.utils.clip_grad_norm_(student.parameters(), 1.0)
         optimiser.step()
         if update * schedule.checks % schedule.updates < schedule.checks:
-            loss = offline_loss(student, data, fold(data, [8]), error)
+            loss = offline_loss(student, data, fold(data, [8]))
             stale = 0 if loss < best_loss - 1e-6 else stale + 1
             if not stale:
                 best_loss, best_weights = loss, copy.deepcopy(student.state_dict())
@@ -120,11 +112,9 @@ def fold(data: Sequences, remainders: Sequence[int]) -> Ints:
 
 
 @torch.no_grad()
-def offline_loss(
-    student: Student, data: Sequences, episodes: Ints, error: Error = torch.square
-) -> float:
+def offline_loss(student: Student, data: Sequences, episodes: Ints) -> float:
     chunks = np.array_split(episodes, math.ceil(len(episodes) / 512))
-    return sum(float(_loss(student, data.batch(c), error)) * len(c) for c in chunks) / len(episodes)
+    return sum(float(_loss(student, data.batch(c))) * len(c) for c in chunks) / len(episodes)
 
 
 def export_student(student: Student, **provenance: Any) -> bytes:
@@ -132,9 +122,9 @@ def export_student(student: Student, **provenance: Any) -> bytes:
     return export(student.folded(), student.state_size, contract)
 
 
-def _loss(student: Student, batch: Batch, error: Error) -> Tensor:
-    """Mean action error, with every step counted and every episode weighing the same."""
-    errors = error(student.unroll(batch) - batch["label"]).mean(-1)
+def _loss(student: Student, batch: Batch) -> Tensor:
+    """Mean squared action error, with every step counted and every episode weighing the same."""
+    errors = (student.unroll(batch) - batch["label"]).square().mean(-1)
     return (errors / batch.lengths).sum() / batch.sizes[0]
 
 

@@ -32,15 +32,15 @@ class StudentRecipe:
 
 @dataclass(frozen=True)
 class RobustRecipe:
-    family: str = setting("k0", "Student architecture", choices=FAMILIES[1:])
-    imitation_rounds: int = setting(4, "Rounds of playing and imitating hindsight", low=1, high=20)
-    imitation_episodes: int = setting(5120, "Episodes in each of them", low=10, high=50_000)
-    updates: int = setting(6000, "Gradient steps in each of them", low=1, high=10**7)
-    reward_rounds: int = setting(8, "Rounds of PPO, each followed by validation", high=1000)
+    family: str = setting("k0", "Student architecture", choices=FAMILIES[2:])
+    paths: int = setting(20_000, "Puck paths to rehearse", low=4, high=100_000)
+    rehearsal_rounds: int = setting(4, "Rounds of rehearsal, each with new faults", low=1, high=100)
+    updates: int = setting(8000, "Gradient steps in each of them", low=1, high=10**7)
+    reward_rounds: int = setting(4, "Rounds of PPO", high=1000)
     iterations: int = setting(25, "PPO iterations in each of them", low=1, high=10_000)
     reward_episodes: int = setting(512, "Episodes in a PPO iteration", low=2, high=50_000)
-    learning_rate: float = setting(2e-4, "PPO's first learning rate", high=1)
-    deviation: float = setting(0.15, "PPO's first action noise", low=0.01, high=1)
+    learning_rate: float = setting(4e-4, "PPO's first learning rate", high=1)
+    deviation: float = setting(0.1, "PPO's first action noise", low=0.01, high=1)
     validation_shots: int = setting(500, "Validation shots in each condition", low=1, high=500)
     seed: int = setting(0, "Seed of the weights, episodes and batches", high=MAX_SEED)
 

@@ -6,7 +6,7 @@ import copy
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import silu
+from torch.nn.functional import pad, silu
 
 from airhockey_policy.errors import unknown
 from airhockey_policy.learning.families import FAMILIES
@@ -162,6 +162,29 @@ class Student(nn.Module):
             inputs = torch.cat([features, batch["previous_action"]], -1)
             states = self.core.unroll(inputs, batch.sizes)
         return self._act(features, states)
+
+    def unroll_closed(self, batch: Batch) -> Tensor:
+        """Like `unroll`, but each step is fed the student's own action, and gradients follow it.
+
+        This loop is the only nonlinear recurrence that k0 has.
+        """
+        core, features = self.core, self._encode(batch["observation"], None)
+        assert core is not None
+        # The drive is affine, so the action's share of it can be added step by step.
+        probes = core.drive(torch.eye(_DRIVE + 1, _DRIVE)[EMBEDDING:])
+        from_action, constants = probes[:-1] - probes[-1], core.constants()
+        drives = core.drive(pad(features, (0, ACTION_SIZE))).split(batch.sizes)
+        from_state, from_features = self.head1.weight.T.split([MEMORY, EMBEDDING])
+        heads = torch.addmm(self.head1.bias, features, from_features).split(batch.sizes)
+        state = features.new_zeros(batch.sizes[0], MEMORY)
+        action, actions = state[:, :ACTION_SIZE], []
+        for drive, head in zip(drives, heads, strict=True):
+            if len(drive) < len(state):
+                state, action = state[: len(drive)], action[: len(drive)]
+            state = core.update(torch.addmm(drive, action, from_action), state, constants)
+            action = self.head2(silu(torch.addmm(head, state, from_state))).tanh()
+            actions.append(action)
+        return torch.cat(actions)
 
     def condition(self, mean: Tensor, spread: Tensor) -> None:
         """Train on standardised observations, and keep slow memory channels near unit size."""

@@ -17,7 +17,7 @@ from rclpy.qos import QoSProfile
 from std_msgs.msg import String
 
 from airhockey_policy import topics
-from airhockey_policy.bringup.node_settings import NodeSettings
+from airhockey_policy.bringup.node_settings import CONTROL_NODES, NodeSettings
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.nodes import wire
 from airhockey_policy.nodes.loop import Inbox, Loop
@@ -45,10 +45,12 @@ class BaseNode(Node, Generic[S]):
         self.claim(name)
         loop.add(self)
         # rclpy silently ignores an override that is never declared, and has no public list of them.
+        # Nodes that share a process share their arguments too, and each takes those of its name.
+        others = tuple(f"{other}." for other in CONTROL_NODES if other != name)
         given = {
-            key: parameter.value
+            key.removeprefix(f"{name}."): parameter.value
             for key, parameter in self._parameter_overrides.items()
-            if not key.startswith(_ROS_PARAMETERS)
+            if not key.startswith(_ROS_PARAMETERS + others)
         }
         self.settings = updated(defaults, given)
         for key, setting in describe(defaults).items():

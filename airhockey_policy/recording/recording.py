@@ -118,7 +118,9 @@ class Recording:
                 tick = timeline.add(role, message, entry.arrived, entry.sent)
             if tick:
                 yield tick
-        if tick := timeline.finish():
+        with self.blaming(topics.REFEREE):
+            tick = timeline.finish()
+        if tick:
             yield tick
 
     def _recorded(self, node: str) -> dict[str, Any]:

@@ -74,7 +74,7 @@ class Report:
 <html lang="en"><head><meta charset="utf-8"><title>Air hockey: {name}</title>
 <meta name="viewport" content="width=device-width, initial-scale=1"><style>{style}</style></head>
 <body><h1>{self.headline}</h1>
-<p>{name}: {self._clock(self._end)} minutes from {begun:%Y-%m-%d %H:%M:%S} UTC</p>
+<p>{name}: {self._clock(self._end)} (minutes:seconds) from {begun:%Y-%m-%d %H:%M:%S} UTC</p>
 {"".join(f'<p class="note">{escape(note)}</p>' for note in self.notes())}
 <h2>Outcomes</h2>{_table(self.outcomes.most_common(), "The bag holds no shot.")}
 {f"<p>Not saved: {links}</p>" if links else ""}

@@ -75,16 +75,21 @@ class Timeline:
         self._early: dict[str, tuple[Any, int]] = {}
         self._shot, self._ended = 0, False
         self._step: int | None = None
+        self._call: dict[str, Any] | None = None
+        self._was_active = False
         self._problems: dict[str, str] = {}
 
     def add(self, role: str, message: Any, arrived: int, sent: int) -> Tick | None:
         """Return the tick before, when a `puck` message opens a new one."""
         if role == topics.PUCK:
-            done, point = self.finish(), _first_pose(message)
+            done, point = self.finish(last=False), _first_pose(message)
             events = [] if done else self._open.events
             self._open = Tick(arrived, _stamp(message), point, point, self.joints, events=events)
             for early in list(self._early):
                 self._match(early, *self._early.pop(early))
+            if self._call:
+                self._referee(self._call)
+                self._call = None
             return done
         if role in (topics.CLEAN_PUCK, topics.TARGET):
             self._match(role, message, sent)
@@ -101,11 +106,13 @@ class Timeline:
             self._text(role, message.data, arrived)
         return None
 
-    def finish(self) -> Tick | None:
+    def finish(self, last: bool = True) -> Tick | None:
         """Close the open tick."""
         tick = self._open
         if not tick.time:
             return None
+        if last and self._call and self._call["event"] == "outcome":
+            self._referee(self._call)
         if not self.refereed:
             step = self._detector.update(tick.clean)
             self._shot += self._step is None and step is not None
@@ -130,6 +137,7 @@ class Timeline:
         events = self._open.events
         if role == topics.MALLET_STATE:
             self.state = text
+            self._was_active |= text.startswith("active")
             fault = text.startswith("stopped") and not text.endswith("shutting down")
             events.append(Event(time, "fault" if fault else "state", f"mallet {text}"))
         elif role == topics.MODEL:
@@ -137,7 +145,13 @@ class Timeline:
             digest = f" (SHA-256 {self.model['sha256']})" if self.model["sha256"] else ""
             events.append(Event(time, "model", f"{self.model['source']}{digest}"))
         elif role == topics.REFEREE:
-            self._referee(topics.decode(text))
+            call = topics.decode(text)
+            # A simulator calls a shot before it sends the sample in question. A real puck's
+            # launch is called some steps into the shot, on the sample that has just come.
+            if call.get("step"):
+                self._referee(call)
+            else:
+                self._call = call
         else:
             node, new = posixpath.dirname(role), topics.decode(text)
             old, self.settings[node] = self.settings.get(node, new), new
@@ -167,7 +181,8 @@ class Timeline:
                 # Messages that differ only in a figure tell of the same fault.
                 kind = problem.translate(dict.fromkeys(b"0123456789"))
                 if problem and kind != self._problems.get(node):
-                    self._open.events.append(Event(time, "fault", problem))
+                    starting = level == 1 and not self._was_active
+                    self._open.events.append(Event(time, "state" if starting else "fault", problem))
                 self._problems[node] = kind
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -38,21 +39,26 @@ def load_shots(source: str, physics: Physics | None = None) -> list[Shot]:
     return read_shots(path)
 
 
-def fly(shot: Shot, physics: Physics) -> tuple[Outcome, int]:
-    """Return how a shot ends on an empty table, and how often it meets a side rim before that."""
+def flight(shot: Shot, physics: Physics) -> Iterator[list[float]]:
+    """Yield (x, y, vx, vy, spin) on an empty table after each control step, without end."""
     model, data = _empty_table(physics)
     state = np.array([[0, shot.x, shot.y, 0, shot.vx, shot.vy, shot.spin]], float)
     states = np.empty((1, _CHUNK_TICKS * STEPS_PER_TICK, state.size))
-    step, banks, last_vy = 0, 0, shot.vy
     while True:
         rollout.rollout([model], data, state, nstep=states.shape[1], state=states, skip_checks=True)
-        for _, x, y, _, vx, vy, spin in states[0, STEPS_PER_TICK - 1 :: STEPS_PER_TICK].tolist():
-            step += 1
-            banks += vy * last_vy < 0 and abs(y) > RIM_Y / 2
-            last_vy = vy
-            if outcome := judge((x, y, vx, vy, spin), False, step):
-                return outcome, banks
+        yield from states[0, STEPS_PER_TICK - 1 :: STEPS_PER_TICK][:, [1, 2, 4, 5, 6]].tolist()
         state = states[:, -1].copy()
+
+
+def fly(shot: Shot, physics: Physics) -> tuple[Outcome, int]:
+    """Return how a shot ends on an empty table, and how often it meets a side rim before that."""
+    pucks, step, banks, last_vy = flight(shot, physics), 0, 0, shot.vy
+    while True:
+        puck, step = next(pucks), step + 1
+        banks += puck[3] * last_vy < 0 and abs(puck[1]) > RIM_Y / 2
+        last_vy = puck[3]
+        if outcome := judge(puck, False, step):
+            return outcome, banks
 
 
 @cache

@@ -134,3 +134,13 @@ def test_a_users_lstm_can_be_wrapped(tmp_path, cli, refused):
     )
     policy = Policy.load(tmp_path / "mine.onnx")
     assert not np.allclose(policy.step(np.ones(19)), policy.step(np.ones(19)))
+
+
+@pytest.mark.parametrize("name", shipped_models())
+def test_bound_buffers_give_the_actions_of_a_plain_session(name):
+    policy = Policy.load(name)
+    observations = np.random.default_rng(0).uniform(-1, 1, (7, 19))
+    for _ in range(2):
+        actions = [policy.step(observation) for observation in observations]
+        assert np.array_equal(actions, policy.defender.play(observations))
+        policy.reset()

@@ -118,3 +118,19 @@ def test_a_file_cannot_undo_a_mode_or_hide_a_mistake(file, mode, text, cause):
 def test_the_shipped_tracker_files_load(name):
     robot = parameters("robot", params_file=str(ROOT / "config/trackers" / f"{name}.yaml"))
     assert robot["tracker"]["tracker"] == name
+
+
+def test_a_real_arm_gets_the_robust_model_and_a_recording_unless_told_otherwise():
+    for mode in ("robot", "hil"):
+        assert parameters(mode)["policy"]["model"] == "k0_robust"
+        assert "recorder" in parameters(mode)
+        assert "recorder" not in parameters(mode, record="False")
+    assert set(parameters("sim")) == {"simulator", "tracker", "policy", "mallet"}
+
+
+def test_scheduling_is_set_node_by_node_and_checked(file):
+    text = "mallet: {ros__parameters: {cpu_affinity: '2,4-5', realtime_priority: 50}}"
+    robot = parameters("robot", params_file=file(text))
+    assert (robot["mallet"]["realtime_priority"], robot["policy"]["realtime_priority"]) == (50, 0)
+    with pytest.raises(AirHockeyError, match="expected CPUs such as"):
+        plan("robot", {"cpu_affinity": "3-1"})

@@ -1,1 +1,1 @@
-"""Training for a real table: imitation of hindsight, then reinforcement on reward."""
+"""Training for a real table: rehearsal with hindsight, then reinforcement on reward."""

@@ -15,7 +15,7 @@ from airhockey_policy.tracking.faults import FaultSettings
 # Drag, dry drag, and the restitution of rim and mallet. `REAL_TABLE` lies inside.
 PHYSICS_LOW, PHYSICS_HIGH = (0.25, 0.0, 0.72, 0.35), (0.7, 0.03, 0.95, 0.85)
 MISS = "miss"
-_TABLES = 16
+_TABLES, _SHOTS_PER_TABLE = 16, 500
 _OTHER_TABLE_SHARE, _PAPER_SHARE, _MISS_SHARE = 0.35, 0.12, 0.08
 # A shot is recognised on its third sample at the earliest. `evaluate` starts at once.
 _LATE_STEPS = (0, 0, 0, 2, 2, 2, 3, 4)
@@ -47,7 +47,7 @@ class Curriculum:
         if rng.random() < 0.15:
             start = (rng.uniform(-0.88, -0.72), rng.uniform(-0.15, 0.15))
         shot, late_steps = self._shot(rng, physics), int(rng.choice(_LATE_STEPS))
-        return Episode(shot, _faults(rng), int(rng.integers(2**63)), physics, start, late_steps)
+        return Episode(shot, draw_faults(rng), int(rng.integers(2**63)), physics, start, late_steps)
 
     def _shot(self, rng: np.random.Generator, physics: Physics) -> Shot:
         kind = rng.random()
@@ -56,10 +56,12 @@ class Curriculum:
         if kind < _PAPER_SHARE + _MISS_SHARE:
             shot = draw_shot(rng, int(rng.integers(2)), physics, on_target=False)
             return Shot(shot.x, shot.y, shot.vx, shot.vy, shot.spin, MISS)
-        return wild_shot("wild_train", int(rng.integers(WILD_SPLITS["wild_train"].size)), physics)
+        # Aiming a shot for another table takes simulation, so each of those has fewer.
+        size = WILD_SPLITS["wild_train"].size if physics == Physics() else _SHOTS_PER_TABLE
+        return wild_shot("wild_train", int(rng.integers(size)), physics)
 
 
-def _faults(rng: np.random.Generator) -> FaultSettings:
+def draw_faults(rng: np.random.Generator) -> FaultSettings:
     values = {
         name: rng.uniform(low, high)
         for name, (share, low, high) in _FAULTS.items()
@@ -67,5 +69,7 @@ def _faults(rng: np.random.Generator) -> FaultSettings:
     }
     if rng.random() < 0.8:
         values["blackout_ms"] = rng.triangular(0, 420, 540)
-        values["blackout_onset_ms"] = rng.uniform(*((60, 140) if rng.random() < 0.5 else (60, 500)))
+        values["blackout_onset_ms"] = rng.uniform(
+            *((80, 130) if rng.random() < 0.45 else (60, 500))
+        )
     return FaultSettings(**values)

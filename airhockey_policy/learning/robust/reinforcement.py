@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from airhockey_policy.arrays import Floats
+from airhockey_policy.arrays import Floats, Ints
 from airhockey_policy.evaluation.episodes import Rollout
-from airhockey_policy.learning.robust import hindsight
+from airhockey_policy.learning.robust import hindsight, rehearsal
 from airhockey_policy.learning.robust.curriculum import MISS
 from airhockey_policy.learning.sequences import Batch, Sequences, previous_actions
 from airhockey_policy.learning.students import Student
@@ -23,7 +23,7 @@ _EPOCHS, _BATCH = 2, 64
 _STATE_SIZE, _CRITIC_WIDTH = 24, 128
 _UNSAVED_COST, _STEP_COST = 0.7, 0.004
 # Weights in the actor's loss, beside advantages of unit size.
-_HINDSIGHT_WEIGHT, _SMOOTHNESS_WEIGHT = 1.0, 0.5
+_REHEARSAL_WEIGHT, _SMOOTHNESS_WEIGHT = 0.7, 0.5
 
 
 def new_critic() -> nn.Module:
@@ -51,8 +51,6 @@ def experience(
         "previous_action": previous_actions(means)[:-1],
         "mean": means,
         "action": rollout.actions,
-        "label": hindsight.labels(rollout, episode.physics),
-        "approaching": ~touched & (rollout.puck[:-1, 2] < 0) & (rollout.puck[:-1, 0] > -0.75),
         "state": _true_state(episode, rollout, means, touched, lagging),
         "reward": rewards,
     }
@@ -63,6 +61,7 @@ def improve(
     critic: nn.Module,
     optimiser: torch.optim.Optimizer,
     episodes: Sequence[dict[str, Floats]],
+    rehearsed: Iterator[Batch],
     deviation: float,
     rng: np.random.Generator,
 ) -> None:
@@ -77,8 +76,11 @@ def improve(
         for chosen in np.array_split(rng.permutation(len(data)), max(len(data) // _BATCH, 1)):
             batch = data.batch(chosen)
             value_loss = (critic(batch["state"]) - batch["return"]).square().mean()
+            actor_loss = _actor_loss(student.unroll_closed(batch), batch, deviation)
+            # Reward is sparse and noisy. Without the rehearsal it would wear foresight away.
+            foresight = rehearsal.loss(student, next(rehearsed), depth_weight=0)
             optimiser.zero_grad()
-            (_actor_loss(student.unroll(batch), batch, deviation) + value_loss).backward()
+            (actor_loss + value_loss + _REHEARSAL_WEIGHT * foresight).backward()
             for group in optimiser.param_groups:
                 nn.utils.clip_grad_norm_(group["params"], 1.0)
             optimiser.step()
@@ -89,20 +91,12 @@ def _actor_loss(means: Tensor, batch: Batch, deviation: float) -> Tensor:
     ratio = ((old - new) / (2 * deviation**2)).clamp(max=2).exp()
     advantage = batch["advantage"]
     gain = torch.minimum(ratio * advantage, ratio.clamp(1 - _CLIP, 1 + _CLIP) * advantage)
-    # Reward is sparse, so hindsight goes on teaching where the puck will cross.
-    error = nn.functional.smooth_l1_loss(
-        means[:, 1], batch["label"][:, 1], reduction="none", beta=0.15
-    )
     first = batch.sizes[0]
     roughness = (means[first:] - batch["previous_action"][first:]).square().sum(-1)
-    return (
-        _HINDSIGHT_WEIGHT * (error * batch["approaching"]).mean()
-        + _SMOOTHNESS_WEIGHT * roughness.mean()
-        - gain.mean()
-    )
+    return _SMOOTHNESS_WEIGHT * roughness.mean() - gain.mean()
 
 
-def _advantages(rewards: Floats, values: Floats, last_rows: np.ndarray) -> Floats:
+def _advantages(rewards: Floats, values: Floats, last_rows: Ints) -> Floats:
     """Generalised advantage estimation over episodes that lie end to end."""
     continues = np.full(len(rewards), _DISCOUNT)
     continues[last_rows] = 0

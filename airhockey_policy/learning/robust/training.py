@@ -1,4 +1,4 @@
-"""`airhockey train robust`: rounds of imitation, then of reinforcement, resumable after each."""
+"""`airhockey train robust`: rounds of rehearsal, then of reinforcement, resumable after each."""
 
 from __future__ import annotations
 
@@ -9,28 +9,28 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from airhockey_policy.arrays import Floats
 from airhockey_policy.evaluation.conditions import HEADLINES
 from airhockey_policy.evaluation.episodes import BATCH, Rollout, play, score
 from airhockey_policy.files import write_atomically
-from airhockey_policy.learning import archive, imitation
+from airhockey_policy.learning import archive
 from airhockey_policy.learning.export import export
-from airhockey_policy.learning.recipes import RobustRecipe, Schedule
-from airhockey_policy.learning.robust import hindsight, reinforcement
+from airhockey_policy.learning.recipes import RobustRecipe
+from airhockey_policy.learning.robust import rehearsal, reinforcement
 from airhockey_policy.learning.robust.curriculum import Curriculum
-from airhockey_policy.learning.robust.players import Blindfolded, Trying
-from airhockey_policy.learning.sequences import Sequences, previous_actions
+from airhockey_policy.learning.robust.explorer import Explorer
+from airhockey_policy.learning.sequences import Batch
+from airhockey_policy.learning.soap import Soap
 from airhockey_policy.learning.students import Student
-from airhockey_policy.policy.contract import OBSERVATION_SIZE
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.interception import FREE_CONTRACT
 from airhockey_policy.policy.onnx_model import OnnxModel
 from airhockey_policy.simulation.task import Episode
 
 _KIND = "robust checkpoint"
-_CRITIC_WARM_UP, _CRITIC_RATE = 6, 2e-3
+_REHEARSAL_RATE, _CRITIC_RATE, _CRITIC_WARM_UP = 6e-3, 3e-3, 6
 _REPLAYED_SHARE = 0.2
 
 Played = tuple[Episode, Rollout, bool]
@@ -43,22 +43,22 @@ class Trainer:
         torch.manual_seed(recipe.seed)
         self.recipe, self.curriculum = recipe, Curriculum(recipe.seed)
         self.student = Student(recipe.family, recipe.seed)
-        self.student.condition(torch.zeros(OBSERVATION_SIZE), torch.ones(OBSERVATION_SIZE))
+        self.rehearsal = rehearsal.Rehearsal(self.curriculum, recipe.paths, recipe.seed)
+        self.rehearsal.prepare(self.student)
         self.critic = reinforcement.new_critic()
         self.networks = nn.ModuleList([self.student, self.critic])
-        self.optimiser = torch.optim.Adam([{"params": n.parameters()} for n in self.networks])
-        self.data: Sequences | None = None
+        self.optimiser = Soap([{"params": n.parameters()} for n in self.networks])
         self.history: list[dict[str, Any]] = []
         self.best = b""
 
     def run_round(self) -> dict[str, Any]:
         recipe, number = self.recipe, len(self.history)
         rng = np.random.default_rng((recipe.seed, number))
-        if number < recipe.imitation_rounds:
-            self._imitate(rng)
+        if number < recipe.rehearsal_rounds:
+            self._rehearse(number, rehearsal.batches(self.rehearsal.gather(6, rng), rng))
         else:
-            self.data = None
-            self._reinforce(number - recipe.imitation_rounds, rng)
+            batches = rehearsal.batches(self.rehearsal.gather(2, rng), rng)
+            self._reinforce(number - recipe.rehearsal_rounds, batches, rng)
         content = self._export(number)
         model = OnnxModel.from_bytes(content)
         saves = {
@@ -72,7 +72,6 @@ class Trainer:
 
     def save(self, path: Path) -> None:
         arrays = archive.module_arrays(self.networks) | archive.optimiser_arrays(self.optimiser)
-        arrays |= archive.sequence_arrays(self.data) if self.data else {}
         arrays["best"] = np.frombuffer(self.best, np.uint8)
         archive.save(path, _KIND, arrays, settings=vars(self.recipe), history=self.history)
 
@@ -80,29 +79,19 @@ class Trainer:
         arrays, details = archive.load(path, _KIND, vars(self.recipe))
         archive.restore_module(self.networks, arrays)
         archive.restore_optimiser(self.optimiser, arrays)
-        self.data = archive.sequences_from(arrays) if "data/lengths" in arrays else None
         self.best, self.history = arrays["best"].tobytes(), details["history"]
 
-    def _imitate(self, rng: np.random.Generator) -> None:
-        recipe, labelled = self.recipe, []
-        player = Trying(self.student, 0.0, rng) if self.data else Blindfolded(rng)
-        episodes = [self.curriculum.draw(rng) for _ in range(recipe.imitation_episodes)]
-        for episode, rollout, _ in _play(player, episodes):
-            labelled.append(
-                {
-                    "observation": rollout.observations[:-1],
-                    "previous_action": previous_actions(rollout.actions)[:-1],
-                    "label": hindsight.labels(rollout, episode.physics),
-                }
-            )
-        fresh = Sequences.from_episodes([*labelled, *map(hindsight.mirrored, labelled)])
-        if not self.data:
-            imitation.condition_on(self.student, fresh)
-        self.data = Sequences.join([self.data, fresh]) if self.data else fresh
-        schedule = Schedule(recipe.updates, checks=1)
-        imitation.fit(self.student, self.data, schedule, int(rng.integers(2**31)), _robust_error)
+    def _rehearse(self, number: int, batches: Iterator[Batch]) -> None:
+        recipe = self.recipe
+        for update in range(number * recipe.updates, (number + 1) * recipe.updates):
+            left = 1 - update / (recipe.rehearsal_rounds * recipe.updates)
+            self.optimiser.param_groups[0]["lr"] = _REHEARSAL_RATE * min((update + 1) / 100, left)
+            self.optimiser.zero_grad()
+            rehearsal.loss(self.student, next(batches)).backward()
+            nn.utils.clip_grad_norm_(self.student.parameters(), 1.0)
+            self.optimiser.step()
 
-    def _reinforce(self, number: int, rng: np.random.Generator) -> None:
+    def _reinforce(self, number: int, batches: Iterator[Batch], rng: np.random.Generator) -> None:
         recipe, failures = self.recipe, list[Episode]()
         for iteration in range(number * recipe.iterations, (number + 1) * recipe.iterations):
             left = 1 - iteration / (recipe.reward_rounds * recipe.iterations)
@@ -119,13 +108,13 @@ class Trainer:
             gathered, failures = self._gather(episodes, deviation, rng)
             failures = [episode for episode in failures if episode in fresh]
             reinforcement.improve(
-                self.student, self.critic, self.optimiser, gathered, deviation, rng
+                self.student, self.critic, self.optimiser, gathered, batches, deviation, rng
             )
 
     def _gather(
         self, episodes: list[Episode], deviation: float, rng: np.random.Generator
     ) -> tuple[list[dict[str, Floats]], list[Episode]]:
-        player, gathered, failures = Trying(self.student, deviation, rng), [], []
+        player, gathered, failures = Explorer(self.student, deviation, rng), [], []
         for index, (episode, rollout, lagging) in enumerate(_play(player, episodes)):
             means = np.array([step[index % BATCH] for step in player.means[: len(rollout.actions)]])
             gathered.append(reinforcement.experience(episode, rollout, means, lagging))
@@ -152,11 +141,11 @@ def train_robust(recipe: RobustRecipe, output: Path, report: Callable[[str], Non
     if checkpoint.exists():
         trainer.restore(checkpoint)
         report(f"Resuming after round {len(trainer.history)} from {checkpoint}")
-    rounds = recipe.imitation_rounds + recipe.reward_rounds
+    rounds = recipe.rehearsal_rounds + recipe.reward_rounds
     while len(trainer.history) < rounds:
         saves = trainer.run_round()
         trainer.save(checkpoint)
-        kind = "imitation" if len(trainer.history) <= recipe.imitation_rounds else "reward"
+        kind = "rehearsal" if len(trainer.history) <= recipe.rehearsal_rounds else "reward"
         report(
             f"Round {len(trainer.history)} of {rounds} ({kind}): "
             f"saves {saves} of {recipe.validation_shots}"
@@ -170,8 +159,3 @@ def _play(player: Defender, episodes: list[Episode]) -> Iterator[Played]:
         batch, lagging = episodes[start : start + BATCH], number % 2 == 0
         rollouts = play(player, batch, "lagging" if lagging else "ideal")
         yield from ((e, rollout, lagging) for e, rollout in zip(batch, rollouts, strict=True))
-
-
-def _robust_error(difference: Tensor) -> Tensor:
-    """Near its absolute value, so that paths which nobody could foresee do not drag the rest."""
-    return (difference.square() + 0.01).sqrt() - 0.1

@@ -1,4 +1,4 @@
-"""Defenders that gather experience under the free contract."""
+"""The defender that gathers experience for PPO."""
 
 from __future__ import annotations
 
@@ -12,25 +12,7 @@ from airhockey_policy.policy.defender import Memory
 from airhockey_policy.policy.interception import FREE_CONTRACT
 
 
-class Blindfolded:
-    """Drifts about the goal. An arm that followed the puck would give the answer away."""
-
-    contract = FREE_CONTRACT
-
-    def __init__(self, rng: np.random.Generator) -> None:
-        self._rng = rng
-
-    def initial_memory(self, size: int) -> Memory:
-        return {"drift": self._rng.normal(size=(size, ACTION_SIZE))}
-
-    def act(
-        self, observations: Floats, memory: Memory, true_puck: Floats | None = None
-    ) -> tuple[Floats, Memory]:
-        drift = 0.95 * memory["drift"] + 0.31 * self._rng.normal(size=memory["drift"].shape)
-        return (0.3 * drift + (-0.6, 0.0)).clip(-1, 1).astype(np.float32), {"drift": drift}
-
-
-class Trying:
+class Explorer:
     """A student with Gaussian noise on its actions. `means` holds each step's without the noise.
 
     The student is fed its own mean as the previous action, as it will be once exported.

@@ -1,0 +1,102 @@
+import json
+import os
+import signal
+import struct
+
+import pytest
+
+from support.paths import needs_ros
+from support.rig import lab
+from support.system import AIRHOCKEY, Process, private_domain, up
+
+pytestmark = needs_ros
+STAMP = 1_700_000_123_456_789_012
+
+
+def header(frame):
+    from std_msgs.msg import Header
+
+    from airhockey_policy.nodes.wire import to_stamp
+
+    return Header(stamp=to_stamp(STAMP), frame_id=frame)
+
+
+@pytest.mark.parametrize("frame", ["x" * length for length in range(9)])
+def test_serialised_messages_are_read_as_rclpy_reads_them(frame):
+    from geometry_msgs.msg import Point, PointStamped, Pose, PoseArray, PoseStamped
+    from rclpy.serialization import serialize_message
+    from sensor_msgs.msg import JointState
+
+    from airhockey_policy.nodes import cdr
+
+    head, point = header(frame), Point(x=1.5, y=-2.5, z=3.5)
+    pose, parser = Pose(position=point), cdr.JointStateParser()
+    for message in (PointStamped(header=head, point=point), PoseStamped(header=head, pose=pose)):
+        assert cdr.read_point(serialize_message(message)) == (STAMP, frame, (1.5, -2.5, 3.5))
+    for poses, puck in (([], None), ([pose, Pose()], (1.5, -2.5))):
+        assert cdr.read_puck(serialize_message(PoseArray(header=head, poses=poses))) == (
+            STAMP,
+            puck,
+        )
+    for names in (["a", "b" + frame], ["a", "b" + frame], ["a", "c" + frame], ["a"], []):
+        for positions, speeds in (((1.0, 2.0), (3.0, 4.0)), ((1.0,), ()), ((), (3.0,))):
+            state = JointState(header=head, name=names, position=positions, velocity=speeds)
+            assert parser.parse(serialize_message(state)) == (STAMP, names, positions, speeds)
+
+
+def test_what_we_serialise_is_what_rclpy_reads():
+    from geometry_msgs.msg import Point, PointStamped, Pose, PoseArray
+    from rclpy.serialization import deserialize_message
+
+    from airhockey_policy.nodes import cdr
+
+    head = header("table")
+    target = PointStamped(header=head, point=Point(x=1.0, y=2.0, z=3.0))
+    assert deserialize_message(cdr.write_point(STAMP, (1, 2, 3)), PointStamped) == target
+    for puck, poses in ((None, []), ((1.0, 2.0), [Pose(position=Point(x=1.0, y=2.0))])):
+        expected = PoseArray(header=head, poses=poses)
+        assert deserialize_message(cdr.write_puck(STAMP, puck), PoseArray) == expected
+    big_endian = struct.pack(">4siII4s3d", bytes(4), 1, 2, 2, b"t", 4, 5, 6)
+    assert cdr.read_point(big_endian) == (1_000_000_002, "t", (4, 5, 6))
+
+
+def test_compose_plays_the_same_shots_in_lockstep(tmp_path):
+    from support import bags
+
+    runs = []
+    for compose in ("false", "true"):
+        results, bag = tmp_path / f"{compose}.json", tmp_path / compose
+        arguments = "lockstep:=true", "count:=8", "shots:=wild_validation", f"compose:={compose}"
+        outputs = f"results:={results}", f"record:={bag}"
+        with private_domain() as domain, up(domain, "sim", *arguments, *outputs) as system:
+            assert system.wait(120) == 0
+        steps = bags.read(bag, "/airhockey/policy/steps")["/airhockey/policy/steps"]
+        runs.append((json.loads(results.read_text()), [m.data[-1] for _, m in steps[:200]]))
+    assert runs[0][0] == runs[1][0]
+    assert runs[0][1] == pytest.approx(runs[1][1], abs=1e-3)
+
+
+def test_compose_keeps_topics_parameters_and_braking(tmp_path):
+    with lab(tmp_path, "calibration:=identity", "compose:=true", "cpu_affinity:=9999") as rig:
+        assert set(rig.system.nodes()) == {"composed"}
+        assert "cpu_affinity 9999 was refused" in rig.system.output
+        rig.client.set_parameter("policy", "model", "kalman")
+        rig.arm()
+        rig.start_moving()
+        os.kill(rig.system.nodes()["composed"], signal.SIGTERM)
+        rig.wait(lambda: rig.system.ended)
+        rig.wait_for_silence()
+        rig.assert_braked_within_limits()
+        assert json.loads(rig.contract)["name"] == "kalman"
+
+
+def test_the_benchmark_times_every_pipeline():
+    command = [*AIRHOCKEY, "bench", "--only", "latency", "--ticks", 60, "--json"]
+    with private_domain() as domain, Process(command, domain) as process:
+        assert process.wait(180) == 0
+        figures = json.loads(process.output.splitlines()[-1])["latency"]
+    assert set(figures) == {"relay", "nodes", "composed"}
+    for own in figures.values():
+        assert own["ticks"] == 60
+        assert 0 < own["median_ms"] <= own["p99_ms"] <= own["max_ms"]
+    assert figures["composed"]["resident_mb"] < figures["nodes"]["resident_mb"]

@@ -1,0 +1,180 @@
+import json
+import os
+import re
+import resource
+import shutil
+import signal
+
+import pytest
+from mcap.reader import make_reader
+from mcap_ros2.decoder import DecoderFactory
+
+from support import bags
+from support.paths import needs_ros
+from support.rig import lab, rig_only
+from support.system import is_running, private_domain, up
+
+pytestmark = needs_ros
+# The fourth comes fast off the rim, which k0 cannot save.
+SHOTS = "x,y,vx,vy\n0.6,0,-1.8,0\n0.6,0.2,-2,-0.2\n0.6,-0.2,-2,0.2\n0.5,0.3,-3.3,1.63\n0.6,0,-2,0.1"
+OURS = ("puck", "puck/clean", "mallet/target", "joint_states", "policy/steps", "policy/model")
+
+
+@pytest.fixture(scope="module")
+def bag(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    (folder / "shots.csv").write_text(SHOTS)
+    arguments = f"shots:={folder}/shots.csv", "count:=5", "lockstep:=true", "noise_mm:=3"
+    outputs = f"record:={folder}/bag", f"results:={folder}/results.json"
+    with private_domain() as domain, up(domain, "sim", *arguments, *outputs) as system:
+        assert system.wait(120) == 0
+    return folder / "bag"
+
+
+def refereed(bag):
+    return json.loads((bag.parent / "results.json").read_text())["outcomes"]
+
+
+def outcomes(page):
+    return re.findall(r"<b>Shot \d+: (\w+)</b>", page.read_text())
+
+
+def same_names(*names):
+    return {f"/airhockey/{name}": f"/airhockey/{name}" for name in names}
+
+
+def test_other_readers_find_inputs_outputs_and_the_models_identity(bag):
+    found = bags.read(bag)
+    assert set(found) >= set(same_names(*OURS, "puck/raw", "joint_trajectory", "referee"))
+    assert len(json.loads(found["/airhockey/policy/model"][0][1].data)["sha256"]) == 64
+    with next(bag.glob("*.mcap")).open("rb") as stream:
+        reader = make_reader(stream, validate_crcs=True, decoder_factories=[DecoderFactory()])
+        assert reader.get_header().profile == "ros2"
+        assert len(list(reader.iter_decoded_messages())) == sum(map(len, found.values()))
+
+
+def test_replay_is_exact_for_the_recorded_model_and_differs_for_another(bag, cli):
+    same, other = (
+        json.loads(cli("replay", bag, "--model", m, "--json")[1]) for m in ("k0", "kalman")
+    )
+    assert (same["shots"], same["max_target_difference_mm"], same["notes"]) == (5, 0, [])
+    assert other["max_target_difference_mm"] > 20
+    output = cli("replay", bag, "--model", "kalman", "--shot", 4)[1]
+    assert re.findall(r"Shot (\d+), played by k0", output) == ["4"]
+
+
+def test_the_report_shows_the_goal_and_measures_the_tracker(bag, cli, tmp_path):
+    page = tmp_path / "report.html"
+    assert "not saved: 4" in cli("report", bag, "--output", page)[1]
+    text = page.read_text()
+    assert outcomes(page) == refereed(bag)
+    assert refereed(bag)[3] == "conceded"
+    assert "The puck had been hidden for" in text
+    assert "median 400 ms" in text
+    assert "median 100 ms, from 100 to 100 ms" in text
+    assert 2 < float(re.search(r"y ([\d.]+) mm", text)[1]) < 4.5
+    assert not re.search(r"<script|src=|https?:", text)
+
+
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+def test_a_foreign_bag_is_read_and_its_gaps_are_named(bag, cli, refused, tmp_path, storage):
+    names = {"puck": "/lab/tracked", "mallet/target": "/lab/goal", "joint_states": "/lbr/states"}
+    names = {f"/airhockey/{ours}": theirs for ours, theirs in names.items()}
+    foreign = bags.rewrite(bag, tmp_path / "foreign", names, storage)
+    assert "lacks mallet/target" in refused("replay", foreign, "--model", "k0")
+    assert "choose from: /lab/tracked" in refused("report", foreign, "--puck-topic", "/nothing")
+    output = cli("replay", foreign, "--model", "k0", "--target-topic", "/lab/goal", "--json")[1]
+    result = json.loads(output)
+    assert (result["shots"], result["exact"]) == (5, False)
+    assert result["mean_target_difference_mm"] < 10
+    assert "No referee" in cli("report", foreign, "--output", page := tmp_path / "page.html")[2]
+    assert all(o in (r, "unknown") for o, r in zip(outcomes(page), refereed(bag), strict=True))
+    assert {"conceded", "returned"} <= set(outcomes(page))
+
+
+def test_text_from_a_bag_stays_text_and_a_newer_format_is_refused(bag, cli, refused, tmp_path):
+    def changed(name, **fields):
+        def change(topic, data):
+            return bags.with_fields(data, **fields) if topic.endswith("model") else data
+
+        return bags.rewrite(bag, tmp_path / name, same_names(*OURS), change=change)
+
+    cli("report", changed("<i>", source="<script>x</script>"), "--output", tmp_path / "page.html")
+    assert not re.search("<script|<i>", (tmp_path / "page.html").read_text())
+    assert "format_version is 2" in refused(
+        "replay", changed("new", format_version=2), "--model", "k0"
+    )
+
+
+def test_a_cut_bag_is_read_as_far_as_it_goes(bag, cli, tmp_path):
+    file = shutil.copy(next(bag.glob("*.mcap")), tmp_path)
+    os.truncate(file, os.path.getsize(file) - 20)
+    result = json.loads(cli("replay", file, "--model", "k0", "--json")[1])
+    assert result["shots"] == 5
+    assert "cut short" in result["notes"][0]
+
+
+def test_a_bag_is_never_overwritten(bag, refused):
+    before = {file: file.read_bytes() for file in bag.iterdir()}
+    assert "never overwritten" in refused("up", "sim", f"record:={bag}")
+    assert "part of a bag" in refused("report", bag, "--output", bag / "metadata.yaml")
+    assert before == {file: file.read_bytes() for file in bag.iterdir()}
+
+
+def test_a_replay_drives_the_policy_and_publishes_no_command(bag, tmp_path):
+    with rig_only() as rig:
+        rig.puck, rig.driver_silent = lambda: None, True
+        with up(rig.domain, "replay", f"bag:={bag}", "model:=kalman") as system:
+            rig.wait(lambda: any(abs(target.point.y) > 0.01 for target in rig.targets), 60)
+            assert set(system.nodes()) == {"player", "tracker", "policy"}
+            assert "/airhockey/joint_trajectory" not in dict(rig.node.get_topic_names_and_types())
+            with up(rig.domain, "sim") as second:
+                assert second.wait() == 1
+                assert "/airhockey/mallet already runs" in second.output
+            assert system.wait() == 0
+        assert not rig.commands
+
+
+def test_robot_records_by_default_and_a_kill_leaves_a_whole_bag(tmp_path, monkeypatch, cli):
+    monkeypatch.setenv("ROS_HOME", str(tmp_path))
+    with lab(tmp_path, "calibration:=identity", "record:=true") as rig:
+        rig.wait(lambda: list(tmp_path.glob("airhockey_bags/*/metadata.yaml")))
+        (bag,) = tmp_path.glob("airhockey_bags/*")
+        rig.arm()
+        rig.client.set_parameter("tracker", "noise_mm", 2.0)
+        rig.stop()
+        rig.arm()
+        marker = rig.pucks[-1].header.stamp
+
+        def has_the_marker():
+            with next(bag.glob("*.mcap")).open("rb") as stream:
+                return make_reader(stream).get_summary().statistics.message_end_time > (
+                    (marker.sec + 1) * 10**9
+                )
+
+        rig.wait(lambda: rig.ticks(25) and has_the_marker())
+        os.kill(rig.system.nodes()["recorder"], signal.SIGKILL)
+        rig.wait(lambda: "going on without it" in rig.system.output)
+        rig.start_moving()
+        assert rig.state.startswith("active")
+    found = bags.read(bag)
+    assert any(m.header.stamp.nanosec == marker.nanosec for _, m in found["/airhockey/puck"])
+    changes = [p.name for _, event in found["/parameter_events"] for p in event.changed_parameters]
+    assert "noise_mm" in changes
+    cli("report", bag, "--output", page := tmp_path / "page.html")
+    assert "mallet stopped: mallet/stop was called" in page.read_text()
+    assert "tracker noise_mm = 2.0" in page.read_text()
+
+
+def test_a_full_disk_warns_and_control_goes_on(tmp_path):
+    bag = tmp_path / "bag"
+    with lab(tmp_path, "calibration:=identity", f"record:={bag}") as rig:
+        rig.arm()
+        rig.wait((bag / "metadata.yaml").exists)
+        recorder, limit = rig.system.nodes()["recorder"], (bag / "bag_0.mcap").stat().st_size + 9000
+        resource.prlimit(recorder, resource.RLIMIT_FSIZE, (limit, limit))
+        rig.wait(lambda: "Recording has ended" in rig.system.output)
+        rig.start_moving()
+        assert rig.state.startswith("active")
+        assert is_running(recorder)
+    assert bags.read(bag)["/airhockey/puck"]

@@ -1,0 +1,100 @@
+import importlib.util
+import os
+import re
+import shutil
+import signal
+import socket
+
+import pytest
+
+from support.paths import needs_ros
+from support.rig import lab, resting, shot
+from support.system import private_domain, up
+
+pytestmark = needs_ros
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+needs_viser = pytest.mark.skipif(
+    importlib.util.find_spec("viser") is None, reason="the viewer extra is not installed"
+)
+
+
+def address(system):
+    system.wait_for_output("Live view: ")
+    return re.search(r"Live view: (\S+)", system.output)[1]
+
+
+@needs_viser
+@pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on the PATH")
+def test_a_browser_watches_and_controls_the_simulation():
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=90_000)
+    flags = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    arguments = "viewer:=true", "count:=0", "serve:=false", "blackout_ms:=600"
+    with (
+        private_domain() as domain,
+        up(domain, "sim", *arguments) as system,
+        sync_playwright() as p,
+    ):
+        page = p.chromium.launch(executable_path=CHROMIUM, args=flags).new_page(
+            viewport={"width": 820, "height": 620}
+        )
+        page.set_default_timeout(90_000)
+        page.goto(url := address(system))
+        assert url.startswith("http://127.0.0.1:")
+        expect(page.get_by_text("active: following the policy")).to_be_visible()
+        page.get_by_role("button", name="Fire a shot").dispatch_event("click")
+        expect(page.get_by_text(re.compile(r"Saved \d of 1"))).to_be_visible()
+        expect(page.get_by_text("64 channels")).to_be_visible()
+        page.get_by_label("Model").dispatch_event("click")
+        page.get_by_role("option", name="kalman").dispatch_event("click")
+        system.wait_for_output("Using the model kalman")
+        page.get_by_role("button", name="Stop the arm").dispatch_event("click")
+        expect(page.get_by_text("stopped: mallet/stop was called")).to_be_visible()
+
+
+@needs_viser
+def test_the_viewer_cannot_arm_and_neither_a_stuck_browser_nor_its_crash_stops_control(tmp_path):
+    import viser
+    from websockets.sync.client import connect
+
+    with lab(tmp_path, "calibration:=identity", "viewer:=true") as rig:
+        rig.wait(lambda: "Live view: " in rig.system.output, 60)
+        url = address(rig.system)
+        rig.wait(lambda: ("viewer", "/airhockey") in rig.node.get_node_names_and_namespaces())
+
+        def calls():
+            return dict(rig.node.get_client_names_and_types_by_node("viewer", "/airhockey"))
+
+        rig.wait(lambda: "/airhockey/simulator/set_parameters" in calls())
+        assert "/airhockey/mallet/arm" not in calls()
+        assert "/airhockey/mallet/set_parameters" not in calls()
+        with socket.socket() as other, pytest.raises(ConnectionRefusedError):
+            other.connect(("127.0.0.2", int(url.rpartition(":")[2])))
+        rig.arm()
+        protocols = [f"viser-v{viser.__version__}"]
+        options = {"max_size": None, "max_queue": 1, "proxy": None, "close_timeout": 0}
+        with connect("ws" + url[4:], subprotocols=protocols, **options):
+            rig.start_moving()
+            rig.ticks(50)
+            os.kill(rig.system.nodes()["viewer"], signal.SIGKILL)
+        rig.wait(lambda: "going on without it" in rig.system.output)
+        rig.start_moving()
+        assert rig.state.startswith("active")
+
+
+def test_markers_show_the_truth_and_a_blackout_in_the_table_frame(tmp_path):
+    from visualization_msgs.msg import Marker, MarkerArray
+
+    with lab(tmp_path, "calibration:=identity", "markers:=true", "blackout_ms:=700") as rig:
+        shown = {}
+        rig.node.create_subscription(
+            MarkerArray, "markers", lambda array: shown.update({m.ns: m for m in array.markers}), 1
+        )
+        rig.puck = resting(0.3, -0.2)
+        rig.wait(lambda: "arm" in shown and abs(shown["puck"].pose.position.y + 0.2) < 1e-3)
+        assert {marker.header.frame_id for marker in shown.values()} == {"table"}
+        assert shown["mallet"].pose.position.x == pytest.approx(-0.86, abs=0.002)
+        rig.puck = shot(vx=-0.7)
+        rig.wait(lambda: "BLACKOUT" in shown["status"].text)
+        assert (shown["seen"].action, shown["puck"].action) == (Marker.DELETE, Marker.ADD)

@@ -1,0 +1,96 @@
+import os
+import struct
+
+import numpy as np
+import pytest
+
+from airhockey_policy.arm.joint_states import JointReading
+from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.recording import bag_writer
+from airhockey_policy.recording.bag_reader import Bag
+from airhockey_policy.recording.shots import RecordedShot
+from airhockey_policy.recording.timeline import Tick
+from support import bags
+
+KINEMATICS = Kinematics()
+HOME = JointReading(KINEMATICS.home, np.zeros(7))
+
+
+def test_a_bag_is_whole_after_every_commit_and_across_files(tmp_path, monkeypatch):
+    monkeypatch.setattr(bag_writer, "_COMMITS_PER_FILE", 2)
+    writer = bag_writer.BagWriter(
+        tmp_path, [bag_writer.Topic("/text", "std_msgs/msg/String", True)]
+    )
+    for number in range(1, 25):
+        writer.add("/text", struct.pack("<4sI3s", b"\0\1\0\0", 3, b"%02d" % number), number, number)
+        writer.commit()
+        texts = [message.data for _, message in bags.read(tmp_path)["/text"]]
+        assert texts == [f"{n:02d}" for n in range(1, number + 1)]
+    writer.close()
+    assert len(list(tmp_path.glob("*.mcap"))) == 12
+    assert [entry.arrived for entry in Bag(tmp_path).entries(["/text"])] == list(range(1, 25))
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda path: None, "No such file"),
+        (lambda path: path.mkdir(), "holds no .mcap or .db3"),
+        (lambda path: path.write_text("x,y\n1,2"), "not a ROS 2 bag"),
+        (lambda path: path.write_bytes(b"\x89MCAP0\r\n" + bytes(50)), "holds no message"),
+        (lambda path: path.write_bytes(b"SQLite format 3\0" + bytes(500)), "holds no message"),
+        (os.mkfifo, "not a ROS 2 bag"),
+    ],
+)
+def test_what_is_no_bag_gets_one_line(tmp_path, refused, make, cause):
+    make(path := tmp_path / "bag")
+    assert cause in refused("replay", path, "--model", "k0")
+    assert cause in refused("report", path, "--output", tmp_path / "report.html")
+    assert cause in refused("up", "replay", f"bag:={path}")
+
+
+def recorded(*legs, state="active", target=(-0.8, 0.0)):
+    """Each leg is a start, an end and a count of ticks, or a count of hidden ticks."""
+    path = []
+    for leg in legs:
+        path += [None] * leg if isinstance(leg, int) else map(tuple, np.linspace(*leg))
+    ticks = [Tick(1, 1, puck, puck, HOME, target, state=state) for puck in path]
+    return RecordedShot(ticks, KINEMATICS)
+
+
+@pytest.mark.parametrize(
+    ("legs", "label"),
+    [
+        ([((0.5, 0), (-0.78, 0), 30), ((-0.76, 0), (-0.4, 0), 20)], "returned"),
+        ([((0.5, 0), (-0.78, 0), 30), ((-0.76, 0), (-0.76, 0), 25)], "arrested"),
+        ([((0.5, 0.3), (-0.94, 0.3), 30), ((-0.9, 0.3), (-0.4, 0.3), 20)], "missed"),
+        ([((0.5, 0.3), (-0.93, 0.11), 30), 40], "conceded"),
+        ([((0.5, 0), (-0.5, 0), 20), 40], "unknown"),
+        ([((0.5, 0), (-0.6, 0), 20), 20, ((-0.6, 0), (-0.3, 0), 10)], "unknown"),
+    ],
+)
+def test_without_a_referee_only_what_was_seen_is_judged(legs, label):
+    assert recorded(*legs).label == label
+
+
+@pytest.mark.parametrize(
+    ("details", "cause"),
+    [
+        ({"state": "stopped: targets are stale"}, "not defending (stopped: targets are stale)"),
+        ({"target": (-0.86, 0.0)}, "did not recognise the shot"),
+        ({"target": (-0.86, 0.11)}, "mallet was 110 mm short"),
+        ({"target": (-0.85, 0.0)}, "stood 110 mm to the side"),
+    ],
+)
+def test_a_goal_is_explained(details, cause):
+    assert cause in recorded([(0.5, 0.11), (-1.0, 0.11), 30], **details).explanation()
+
+
+def test_the_animation_goes_dark_for_the_blackout(cli, tmp_path):
+    from PIL import Image, ImageSequence
+
+    gif = tmp_path / "shot.gif"
+    assert cli("animate", "--blackout-ms", 400, "--output", gif)[0] == 0
+    frames = ImageSequence.Iterator(Image.open(gif))
+    dark = [frame.convert("L").getpixel((500, 60)) < 100 for frame in frames]
+    assert np.flatnonzero(dark).tolist() == list(range(5, 25))
