@@ -38,7 +38,7 @@ class ArmSettings:
 
 
 class Adapter:
-    """Computes limited joint commands for one arm or a batch. It keeps no state.
+    """Computes limited joint commands for one arm or a batch.
 
     The paper adds each step to the measured position, which crawls behind a driver that lags.
     With `lagging_drive` the step is added to the last command instead.
@@ -61,6 +61,11 @@ class Adapter:
         self._speed = speed_scale * fraction * iiwa.SPEED_LIMITS
         self._speed_step = settings.acceleration_fraction * iiwa.ACCELERATION_LIMITS * PERIOD
         self._return_speed = speed_scale * _RETURN_SPEED
+        self._prepared: tuple[Floats, Floats, Floats] | None = None
+
+    def prepare(self, command: Command) -> None:
+        """Work out now, while nothing waits, what the step after `command` will need."""
+        self._prepared = command.position, *self._linearise(command.position)
 
     def track(
         self, previous: Command, target: Floats, joints: Floats, velocities: Floats
@@ -71,9 +76,8 @@ class Adapter:
         goal = np.zeros((*target.shape[:-1], 3))
         goal[..., :2] = target
         goal = np.minimum(np.maximum(goal, _LOW), _HIGH)
-        pose = self._kinematics.pose(joints)
-        jacobian = pose.jacobian()
-        wanted = self._gain * (goal - pose.tip) - self._damping * tip_velocity(jacobian, velocities)
+        tip, jacobian = self._linearise(joints)
+        wanted = self._gain * (goal - tip) - self._damping * tip_velocity(jacobian, velocities)
         velocity = shrink(joint_velocity(jacobian, wanted), self._speed)
         velocity = previous.velocity + shrink(velocity - previous.velocity, self._speed_step)
         return self.limiter.limit(previous, joints + velocity * PERIOD, velocity)
@@ -86,9 +90,8 @@ class Adapter:
         offset = self._kinematics.home - previous.position
         if np.abs(offset).max() < _ARRIVED:
             return self.limiter.limit(previous, self._kinematics.home, np.zeros_like(offset))
-        pose = self._kinematics.pose(previous.position)
-        jacobian = pose.jacobian()
-        error = HOME_TIP - pose.tip
+        tip, jacobian = self._linearise(previous.position)
+        error = HOME_TIP - tip
         # Slow enough to stop at home, which is only 6 cm from the end rim.
         gain = min(_RETURN_GAIN, np.sqrt(_RETURN_DECELERATION / (np.linalg.norm(error) + 1e-9)))
         posture = shrink(_RETURN_GAIN * offset, self._return_speed)
@@ -99,3 +102,9 @@ class Adapter:
         velocity = shrink(velocity, self._return_speed)
         velocity = previous.rate + shrink(velocity - previous.rate, _RETURN_SPEED_STEP)
         return self.limiter.limit(previous, previous.position + velocity * PERIOD, velocity)
+
+    def _linearise(self, joints: Floats) -> tuple[Floats, Floats]:
+        if self._prepared and self._prepared[0] is joints:
+            return self._prepared[1:]
+        pose = self._kinematics.pose(joints)
+        return pose.tip, pose.jacobian()

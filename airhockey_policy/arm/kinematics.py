@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -49,6 +50,7 @@ class Kinematics:
         self._with_sine = mounts @ quarter_turn
         self._fixed = mounts @ np.diag([0.0, 0.0, 1.0, 1.0])
         self._striker = np.array([0.0, 0.0, striker_length, 1.0])
+        self._striker_length, self._inward_mounts = striker_length, mounts[::-1, :3].tolist()
         self.home = self.reach(HOME_TIP, iiwa.HOME_POSE)
 
     def pose(self, joints: Floats) -> Pose:
@@ -59,6 +61,15 @@ class Kinematics:
         for span in (1, 2, 4):
             links[..., span:, :, :] = links[..., :-span, :, :] @ links[..., span:, :, :]
         return Pose(links, links[..., -1, :3, :] @ self._striker)
+
+    def tip(self, joints: Floats) -> tuple[float, float, float]:
+        """Return `pose(joints).tip` for one arm. With cold caches, plain floats beat NumPy."""
+        x, y, z = 0.0, 0.0, self._striker_length
+        for angle, rows in zip(joints.tolist()[::-1], self._inward_mounts, strict=True):
+            cosine, sine = math.cos(angle), math.sin(angle)
+            u, v = cosine * x - sine * y, sine * x + cosine * y
+            x, y, z = [a * u + b * v + c * z + d for a, b, c, d in rows]
+        return x, y, z
 
     def reach(self, tips: Floats, joints: Floats) -> Floats:
         """Return angles near `joints` that put the tip at `tips` (..., 3)."""

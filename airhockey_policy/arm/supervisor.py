@@ -108,6 +108,11 @@ class Supervisor:
         if reason and self.armed:
             self.state, self.reason, self._holds_left = State.STOPPED, reason, 2
 
+    def prepare(self) -> None:
+        """Call this once a command is out, to shorten the next `tick`."""
+        if self.state is State.ACTIVE and self.command:
+            self._adapter.prepare(self.command)
+
     def tick(self) -> Command | None:
         """Return the command for the next 20 ms, if there is one."""
         if not self.commanding or self.command is None or self.joints is None:

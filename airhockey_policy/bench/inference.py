@@ -21,7 +21,7 @@ Call = Callable[[], object]
 
 def measure(ticks: int) -> dict[str, Any]:
     """Return median microseconds for each shipped model."""
-    figures = {}
+    figures: dict[str, Any] = {}
     for name, path in shipped_models().items():
         model = OnnxModel.load(path)
         observation = np.array(model.contract.check_observations[0], np.float32)
@@ -35,7 +35,7 @@ def measure(ticks: int) -> dict[str, Any]:
         hot = _alternate(rivals, max(ticks // 100, 2), _BLOCK, 0)
         woken = _alternate(rivals, max(ticks // (10 if name == "k0" else 50), 2), 1, PERIOD)
         figures[name] = {"hot_us": hot, "at_50_hz_us": woken}
-        figures[name]["hot_ratio"] = round(hot["step"] / hot["run"], 2)  # type: ignore[assignment]
+        figures[name]["hot_ratio"] = round(hot["step"] / hot["run"], 2)
     return figures
 
 

@@ -119,6 +119,7 @@ class MalletNode(BaseNode[MalletSettings]):
             self._output.send(command, self._target_stamp)
             self._pacer.sent(now)
             self.count_output(self._target_stamp or None)
+            self.loop.afterwards.append(self._supervisor.prepare)
         self._announce()
 
     def _fault(self, now: float) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,11 +35,10 @@ class Step(NamedTuple):
         return [float(self.number), *arm, *(self.puck or _HIDDEN), *target]
 
     @classmethod
-    def from_row(cls, row: Sequence[float]) -> tuple[Step, Point]:
-        values = np.array(row)
-        x, y, target_x, target_y = values[17:].tolist()
-        joints = JointReading(values[1:8], values[8:15])
-        step = cls(int(row[0]), None if math.isnan(x) else (x, y), joints, values[15:17])
+    def from_row(cls, row: Floats) -> tuple[Step, Point]:
+        x, y, target_x, target_y = row[17:].tolist()
+        joints = JointReading(row[1:8], row[8:15])
+        step = cls(int(row[0]), None if math.isnan(x) else (x, y), joints, row[15:17])
         return step, (target_x, target_y)
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import deque
 
+import numpy as np
+
 from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.policy.actor import Actor, Step
@@ -58,7 +60,7 @@ class Session:
             self.actor, self.pending = Actor(self.pending), None
 
     def _act(self, number: int, puck: Point | None, joints: JointReading) -> Point:
-        step = Step(number, puck, joints, self._kinematics.pose(joints.position).tip[:2])
+        step = Step(number, puck, joints, np.array(self._kinematics.tip(joints.position)[:2]))
         target = self.actor.act(step)
         self.acted.append((step, target))
         return target

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
+import onnxruntime
 
 from airhockey_policy.arrays import Floats
 from airhockey_policy.policy.contract import ACTION_SIZE, OBSERVATION_SIZE
@@ -49,9 +53,8 @@ class BoundStepper(Stepper):
                 binding.bind_output(
                     outputs[name], "cpu", 0, np.float32, array.shape, array.ctypes.data
                 )
-            turns.append((binding, written, written[PREVIOUS_ACTION][0]))
+            turns.append((_runner(model.session, binding), written, written[PREVIOUS_ACTION][0]))
         self._turn, self._next_turn = turns
-        self._run = model.session.run_with_iobinding
         self.memory = sets[0]
 
     def reset(self) -> None:
@@ -59,11 +62,22 @@ class BoundStepper(Stepper):
             array.fill(0)
 
     def step(self) -> Floats:
-        binding, written, action = self._turn
-        self._run(binding)
+        run, written, action = self._turn
+        run()
         self._turn, self._next_turn, self.memory = self._next_turn, self._turn, written
         result: Floats = action
         return result
+
+
+def _runner(
+    session: onnxruntime.InferenceSession, binding: onnxruntime.IOBinding
+) -> Callable[[], None]:
+    """Go past the Python wrapper where that is possible: it adds a fifth to k0's time."""
+    if hasattr(session, "_sess") and hasattr(binding, "_iobinding"):
+        return partial(
+            session._sess.run_with_iobinding, binding._iobinding, onnxruntime.RunOptions()
+        )
+    return partial(session.run_with_iobinding, binding)
 
 
 def stepper_for(defender: Defender) -> Stepper:

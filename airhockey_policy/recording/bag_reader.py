@@ -105,7 +105,7 @@ def _mcap_topics(file: Path) -> dict[str, str]:
 
 
 def _mcap_entries(file: Path) -> Iterator[tuple[Entry, str]]:
-    kinds, channels = {0: ""}, {}
+    kinds, channels = {0: ""}, dict[int, tuple[str, str]]()
     with file.open("rb") as stream:
         reader = StreamReader(stream, emit_chunks=True, record_size_limit=MAX_RECORD_BYTES)
         for outer in reader.records:

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from airhockey_policy.arm import constraints, iiwa
-from airhockey_policy.arm.adapter import ArmSettings
+from airhockey_policy.arm.adapter import Adapter, ArmSettings
 from airhockey_policy.arm.homing import plan_homing
 from airhockey_policy.arm.joint_states import JointReader, JointReading
 from airhockey_policy.arm.kinematics import HOME_TIP, Kinematics
+from airhockey_policy.arm.limiter import Command
 from airhockey_policy.arm.pacing import Pacer
 from airhockey_policy.arm.supervisor import MotionSettings, State, Supervisor
 from airhockey_policy.errors import AirHockeyError
@@ -163,3 +164,16 @@ def test_commands_keep_their_rate_whatever_the_targets_do(target_interval_ms):
             sent.append(millisecond)
     assert 14 <= np.diff(sent).min() <= np.diff(sent).max() <= 31
     assert len(sent) <= 102
+
+
+def test_the_shortcuts_for_one_arm_change_nothing():
+    kinematics, rng = Kinematics((-1.5, 0.02, -0.07), 0.6), np.random.default_rng(0)
+    for joints in rng.uniform(-2, 2, (20, 7)):
+        assert kinematics.tip(joints) == pytest.approx(kinematics.pose(joints).tip, abs=1e-12)
+    plain, prepared = (Adapter(kinematics, ArmSettings(), lagging_drive=True) for _ in range(2))
+    command = Command.at_rest(kinematics.home)
+    for target in rng.uniform((-0.9, -0.3), (-0.6, 0.3), (20, 2)):
+        expected = plain.track(command, target, *command[:2])
+        command = prepared.track(command, target, *command[:2])
+        prepared.prepare(command)
+        assert np.array_equal(command, expected)
