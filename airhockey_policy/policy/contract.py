@@ -113,7 +113,7 @@ def _vector(name: str, value: Any, size: int) -> Vector:
 
 
 def _count(name: str, value: Any, low: int, high: int) -> int:
-    valid = type(value) is int and low <= value <= high
+    valid = type(value) in (int, float) and low <= value <= high and value == int(value)
     _require(valid, name, value, f"a whole number from {low} to {high}")
     return int(value)
 

@@ -20,6 +20,8 @@ _HEADER_SEARCH_ROWS = 50
 _DELIMITERS = ",;\t| "
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _HEADING = re.compile(r"[#\s]*(.*?)\s*(?:[(\[](.*)[)\]])?", re.DOTALL)
+# A spreadsheet's errors, such as #N/A, #DIV/0! and ####, stand for a value and are no comments.
+_COMMENT = re.compile(r"#(?![A-ZÀ-Ý¡¿/0#_]+[!?]?$)")
 _SI_UNITS = ("", "m", "m/s", "rad/s")
 
 _Lines = Iterator[tuple[int, list[str]]]
@@ -42,7 +44,7 @@ def read_rows(
         columns = _locate(header, [*required, *optional], any_unit)
         rows: list[Row] = []
         for line, cells in lines:
-            if cells == header or cells[0].startswith("#"):
+            if cells == header or _COMMENT.match(cells[0]):
                 continue
             if len(rows) == MAX_ROWS:
                 raise ValueError(f"more than the limit of {MAX_ROWS} rows")

@@ -81,3 +81,9 @@ def test_a_broken_file_is_refused_with_its_cause(tmp_path, content, cause):
     (path := tmp_path / "shots.csv").write_bytes(content)
     with pytest.raises(AirHockeyError, match=cause):
         load_shots(str(path))
+
+
+@pytest.mark.parametrize("error", ["#N/A", "#DIV/0!", "#NAME?", "#WERT!", "#####"])
+def test_a_spreadsheets_error_is_refused_and_not_skipped_as_a_comment(tmp_path, refused, error):
+    (path := tmp_path / "shots.csv").write_text(f"x,y,vx,vy\n# fast\n{error},0,-2,0\n0.5,0,-2,0")
+    assert f"line 3: x is '{error}'" in refused("evaluate", "--shots", path)
