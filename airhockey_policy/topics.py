@@ -10,7 +10,7 @@ from airhockey_policy.errors import AirHockeyError
 RAW_PUCK, PUCK, CLEAN_PUCK, TARGET = "puck/raw", "puck", "puck/clean", "mallet/target"
 CONTRACT, CALIBRATION, MALLET_STATE = "policy/contract", "tracker/calibration", "mallet/state"
 MODEL, STEPS, MEMORY = "policy/model", "policy/steps", "policy/memory"
-REFEREE, MARKERS = "referee", "markers"
+CROSSING, REFEREE, MARKERS = "policy/crossing", "referee", "markers"
 ARM, STOP, RESET, FIRE = "mallet/arm", "mallet/stop", "policy/reset", "simulator/fire"
 DIAGNOSTICS, PARAMETER_EVENTS = "/diagnostics", "/parameter_events"
 

@@ -4,7 +4,11 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from airhockey_policy.display.view import View
+from airhockey_policy.policy.belief import CROSSING_EDGES
+from airhockey_policy.policy.interception import Interception
 from airhockey_policy.table import geometry
 from airhockey_policy.table.geometry import GOAL_HALF_WIDTH, HALF_LENGTH, HALF_WIDTH, Point
 
@@ -14,7 +18,7 @@ PUCK, HIDDEN_PUCK, SEEN = (185, 28, 28), (245, 158, 11), (6, 182, 212)
 MALLET, TARGET, ARM = (37, 99, 235), (16, 185, 129), (255, 120, 40)
 # From the base to the tip of the rod.
 ARM_WIDTHS = (0.15, 0.13, 0.115, 0.085, 0.024)
-_RIM_WIDTH, _RIM_HEIGHT = 0.05, 0.03
+_RIM_WIDTH, _RIM_HEIGHT, _BAR_HEIGHT = 0.05, 0.03, 0.2
 
 
 class Shape(NamedTuple):
@@ -48,11 +52,25 @@ def moving_shapes(view: View) -> list[Shape]:
     mallet = None if view.arm is None else (view.arm[-1, 0], view.arm[-1, 1])
     puck = HIDDEN_PUCK if view.blackout else PUCK
     return [
+        *_crossing(view),
         _disc("puck", view.truth, geometry.PUCK_RADIUS, 0.014, puck),
         _disc("seen", view.seen, 1.9 * geometry.PUCK_RADIUS, 0.004, SEEN, 0.7),
         _disc("target", view.target, 1.35 * geometry.MALLET_RADIUS, 0.003, TARGET, 0.7),
         _disc("mallet", mallet, geometry.MALLET_RADIUS, 0.045, MALLET),
     ]
+
+
+def _crossing(view: View) -> list[Shape]:
+    """During a blackout, a row of bars on the defence line rises where the puck may cross it."""
+    shown = view.blackout and len(view.crossing) == len(CROSSING_EDGES) - 1
+    chances = np.reshape(view.crossing, (-1, 2)).sum(1) if shown else 0 * CROSSING_EDGES[1::2]
+    width, bars = 2 * (CROSSING_EDGES[1] - CROSSING_EDGES[0]), []
+    for number, (y, chance) in enumerate(zip(CROSSING_EDGES[1::2], chances, strict=True)):
+        height = _BAR_HEIGHT * round(float(chance / max(chances.max(), 1e-9)), 1)
+        centre = (Interception().crossing_x, float(y), height / 2) if height > 0 else None
+        size = (0.02, 0.9 * width, height or _BAR_HEIGHT)
+        bars.append(Shape(f"crossing {number}", "box", centre, size, HIDDEN_PUCK))
+    return bars
 
 
 def _disc(

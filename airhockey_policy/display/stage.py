@@ -38,6 +38,8 @@ class Stage:
             if key not in self._solids:
                 self._solids[key] = self._add(shape)
             self._solids[key].position = shape.centre
+            if shape.kind == "box":
+                self._solids[key].dimensions = shape.size
         for key, solid in self._solids.items():
             solid.visible = key in shown
         if view.arm is not None:

@@ -28,6 +28,7 @@ class View:
     blackout: bool = False
     arm: Floats | None = None
     memory: list[float] = field(default_factory=list)
+    crossing: list[float] = field(default_factory=list)
     latency_ms: tuple[float, float] | None = None
     shots: int = 0
     saves: int = 0
@@ -50,6 +51,8 @@ class View:
     def show_tick(self, tick: Tick, finished: RecordedShot | None) -> None:
         self.seen, self.truth = tick.seen, tick.clean
         self.blackout = tick.seen is None and (tick.clean is not None or tick.step is not None)
+        if not self.blackout:
+            self.crossing = []
         if tick.target and math.isfinite(sum(tick.target)):
             self.target = tick.target
         self.latency_ms = tick.command_latency_ms or self.latency_ms

@@ -33,7 +33,10 @@ class MarkersNode(BaseNode[DisplaySettings]):
         view = self._watcher.look()
         if not self._publisher.get_subscription_count():
             return
-        markers = [_solid(shape) for shape in (*table_shapes(view.blackout), *moving_shapes(view))]
+        shapes = (*table_shapes(view.blackout), *moving_shapes(view))
+        markers = [_solid(shape, shape.centre) for shape in shapes if shape.centre]
+        # Each frame replaces the last, so that what is not shown need not be sent.
+        markers = [Marker(action=Marker.DELETEALL, header=markers[0].header), *markers]
         if view.arm is not None:
             arm = _marker("arm", Marker.LINE_STRIP, ARM, 1.0)
             arm.points = [Point(x=x, y=y, z=z) for x, y, z in view.arm.tolist()]
@@ -54,11 +57,8 @@ def _marker(name: str, kind: int, colour: tuple[int, int, int], opacity: float) 
     return marker
 
 
-def _solid(shape: Shape) -> Marker:
+def _solid(shape: Shape, centre: tuple[float, float, float]) -> Marker:
     marker = _marker(shape.name, _TYPES[shape.kind], shape.colour, shape.opacity)
     marker.scale = Vector3(**dict(zip("xyz", map(float, shape.size), strict=True)))
-    if shape.centre is None:
-        marker.action = Marker.DELETE
-    else:
-        marker.pose.position = Point(**dict(zip("xyz", map(float, shape.centre), strict=True)))
+    marker.pose.position = Point(**dict(zip("xyz", map(float, centre), strict=True)))
     return marker

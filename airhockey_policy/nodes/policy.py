@@ -41,6 +41,7 @@ class PolicyNode(BaseNode[PolicySettings]):
         self._identity = self.create_publisher(String, topics.MODEL, wire.LATCHED)
         self._steps = self.create_publisher(Float64MultiArray, topics.STEPS, wire.QUEUED)
         self._memory = self.create_publisher(Float64MultiArray, topics.MEMORY, wire.SENSOR)
+        self._crossing = self.create_publisher(Float64MultiArray, topics.CROSSING, wire.QUEUED)
         self._rows = Float64MultiArray()
         self._rows.layout.dim = [MultiArrayDimension(label=topics.STEPS_LABEL)]
         self._rows.layout.dim.append(MultiArrayDimension(size=ROW_SIZE, stride=ROW_SIZE))
@@ -100,6 +101,8 @@ class PolicyNode(BaseNode[PolicySettings]):
             self._steps.publish(self._rows)
         if acted and self._memory.get_subscription_count():
             self._memory.publish(Float64MultiArray(data=self._session.actor.memory_channels()))
+        if acted and (chances := self._session.actor.crossing()):
+            self._crossing.publish(Float64MultiArray(data=chances))
 
     def _announce(self) -> None:
         defender = self._session.defender

@@ -43,6 +43,7 @@ class Watcher:
             self._inboxes[name] = Inbox(node, kind, name, wire.BUFFERED)
         self._inboxes[JOINTS] = Inbox(node, JointState, settings.joint_states_topic, wire.SENSOR)
         self._memory = Inbox(node, Float64MultiArray, topics.MEMORY, wire.SENSOR)
+        self._crossing = Inbox(node, Float64MultiArray, topics.CROSSING, wire.SENSOR)
 
     def look(self) -> View:
         """Take in what has arrived, and return how things stand."""
@@ -59,6 +60,8 @@ class Watcher:
                 self._heard = time.monotonic()
         if memory := self._memory.take():
             view.memory = list(memory.message.data)
+        if crossing := self._crossing.take():
+            view.crossing = list(crossing.message.data)
         if timeline.joints:
             view.show_arm(self._kinematics.pose(timeline.joints.position))
         view.settings, view.state = timeline.settings, timeline.state

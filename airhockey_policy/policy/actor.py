@@ -9,6 +9,7 @@ import numpy as np
 
 from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arrays import Floats
+from airhockey_policy.policy.belief import CROSSING, BeliefDefender
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.observation import Observer
 from airhockey_policy.policy.onnx_model import PREVIOUS_ACTION
@@ -61,6 +62,11 @@ class Actor:
         target = self._steering.target(action[None], step.mallet[None], np.array([step.number]))
         x, y = target[0].tolist()
         return x, y
+
+    def crossing(self) -> list[float]:
+        """Return the chance that the puck crosses in each bin, if the defender knows it."""
+        chances: list[float] = np.ravel(self._stepper.memory.get(CROSSING, ())).tolist()
+        return chances if isinstance(self.defender, BeliefDefender) else []
 
     def memory_channels(self) -> list[float]:
         """Return the first 64 values of the memory, for display."""

@@ -1,4 +1,4 @@
-"""The defenders that need no model file: the paper's three controls, and `kalman`."""
+"""The defenders that need no model file: the paper's three controls, `kalman` and `belief`."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.policy.belief import BeliefDefender
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.policy.defender import Defender, Memory
 from airhockey_policy.policy.kalman import Kalman
@@ -72,5 +73,5 @@ class Privileged(Baseline):
 
 
 BASELINES: dict[str, Callable[[], Defender]] = {
-    baseline.name: baseline for baseline in (Inactive, Centre, Privileged, Kalman)
+    baseline.name: baseline for baseline in (Inactive, Centre, Privileged, Kalman, BeliefDefender)
 }

@@ -9,6 +9,8 @@ import numpy as np
 from airhockey_policy.arm.adapter import ArmSettings
 from airhockey_policy.arrays import Floats
 from airhockey_policy.policy.contract import Contract
+from airhockey_policy.table.geometry import GOAL_HALF_WIDTH, HALF_LENGTH
+from airhockey_policy.table.physics import y_after
 
 # No locked prefix and no action filter, at 80% of the joint speed limits.
 FREE_CONTRACT = Contract(
@@ -19,7 +21,8 @@ FREE_CONTRACT = Contract(
     filter_denominator=(1.0,),
     arm=ArmSettings(gain=20.0, height_gain=20.0, speed_fraction=0.8, acceleration_fraction=0.6),
 )
-_APPROACH_SPEED = 0.3
+_APPROACH_SPEED, _SLOWEST_APPROACH = 0.3, 0.2
+_MISS_WEIGHT = 0.02
 
 
 @dataclass(frozen=True)
@@ -31,11 +34,29 @@ class Interception:
     reach_y: float = 0.26
     push: float = 0.1
     push_time: float = 0.06
+    window: float = 0.05
 
     @property
     def crossing_x(self) -> float:
         """Where the puck's path is read off: `lead` in front of the mallet, where they meet."""
         return self.line_x + self.lead
+
+    def cover(
+        self, paths: Floats, weights: Floats | float, bank_factors: Floats
+    ) -> tuple[Floats, Floats]:
+        """Return where possible states (n, 4, m) cross, and the y that covers most goals."""
+        x, y, vx, vy = paths.swapaxes(0, 1)
+        slope = vy / np.maximum(-vx, _SLOWEST_APPROACH)
+        crossings, at_goal = (
+            y_after(np.maximum(x - line, 0), y, slope, bank_factors)
+            for line in (self.crossing_x, -HALF_LENGTH)
+        )
+        danger = weights * np.where(np.abs(at_goal) < GOAL_HALF_WIDTH, 1.0, _MISS_WEIGHT)
+        best = (crossings * danger).sum(1) / danger.sum(1)
+        for _ in range(2):  # Mean shift: between two clusters of paths, the mean covers neither.
+            near = danger * np.exp(-0.5 * ((crossings - best[:, None]) / self.window) ** 2) + 1e-9
+            best = (crossings * near).sum(1) / near.sum(1)
+        return crossings, best
 
     def target(self, puck: Floats, crossing: Floats) -> Floats:
         """Return targets (n, 2) for pucks (x, y, vx, ...) that cross `crossing_x` at `crossing`."""

@@ -43,3 +43,9 @@ class Observer:
         np.copyto(observation[..., PUCK], self._hidden, where=hidden)
         observation[..., VISIBLE:] = ~hidden
         return observation
+
+
+def seen_puck(observations: Floats, contract: Contract) -> Floats:
+    """Return the table-frame puck in a batch of observations, NaN where it is hidden."""
+    scale = Scale(contract.observation_low[PUCK], contract.observation_high[PUCK])
+    return np.where(observations[:, VISIBLE:], scale.physical(observations[:, PUCK]), np.nan)

@@ -83,18 +83,24 @@ def test_the_viewer_cannot_arm_and_neither_a_stuck_browser_nor_its_crash_stops_c
         assert rig.state.startswith("active")
 
 
-def test_markers_show_the_truth_and_a_blackout_in_the_table_frame(tmp_path):
-    from visualization_msgs.msg import Marker, MarkerArray
+def test_markers_show_the_truth_a_blackout_and_where_the_puck_may_cross(tmp_path):
+    from visualization_msgs.msg import MarkerArray
 
-    with lab(tmp_path, "calibration:=identity", "markers:=true", "blackout_ms:=700") as rig:
+    arguments = "markers:=true", "blackout_ms:=700", "model:=belief"
+    with lab(tmp_path, "calibration:=identity", *arguments) as rig:
         shown = {}
-        rig.node.create_subscription(
-            MarkerArray, "markers", lambda array: shown.update({m.ns: m for m in array.markers}), 1
-        )
+
+        def show(array):
+            shown.clear()
+            shown.update({marker.ns: marker for marker in array.markers})
+
+        rig.node.create_subscription(MarkerArray, "markers", show, 1)
         rig.puck = resting(0.3, -0.2)
-        rig.wait(lambda: "arm" in shown and abs(shown["puck"].pose.position.y + 0.2) < 1e-3)
+        rig.wait(lambda: {"arm", "puck"} <= set(shown) and shown["puck"].pose.position.y < -0.199)
         assert {marker.header.frame_id for marker in shown.values()} == {"table"}
         assert shown["mallet"].pose.position.x == pytest.approx(-0.86, abs=0.002)
         rig.puck = shot(vx=-0.7)
-        rig.wait(lambda: "BLACKOUT" in shown["status"].text)
-        assert (shown["seen"].action, shown["puck"].action) == (Marker.DELETE, Marker.ADD)
+        rig.wait(lambda: any(name.startswith("crossing") for name in shown))
+        assert "BLACKOUT" in shown["status"].text
+        assert "puck" in shown
+        assert "seen" not in shown
