@@ -44,7 +44,7 @@ def main():
             level: f"{(abs(ranks[among] - 0.5) <= level / 2).mean():.1%}" for level in LEVELS
         }
         print(
-            f"{group}: intervals cover {covered}; 90% spans {1000 * np.median(widths[among]):.0f} mm"
+            f"{group}: covered {covered}; 90% spans {1000 * np.median(widths[among]):.0f} mm"
         )
     policy, times = Policy.load("belief"), []
     for rollout in rollouts[:20]:
