@@ -43,9 +43,7 @@ def main():
         covered = {
             level: f"{(abs(ranks[among] - 0.5) <= level / 2).mean():.1%}" for level in LEVELS
         }
-        print(
-            f"{group}: covered {covered}; 90% spans {1000 * np.median(widths[among]):.0f} mm"
-        )
+        print(f"{group}: covered {covered}; 90% spans {1000 * np.median(widths[among]):.0f} mm")
     policy, times = Policy.load("belief"), []
     for rollout in rollouts[:20]:
         policy.reset()

@@ -10,6 +10,7 @@ from torch.nn.functional import pad, silu
 
 from airhockey_policy.errors import unknown
 from airhockey_policy.learning.families import FAMILIES
+from airhockey_policy.learning.scans import CHUNK, GruScan, LowRankScan
 from airhockey_policy.learning.sequences import Batch
 from airhockey_policy.policy.contract import ACTION_SIZE, OBSERVATION_SIZE
 
@@ -17,8 +18,6 @@ HIDDEN, EMBEDDING, MEMORY = 64, 32, 64
 _DRIVE = EMBEDDING + ACTION_SIZE
 _STACK_STEPS, _PUCK_VALUES = 10, 3
 _ARM_VALUES = OBSERVATION_SIZE - _PUCK_VALUES
-# State carries over from one chunk of an episode to the next; the gradient does not.
-_CHUNK = 64
 
 
 class Core(nn.Module):
@@ -45,7 +44,7 @@ class Core(nn.Module):
         for step, drive in enumerate(self.drive(inputs).split(sizes)):
             if len(drive) < len(state):
                 state = state[: len(drive)]
-            state = self.update(drive, state.detach() if step == _CHUNK else state, constants)
+            state = self.update(drive, state.detach() if step == CHUNK else state, constants)
             states.append(state)
         return torch.cat(states)
 
@@ -82,6 +81,13 @@ class StructuredCore(Core):
             drive = torch.addmm(drive, torch.addmm(branch, state, self.V.T).tanh(), self.U.T)
         return drive + constants * state
 
+    def unroll(self, inputs: Tensor, sizes: list[int]) -> Tensor:
+        if not self.rank:
+            return super().unroll(inputs, sizes)
+        drives = self.drive(inputs).split([MEMORY, self.rank], -1)
+        states: Tensor = LowRankScan.apply(sizes, *drives, self.constants(), self.U, self.V)
+        return states
+
 
 class GruCore(Core):
     """A GRU in PyTorch's convention: gates r, u, n, and two bias vectors."""
@@ -102,6 +108,10 @@ class GruCore(Core):
         n = (input_n + r * state_n).tanh()
         result: Tensor = n + u * (state - n)
         return result
+
+    def unroll(self, inputs: Tensor, sizes: list[int]) -> Tensor:
+        states: Tensor = GruScan.apply(sizes, self.drive(inputs), *self.recurrent.parameters())
+        return states
 
 
 class PuckStack(Core):

@@ -8,7 +8,7 @@ from airhockey_policy.learning import imitation
 from airhockey_policy.learning.families import FAMILIES
 from airhockey_policy.learning.recipes import Schedule, StudentRecipe
 from airhockey_policy.learning.relabelling import train_student
-from airhockey_policy.learning.students import Student
+from airhockey_policy.learning.students import Core, Student
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.policy.onnx_model import OnnxModel
 
@@ -110,3 +110,18 @@ def test_training_resumes_exactly_and_guards_its_checkpoint(tmp_path):
     train_student(recipe, tmp_path / "unbroken.onnx", print)
     assert output.read_bytes() == (tmp_path / "unbroken.onnx").read_bytes()
     assert Policy.load(output).contract.parameters == 12_002
+
+
+@pytest.mark.parametrize("family", ["k1", "k4", "gru64"])
+def test_the_written_out_gradients_are_autograds(family):
+    core, sizes = Student(family).core.double(), [4] * 3 + [3] * 63 + [1] * 4
+    inputs = torch.randn(sum(sizes), 34, dtype=torch.double, requires_grad=True)
+    weights, results = torch.randn(sum(sizes), 64, dtype=torch.double), []
+    for bias in (value for name, value in core.named_parameters() if name.endswith("bias")):
+        torch.nn.init.normal_(bias, std=0.1)
+    for unroll in (type(core).unroll, Core.unroll):
+        states = unroll(core, inputs, sizes)
+        results.append(
+            (states, *torch.autograd.grad(states, [inputs, *core.parameters()], weights))
+        )
+    assert all(torch.allclose(ours, autograds) for ours, autograds in zip(*results, strict=True))
