@@ -27,7 +27,11 @@ from airhockey_policy.scheduling import parse_cpus
 from airhockey_policy.settings import BOOLEANS, Value, convert_all, updated
 
 # No simulated arm can be hurt, so a busy desktop should not stop it.
-_SIMULATED_TIMEOUTS: dict[str, Value] = {"joint_timeout_ms": 1000.0, "target_timeout_ms": 1000.0}
+_SIMULATED_TIMEOUTS: dict[str, Value] = {
+    "joint_timeout_ms": 1000.0,
+    "target_timeout_ms": 1000.0,
+    "following_window_ms": 1000.0,
+}
 _SIMULATED_PUCK: dict[str, Value] = {
     "tracker": "mocap",
     "puck_type": "pose",
