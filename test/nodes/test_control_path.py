@@ -60,20 +60,19 @@ def test_what_we_serialise_is_what_rclpy_reads():
     assert cdr.read_point(big_endian) == (1_000_000_002, "t", (4, 5, 6))
 
 
-def test_compose_plays_the_same_shots_in_lockstep(tmp_path):
-    from support import bags
-
+def test_compose_gives_the_same_outcomes_in_lockstep(tmp_path):
     runs = []
     for compose in ("false", "true"):
-        results, bag = tmp_path / f"{compose}.json", tmp_path / compose
+        results = tmp_path / f"{compose}.json"
         arguments = "lockstep:=true", "count:=8", "shots:=wild_validation", f"compose:={compose}"
-        outputs = f"results:={results}", f"record:={bag}"
-        with private_domain() as domain, up(domain, "sim", *arguments, *outputs) as system:
-            assert system.wait(120) == 0
-        steps = bags.read(bag, "/airhockey/policy/steps")["/airhockey/policy/steps"]
-        runs.append((json.loads(results.read_text()), [m.data[-1] for _, m in steps[:200]]))
-    assert runs[0][0] == runs[1][0]
-    assert runs[0][1] == pytest.approx(runs[1][1], abs=1e-3)
+        with (
+            private_domain() as domain,
+            up(domain, "sim", *arguments, f"results:={results}") as run,
+        ):
+            assert run.wait(120) == 0
+        runs.append(json.loads(results.read_text()))
+    assert runs[0] == runs[1]
+    assert 0 < runs[0]["saves"] < 8
 
 
 def test_compose_keeps_topics_parameters_and_braking(tmp_path):

@@ -6,6 +6,7 @@ import shutil
 import signal
 
 import pytest
+import yaml
 from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
 
@@ -15,16 +16,14 @@ from support.rig import lab, rig_only
 from support.system import is_running, private_domain, up
 
 pytestmark = needs_ros
-# The fourth comes fast off the rim, which k0 cannot save.
-SHOTS = "x,y,vx,vy\n0.6,0,-1.8,0\n0.6,0.2,-2,-0.2\n0.6,-0.2,-2,0.2\n0.5,0.3,-3.3,1.63\n0.6,0,-2,0.1"
 OURS = ("puck", "puck/clean", "mallet/target", "joint_states", "policy/steps", "policy/model")
 
 
 @pytest.fixture(scope="module")
 def bag(tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
-    (folder / "shots.csv").write_text(SHOTS)
-    arguments = f"shots:={folder}/shots.csv", "count:=5", "lockstep:=true", "noise_mm:=3"
+    # The fourth comes off the rim, far from where k0 waits.
+    arguments = "shots:=wild_validation", "count:=5", "lockstep:=true", "noise_mm:=3"
     outputs = f"record:={folder}/bag", f"results:={folder}/results.json"
     with private_domain() as domain, up(domain, "sim", *arguments, *outputs) as system:
         assert system.wait(120) == 0
@@ -37,6 +36,12 @@ def refereed(bag):
 
 def outcomes(page):
     return re.findall(r"<b>Shot \d+: (\w+)</b>", page.read_text())
+
+
+def has_messages(bag, topic):
+    metadata = yaml.safe_load((bag / "metadata.yaml").read_text())["rosbag2_bagfile_information"]
+    entries = metadata["topics_with_message_count"]
+    return any(e["message_count"] for e in entries if e["topic_metadata"]["name"] == topic)
 
 
 def same_names(*names):
@@ -65,7 +70,7 @@ def test_replay_is_exact_for_the_recorded_model_and_differs_for_another(bag, cli
 
 def test_the_report_shows_the_goal_and_measures_the_tracker(bag, cli, tmp_path):
     page = tmp_path / "report.html"
-    assert "not saved: 4" in cli("report", bag, "--output", page)[1]
+    assert re.search("not saved: [0-9, ]*4", cli("report", bag, "--output", page)[1])
     text = page.read_text()
     assert outcomes(page) == refereed(bag)
     assert refereed(bag)[3] == "conceded"
@@ -171,6 +176,7 @@ def test_a_full_disk_warns_and_control_goes_on(tmp_path):
     with lab(tmp_path, "calibration:=identity", f"record:={bag}") as rig:
         rig.arm()
         rig.wait((bag / "metadata.yaml").exists)
+        rig.wait(lambda: has_messages(bag, "/airhockey/puck"))
         recorder, limit = rig.system.nodes()["recorder"], (bag / "bag_0.mcap").stat().st_size + 9000
         resource.prlimit(recorder, resource.RLIMIT_FSIZE, (limit, limit))
         rig.wait(lambda: "Recording has ended" in rig.system.output)
