@@ -58,8 +58,8 @@ class TrajectoryFilter:
         self._memory = ExactFilter(np.arange(COUNT))
 
     def unseen(self, size: int) -> Trajectories:
-        shapes = ((size, 4, COUNT), (size, COUNT), (size, 3), size, size)
-        return Trajectories(*map(np.zeros, shapes))
+        shapes = ((size, 4, COUNT), (size, COUNT), (size, 3), (size,), (size,))
+        return Trajectories(*(np.zeros(shape) for shape in shapes))
 
     def step(self, old: Trajectories, sample: Floats) -> Trajectories:
         """Advance one tick and take the samples (size, 2), which are NaN where hidden."""
