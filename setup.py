@@ -52,7 +52,7 @@ setup(
         "camera": ["opencv-python-headless>=4.5"],
         "wrap": ["onnx>=1.16"],
         "train": TRAIN,
-        "study": [*TRAIN, "stable-baselines3>=2.6", "matplotlib>=3.5"],
+        "study": [*TRAIN, "stable-baselines3>=2.6", "matplotlib>=3.7"],
         "ray": ["ray>=2.40"],
         "dev": [
             "build",

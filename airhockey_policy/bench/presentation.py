@@ -33,7 +33,7 @@ def histogram(pipelines: Mapping[str, Any]) -> bytes:
     axes.set(xscale="log", yscale="log", ylabel="Ticks")
     axes.set_xlabel("Sensor sample published to joint command received, ms")
     axes.set_xticks(marks, [f"{mark:g}" for mark in marks])
-    axes.legend(loc="upper right", fontsize=9)
+    figure.legend(loc="outside upper center", fontsize=9)
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=110)
     return image.getvalue()
