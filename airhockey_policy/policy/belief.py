@@ -54,4 +54,5 @@ def _histograms(crossings: Floats, weights: Floats) -> Floats:
     size, bins = len(crossings), len(CROSSING_EDGES) - 1
     index = (bins * (crossings + RIM_Y) / (2 * RIM_Y)).astype(int).clip(0, bins - 1)
     index += bins * np.arange(size)[:, None]
-    return np.bincount(index.ravel(), weights.ravel(), size * bins).reshape(size, bins)
+    chances = np.bincount(index.ravel(), weights.ravel(), size * bins)
+    return chances.astype(np.float64).reshape(size, bins)
