@@ -6,12 +6,11 @@ import dataclasses
 from collections.abc import Callable
 from pathlib import Path
 
-import torch
-
 from airhockey_policy.files import write_atomically
 from airhockey_policy.learning import archive, imitation
 from airhockey_policy.learning.recipes import Schedule, StudentRecipe
 from airhockey_policy.learning.sequences import Sequences
+from airhockey_policy.learning.threads import use_one_thread
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.policy.onnx_model import OnnxModel
 from airhockey_policy.simulation.task import Episode
@@ -22,7 +21,7 @@ _SEED_STRIDE = 10**8
 
 def train_student(recipe: StudentRecipe, output: Path, report: Callable[[str], None]) -> None:
     """Train and write `output`. A checkpoint beside it lets a killed run resume at its round."""
-    torch.set_num_threads(1)
+    use_one_thread()
     teacher, schedule = load_defender(recipe.teacher), Schedule(recipe.updates)
     settings, checkpoint = dataclasses.asdict(recipe), output.with_suffix(".checkpoint.npz")
 

@@ -19,11 +19,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import torch
-
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.files import write_atomically
 from airhockey_policy.learning import archive
+from airhockey_policy.learning.threads import use_one_thread
 
 _KIND = "study result"
 
@@ -63,7 +62,7 @@ class Store:
 
 
 def execute(job: Job, inputs: list[Result], settings: dict[str, Any]) -> bytes:
-    torch.set_num_threads(1)
+    use_one_thread()
     started = time.process_time()
     arrays, details = job.work(*inputs)
     timing = {"cpu_seconds": time.process_time() - started}

@@ -19,6 +19,7 @@ from airhockey_policy.learning import archive
 from airhockey_policy.learning.dreamer.agent import Agent, Explorer, Wanderer
 from airhockey_policy.learning.recipes import TeacherRecipe
 from airhockey_policy.learning.sequences import Batch, Sequences, previous_actions
+from airhockey_policy.learning.threads import use_one_thread
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.onnx_model import OnnxModel
 from airhockey_policy.simulation.task import draw_episode
@@ -170,7 +171,7 @@ def train_teacher(
     recipe: TeacherRecipe, checkpoint: Path, report: Callable[[str], None]
 ) -> Trainer:
     """Train to the end, continuing from `checkpoint` if it exists."""
-    torch.set_num_threads(1)
+    use_one_thread()
     trainer = Trainer(recipe)
     if checkpoint.exists():
         trainer.restore(checkpoint)

@@ -24,6 +24,7 @@ from airhockey_policy.learning.robust.explorer import Explorer
 from airhockey_policy.learning.sequences import Batch
 from airhockey_policy.learning.soap import Soap
 from airhockey_policy.learning.students import Student
+from airhockey_policy.learning.threads import use_one_thread
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.interception import FREE_CONTRACT
 from airhockey_policy.policy.onnx_model import OnnxModel
@@ -136,7 +137,7 @@ class Trainer:
 
 def train_robust(recipe: RobustRecipe, output: Path, report: Callable[[str], None]) -> None:
     """Train, and write the round that saved most on wild_validation to `output`."""
-    torch.set_num_threads(1)
+    use_one_thread()
     trainer, checkpoint = Trainer(recipe), output.with_suffix(".checkpoint.npz")
     if checkpoint.exists():
         trainer.restore(checkpoint)
