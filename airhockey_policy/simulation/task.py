@@ -120,7 +120,13 @@ class DefenceTask:
             raise AirHockeyError("the policy gave NaN or infinity, expected a finite action")
         targets = self._steering.target(actions, world.pose.tip[:, :2], self.steps)
         targets[self.steps < self._late_steps] = HOME_XY
-        self._command = self._adapter.track(self._command, targets, world.joints, world.velocities)
+        # A batch lasts as long as its longest shot, so on average most of its tables are waiting.
+        previous = Command(*(values[rows] for values in self._command))
+        measured = world.joints[rows], world.velocities[rows]
+        command = self._adapter.track(previous, targets[rows], *measured)
+        self._command = Command(*(values.copy() for values in self._command))
+        for values, new in zip(self._command, command, strict=True):
+            values[rows] = new
         self._drive.send(self._command.position, self._command.velocity)
         touches = self._drive.advance(rows=rows)
 

@@ -7,7 +7,7 @@ import numpy as np
 from mujoco import rollout
 
 from airhockey_policy.arm import iiwa
-from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.arm.kinematics import Kinematics, Pose
 from airhockey_policy.arrays import Bools, Floats, Ints
 from airhockey_policy.simulation import model
 from airhockey_policy.table.physics import Physics
@@ -120,7 +120,9 @@ class World:
         self.velocities[rows] = (
             kept[0] * self.velocities[rows] + _SMOOTHING * kept[1:] @ states[..., _JOINT_SPEEDS]
         )
-        self.pose = self.kinematics.pose(self.joints)
+        links, tip = self.pose.links.copy(), self.pose.tip.copy()
+        links[rows], tip[rows] = self.kinematics.pose(states[:, -1, _JOINTS])
+        self.pose = Pose(links, tip)
         touched: Bools = np.any(touches[..., 0] > 0, axis=1)
         return touched
 
