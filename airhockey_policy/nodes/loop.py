@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from rclpy.callback_groups import CallbackGroup
@@ -66,6 +66,15 @@ class Inbox:
 
     def take_all(self) -> list[Received]:
         return list(iter(self.take, None))
+
+
+def take_in_order(inboxes: Mapping[str, Inbox]) -> list[tuple[str, Received]]:
+    """Empty the inboxes. Return each message with its key, in order of arrival, times filled in."""
+    now, taken = time.time_ns(), []
+    for key, inbox in inboxes.items():
+        for message, arrived, sent in inbox.take_all():
+            taken.append((key, Received(message, arrived or sent or now, sent or arrived or now)))
+    return sorted(taken, key=lambda item: item[1].arrived)
 
 
 class Alarm:

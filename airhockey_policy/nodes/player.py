@@ -13,6 +13,7 @@ from sensor_msgs.msg import CameraInfo, Image, JointState
 from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import NodeSettings, PlayerSettings
 from airhockey_policy.bringup.replay_preset import open_recording, played_puck
+from airhockey_policy.message_fields import stamp_of
 from airhockey_policy.nodes import wire
 from airhockey_policy.nodes.base import OK, BaseNode, Status
 from airhockey_policy.nodes.loop import Loop
@@ -70,7 +71,7 @@ class PlayerNode(BaseNode[PlayerSettings]):
             kind, publisher = self._outputs[entry.topic]
             with self._recording.blaming(entry.topic):
                 message = deserialize_message(entry.data, kind)
-            stamp = wire.nanoseconds(message.header.stamp)
+            stamp = stamp_of(message)
             moment = stamp if by_stamp else entry.arrived
             first = moment if first is None else first
             yield start + (moment - first) / 1e9

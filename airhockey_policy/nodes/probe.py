@@ -28,6 +28,7 @@ from airhockey_policy.arm.joint_states import SIMULATED_NAMES, parse_names
 from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.bench.pipelines import Pipeline
 from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.message_fields import stamp_of
 from airhockey_policy.nodes import wire
 from airhockey_policy.nodes.loop import Inbox, Loop
 from airhockey_policy.table.geometry import PERIOD
@@ -125,7 +126,7 @@ class _Lab:
 
     def _on_command(self, data: bytes) -> None:
         now, message = time.perf_counter(), deserialize_message(data, JointTrajectory)
-        if asked := self._unanswered.pop(wire.nanoseconds(message.header.stamp), None):
+        if asked := self._unanswered.pop(stamp_of(message), None):
             latencies, index, sent = asked
             latencies[index] = now - sent
             self.answered = self.answered or time.monotonic()

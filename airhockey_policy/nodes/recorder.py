@@ -19,7 +19,7 @@ from airhockey_policy.bringup.node_settings import RecorderSettings
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.nodes import wire
 from airhockey_policy.nodes.base import OK, WARN, BaseNode, Status
-from airhockey_policy.nodes.loop import Inbox, Loop
+from airhockey_policy.nodes.loop import Inbox, Loop, take_in_order
 from airhockey_policy.nodes.sensors import camera_info_topic, sensor_type
 from airhockey_policy.recording.bag_writer import BagWriter, Topic
 from airhockey_policy.recording.folders import dated_folder
@@ -81,17 +81,12 @@ class RecorderNode(BaseNode[RecorderSettings]):
         return [*wanted, (topics.REFEREE, String, wire.LOSSLESS)]
 
     def _record(self) -> None:
-        now = time.time_ns()
-        taken = [
-            (received.arrived or received.sent or now, topic, received)
-            for topic, inbox in self._inboxes.items()
-            for received in inbox.take_all()
-        ]
+        taken = take_in_order(self._inboxes)
         if self._problem:
             return
         try:
-            for arrived, topic, received in sorted(taken, key=lambda item: item[0]):
-                self._bag.add(topic, received.message, arrived, received.sent or arrived)
+            for topic, received in taken:
+                self._bag.add(topic, *received)
             if time.monotonic() - self._committed >= _COMMIT_INTERVAL:
                 self._committed = time.monotonic()
                 self._bag.commit()

@@ -13,6 +13,7 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from airhockey_policy.bringup.node_settings import SensorSettings
 from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.message_fields import stamp_of
 from airhockey_policy.nodes import cdr, wire
 from airhockey_policy.nodes.client import Client
 from airhockey_policy.tracking.calibration import Calibration
@@ -80,7 +81,7 @@ class Sensor:
                 position = finder.find(decode(image), Lens(infos[0], settings.rectified))
             except AirHockeyError as error:
                 self.problem = str(error)
-            self._on_sample(position, wire.nanoseconds(image.header.stamp))
+            self._on_sample(position, stamp_of(image))
 
         node.create_subscription(CameraInfo, info_topic, on_info, wire.SENSOR)
         node.create_subscription(Image, settings.puck_topic, on_image, wire.SENSOR)

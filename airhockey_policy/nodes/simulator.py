@@ -21,6 +21,7 @@ from airhockey_policy.arm.supervisor import State
 from airhockey_policy.bringup.node_settings import CommandSettings, SimulatorSettings
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.files import check_writable, write_atomically
+from airhockey_policy.message_fields import puck_position, stamp_of
 from airhockey_policy.nodes import wire
 from airhockey_policy.nodes.base import ERROR, OK, WARN, BaseNode, Status
 from airhockey_policy.nodes.joint_input import JointInput
@@ -105,7 +106,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
 
         def track(message: PoseArray) -> None:
             was_playing = match.playing
-            match.track(wire.puck_position(message), wire.nanoseconds(message.header.stamp) / 1e9)
+            match.track(puck_position(message), stamp_of(message) / 1e9)
             if match.playing and not was_playing:
                 self._announce_launch()
 
@@ -139,7 +140,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
     def _on_command(self, message: JointTrajectory) -> None:
         if not self.settings.lockstep:
             self._arrivals.append((time.monotonic(), message))
-        elif wire.nanoseconds(message.header.stamp) == self._stamp:
+        elif stamp_of(message) == self._stamp:
             self._answered = True
             self._obey(message)
             self._match.advance(STEPS_PER_TICK)

@@ -15,6 +15,7 @@ from trajectory_msgs.msg import JointTrajectory
 from airhockey_policy.arm.joint_states import JointReader, parse_names
 from airhockey_policy.bringup.checks import Endpoint, Survey, Topic
 from airhockey_policy.bringup.node_settings import NODES, OPTIONAL_NODES
+from airhockey_policy.message_fields import stamp_of
 from airhockey_policy.nodes import wire
 from airhockey_policy.nodes.client import Client
 from airhockey_policy.nodes.sensors import Sensor, sensor_type
@@ -88,7 +89,7 @@ def _keeping(texts: dict[str, str], name: str) -> Callable[[String], None]:
 def _timing(client: Client, topic: Topic) -> Callable[[Any], None]:
     def note(message: Any) -> None:
         topic.arrivals.append(time.monotonic())
-        if stamp := wire.nanoseconds(message.header.stamp):
+        if stamp := stamp_of(message):
             topic.ages.append((client.node.get_clock().now().nanoseconds - stamp) / 1e9)
 
     return note

@@ -16,7 +16,7 @@ from airhockey_policy.arm.joint_states import parse_names
 from airhockey_policy.display.view import View
 from airhockey_policy.nodes import wire
 from airhockey_policy.nodes.base import BaseNode
-from airhockey_policy.nodes.loop import Inbox
+from airhockey_policy.nodes.loop import Inbox, take_in_order
 from airhockey_policy.recording.shots import ShotCollector
 from airhockey_policy.recording.timeline import JOINTS, SETTINGS_TOPICS, Timeline
 
@@ -47,15 +47,10 @@ class Watcher:
 
     def look(self) -> View:
         """Take in what has arrived, and return how things stand."""
-        view, timeline, now = self._view, self._timeline, time.time_ns()
-        taken = [
-            (received.arrived or received.sent or now, role, received)
-            for role, inbox in self._inboxes.items()
-            for received in inbox.take_all()
-        ]
+        view, timeline = self._view, self._timeline
         timeline.refereed |= "simulator" in timeline.settings
-        for arrived, role, received in sorted(taken, key=lambda item: item[0]):
-            if tick := timeline.add(role, received.message, arrived, received.sent or arrived):
+        for role, received in take_in_order(self._inboxes):
+            if tick := timeline.add(role, *received):
                 view.show_tick(tick, self._collector.add(tick))
                 self._heard = time.monotonic()
         if memory := self._memory.take():

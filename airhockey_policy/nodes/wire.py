@@ -2,13 +2,8 @@
 
 from __future__ import annotations
 
-import math
-
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import PoseArray
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-
-from airhockey_policy.table.geometry import Point
 
 # Matches a publisher of either reliability, and never queues old samples.
 SENSOR = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -27,17 +22,5 @@ def type_name(kind: type) -> str:
     return f"{kind.__module__.split('.')[0]}/msg/{kind.__name__}"
 
 
-def nanoseconds(stamp: Time) -> int:
-    return int(stamp.sec * 1_000_000_000 + stamp.nanosec)
-
-
 def to_stamp(time: int) -> Time:
     return Time(sec=time // 1_000_000_000, nanosec=time % 1_000_000_000)
-
-
-def puck_position(message: PoseArray) -> Point | None:
-    """Return the puck of a tracker's message, or None if it is hidden or not finite."""
-    for pose in message.poses:
-        x, y = pose.position.x, pose.position.y
-        return (x, y) if math.isfinite(x) and math.isfinite(y) else None
-    return None

@@ -25,6 +25,12 @@ _APPROACH_SPEED, _SLOWEST_APPROACH = 0.3, 0.2
 _MISS_WEIGHT = 0.02
 
 
+def path_slope(vx: Floats, vy: Floats) -> Floats:
+    """Return the y that a puck gains per metre towards the goal. It stays finite at rest."""
+    slope: Floats = vy / np.maximum(-vx, _SLOWEST_APPROACH)
+    return slope
+
+
 @dataclass(frozen=True)
 class Interception:
     """Wait on a line, and push forward as the puck arrives. Metres and seconds."""
@@ -46,7 +52,7 @@ class Interception:
     ) -> tuple[Floats, Floats]:
         """Return where possible states (n, 4, m) cross, and the y that covers most goals."""
         x, y, vx, vy = paths.swapaxes(0, 1)
-        slope = vy / np.maximum(-vx, _SLOWEST_APPROACH)
+        slope = path_slope(vx, vy)
         crossings, at_goal = (
             y_after(np.maximum(x - line, 0), y, slope, bank_factors)
             for line in (self.crossing_x, -HALF_LENGTH)

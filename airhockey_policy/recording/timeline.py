@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from airhockey_policy import topics
 from airhockey_policy.arm.joint_states import JointReader, JointReading
 from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.message_fields import puck_position, stamp_of
 from airhockey_policy.policy.actor import ROW_SIZE
 from airhockey_policy.table.geometry import Point
 from airhockey_policy.table.outcomes import Outcome
@@ -82,9 +82,9 @@ class Timeline:
     def add(self, role: str, message: Any, arrived: int, sent: int) -> Tick | None:
         """Return the tick before, when a `puck` message opens a new one."""
         if role == topics.PUCK:
-            done, point = self.finish(last=False), _first_pose(message)
+            done, point = self.finish(last=False), puck_position(message)
             events = [] if done else self._open.events
-            self._open = Tick(arrived, _stamp(message), point, point, self.joints, events=events)
+            self._open = Tick(arrived, stamp_of(message), point, point, self.joints, events=events)
             for early in list(self._early):
                 self._match(early, *self._early.pop(early))
             if self._call:
@@ -96,7 +96,7 @@ class Timeline:
         elif role == JOINTS and self._reader:
             values = list(message.name), message.position, message.velocity
             self.joints = (
-                self._reader.read(*values, (_stamp(message) or arrived) / 1e9) or self.joints
+                self._reader.read(*values, (stamp_of(message) or arrived) / 1e9) or self.joints
             )
         elif role == topics.STEPS:
             self._open.rows.extend(_rows(message))
@@ -125,10 +125,10 @@ class Timeline:
 
     def _match(self, role: str, message: Any, sent: int) -> None:
         tick = self._open
-        if _stamp(message) != tick.stamp:
+        if stamp_of(message) != tick.stamp:
             self._early[role] = message, sent  # Two topics keep no order between them.
         elif role == topics.CLEAN_PUCK:
-            tick.clean = _first_pose(message)
+            tick.clean = puck_position(message)
         else:
             tick.target = message.point.x, message.point.y
             tick.target_delay = sent - tick.stamp
@@ -184,17 +184,6 @@ class Timeline:
                     starting = level == 1 and not self._was_active
                     self._open.events.append(Event(time, "state" if starting else "fault", problem))
                 self._problems[node] = kind
-
-
-def _stamp(message: Any) -> int:
-    return int(message.header.stamp.sec * 1_000_000_000 + message.header.stamp.nanosec)
-
-
-def _first_pose(message: Any) -> Point | None:
-    for pose in message.poses:
-        x, y = pose.position.x, pose.position.y
-        return (x, y) if math.isfinite(x + y) else None
-    return None
 
 
 def _rows(message: Any) -> Floats:

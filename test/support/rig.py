@@ -10,6 +10,7 @@ import numpy as np
 from airhockey_policy.arm import constraints, iiwa
 from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.message_fields import puck_position
 from support.system import AIRHOCKEY, Process, parameter_file, private_domain, up
 
 LBR = {
@@ -98,8 +99,6 @@ class Rig:
 
     def ticks(self, count):
         """Return the tracker's next positions, None where hidden."""
-        from airhockey_policy.nodes.wire import puck_position
-
         start = len(self.pucks)
         self.wait(lambda: len(self.pucks) >= start + count)
         return [puck_position(message) for message in self.pucks[start : start + count]]

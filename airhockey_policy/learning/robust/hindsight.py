@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from airhockey_policy.arrays import Floats
-from airhockey_policy.policy.interception import FREE_CONTRACT, Interception
+from airhockey_policy.policy.interception import FREE_CONTRACT, Interception, path_slope
 from airhockey_policy.policy.observation import Scale
 from airhockey_policy.table.physics import Physics, y_after
 
 PLAN = Interception()
 _WORKSPACE = Scale(FREE_CONTRACT.workspace_low, FREE_CONTRACT.workspace_high)
-_SLOWEST_APPROACH = 0.2
 
 
 def crossing(puck: Floats, physics: Physics) -> Floats:
     """Return the y at which true puck states (n, 5) would reach the mallet's line."""
     x, y, vx, vy = puck[:, :4].T
-    slope = vy / np.maximum(-vx, _SLOWEST_APPROACH)
-    return y_after(x - PLAN.crossing_x, y, slope, physics.bank_factor)
+    return y_after(x - PLAN.crossing_x, y, path_slope(vx, vy), physics.bank_factor)
 
 
 def labels(approach: Floats) -> Floats:
