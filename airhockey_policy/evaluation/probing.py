@@ -50,6 +50,7 @@ def probe(
         for source in SOURCES:
             squares = ((estimates[source] - test["puck"])[among] ** 2).mean(0)
             row[f"{source}_position_mm"] = round(1000 * squares[:2].sum() ** 0.5, 1)
+            row[f"{source}_across_mm"] = round(1000 * squares[1] ** 0.5, 1)
             row[f"{source}_velocity_mm_s"] = round(1000 * squares[2:].sum() ** 0.5, 1)
         rows.append(row)
     constants = time_constants(model, test["observation"][0], test["memory"][0])
@@ -71,11 +72,12 @@ def time_constants(model: OnnxModel, observation: Floats, state: Floats) -> list
 def figure(result: dict[str, Any]) -> bytes:
     from matplotlib.figure import Figure
 
-    drawing, rows = Figure((12, 3.6), layout="constrained"), result["errors"]
-    *panels, constants = drawing.subplots(1, 3)
+    drawing, rows = Figure((13, 3.4), layout="constrained"), result["errors"]
+    *panels, constants = drawing.subplots(1, 4)
     labels = ("Read-out from the memory", "Read-out from the observation", "Bayes filter")
     quantities = {
         "position_mm": "Position error, mm rms",
+        "across_mm": "Its part across the table, mm rms",
         "velocity_mm_s": "Velocity error, mm/s rms",
     }
     for panel, (quantity, title) in zip(panels, quantities.items(), strict=True):
@@ -83,7 +85,7 @@ def figure(result: dict[str, Any]) -> bytes:
             errors = [row[f"{source}_{quantity}"] for row in rows]
             panel.plot([row["hidden_ms"] for row in rows], errors, ".-", label=label)
         panel.set(xlabel="Time since the last sample, ms", ylabel=title, ylim=(0, None))
-    panels[0].legend(fontsize=9)
+    drawing.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     constants.semilogy(result["time_constants_ms"], ".")
     constants.set(xlabel="Mode of the memory", ylabel="Time constant, ms")
     image = io.BytesIO()

@@ -91,6 +91,7 @@ def test_the_probe_finds_more_in_the_memory_than_in_the_observation(cli, refused
     middle = result["errors"][9]
     assert (middle["hidden_ms"], len(result["time_constants_ms"])) == (200, 64)
     assert middle["memory_position_mm"] < middle["observation_position_mm"]
+    assert middle["memory_across_mm"] < middle["memory_position_mm"]
     assert plot.read_bytes().startswith(b"\x89PNG")
     assert "has 0 state values" in refused("probe", "kalman")
     assert "at least 20 shots" in refused("probe", "k0", "--fit", "validation")
