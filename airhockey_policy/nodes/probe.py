@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 import rclpy
@@ -36,7 +37,7 @@ from airhockey_policy.table.geometry import PERIOD
 # The puck is in flight for 50 ticks of every 60.
 _FLIGHT_TICKS, _SHOT_TICKS = 50, 60
 _SWAP_TICKS, _WARM_UP_TICKS, _PATIENCE = 250, 100, 60.0
-_DRIVE_LAG = 0.04
+_DRIVE_LAG, _QUEUED_REPLIES = 0.04, 30
 # Joint states run a little fast, so that they meet the samples at every phase.
 _DRIFT = 0.993
 
@@ -79,6 +80,7 @@ class _Lab:
         self._position = self._goal = Kinematics().home
         self._unanswered: dict[int, tuple[list[float], int, float]] = {}
         self._tick, self._loop = 0, loop
+        self._reply: Any = None
         self._repeat(self._sample, first_sample, PERIOD)
         if not pipeline.variant.relay:
             self._repeat(self._drive, first_sample, _DRIFT / pipeline.variant.joint_rate)
@@ -94,6 +96,8 @@ class _Lab:
     def _sample(self) -> None:
         shot, step = divmod(self._tick, _SHOT_TICKS)
         self._tick += 1
+        if self.pipeline.variant.loaded and self._tick % _SWAP_TICKS == 0:
+            self._swap()
         flown, point = min(step / _FLIGHT_TICKS, 1.02), self._pose.pose.position
         point.x, point.z = 0.7 - 1.7 * flown, 1e-6 * math.sin(self._tick)
         point.y = 0.35 * math.sin(shot) * (1 - flown) + 0.1 * math.cos(3 * shot) * flown
@@ -102,20 +106,22 @@ class _Lab:
         self._unanswered[stamp] = latencies, len(latencies), time.perf_counter()
         self._sensor.publish(self._pose)
         latencies.append(math.inf)
-        if self.pipeline.variant.loaded and self._tick % _SWAP_TICKS == 0:
-            self._swap()
 
     def _swap(self) -> None:
-        self._loop.serve()
+        self.count_swap()
         model = Parameter("model", value="k0" if self._tick % (2 * _SWAP_TICKS) else "gru64")
-        reply = self._setting.call_async(
+        self._reply = self._setting.call_async(
             SetParameters.Request(parameters=[model.to_parameter_msg()])
         )
 
-        def count(_: object) -> None:
-            self.trace.swaps += reply.result().results[0].successful
-
-        reply.add_done_callback(count)
+    def count_swap(self) -> None:
+        """Count the last swap if it was accepted. The loop does not wake for replies."""
+        reply, self._reply = self._reply, None
+        for _ in range(_QUEUED_REPLIES if reply else 0):
+            self._loop.serve()
+            if reply.done():
+                self.trace.swaps += reply.result().results[0].successful
+                return
 
     def _drive(self) -> None:
         velocity = (self._goal - self._position) / _DRIVE_LAG
@@ -176,6 +182,7 @@ class Probe:
         self._pass(10)
         for lab in self._labs.values():
             del lab.trace.latencies[ticks:]
+            lab.count_swap()
         return {name: lab.trace for name, lab in self._labs.items()}
 
     def _note_usage(self, lab: _Lab) -> None:
