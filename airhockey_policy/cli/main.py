@@ -7,7 +7,18 @@ import sys
 from collections.abc import Sequence
 
 from airhockey_policy import __version__
-from airhockey_policy.cli import bags, bench, calibrate, evaluate, models, probe, system, train
+from airhockey_policy.cli import (
+    bags,
+    bench,
+    calibrate,
+    evaluate,
+    models,
+    probe,
+    study,
+    system,
+    task,
+    train,
+)
 from airhockey_policy.cli.options import Parser
 from airhockey_policy.errors import AirHockeyError, explain_missing_extras
 
@@ -15,7 +26,7 @@ from airhockey_policy.errors import AirHockeyError, explain_missing_extras
 def build_parser() -> Parser:
     parser = Parser(prog="airhockey", description="Defend an air-hockey goal with a KUKA iiwa 14.")
     parser.add_argument("--version", action="version", version=__version__)
-    for module in (system, calibrate, evaluate, bags, models, probe, train, bench):
+    for module in (system, calibrate, evaluate, bags, models, probe, train, task, study, bench):
         module.register(parser)
     return parser
 

@@ -5,9 +5,12 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from airhockey_policy.errors import AirHockeyError, unknown
+from airhockey_policy.files import check_writable
 from airhockey_policy.settings import Setting, Value, describe, updated
 
 S = TypeVar("S")
@@ -49,14 +52,28 @@ class Parser(argparse.ArgumentParser):
             ),
         )
 
-    def add_settings(self, settings: Any) -> None:
+    def add_settings(self, settings: Any, without: Sequence[str] = ()) -> None:
         """Add a flag for each field of a settings dataclass. Read them with `settings_from`."""
         for name, setting in describe(settings).items():
-            self.add_setting(name, setting)
+            if name not in without:
+                self.add_setting(name, replace(setting, default=getattr(settings, name)))
+
+    def add_output(self, what: str) -> None:
+        """Add `--output` and `--force`. Read them with `new_output`."""
+        self.add_argument("--output", type=Path, required=True, help=what)
+        self.add_argument("--force", action="store_true", help="replace an existing output")
+
+
+def new_output(options: argparse.Namespace) -> Path:
+    output: Path = options.output
+    check_writable(output)
+    if output.exists() and not options.force:
+        raise AirHockeyError(f"{output} exists: give another --output, or --force to replace it")
+    return output
 
 
 def settings_from(options: argparse.Namespace, defaults: S) -> S:
-    given = {name: getattr(options, name) for name in describe(defaults)}
+    given = {name: getattr(options, name, None) for name in describe(defaults)}
     return updated(defaults, {name: value for name, value in given.items() if value is not None})
 
 

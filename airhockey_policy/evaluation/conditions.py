@@ -9,6 +9,7 @@ from airhockey_policy.evaluation.episodes import Rollout, episodes_for, play
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.simulation.drives import DRIVER_LAG_MS
 from airhockey_policy.simulation.shots import fly, wild_shot
+from airhockey_policy.simulation.task import Episode
 from airhockey_policy.table.outcomes import Outcome
 from airhockey_policy.table.physics import REAL_TABLE, Physics
 from airhockey_policy.table.splits import Shot
@@ -27,13 +28,15 @@ class Condition:
     speed: float = 0.0
 
     def play(self, defender: Defender, split: str, count: int | None = None) -> list[Rollout]:
+        return list(play(defender, self.episodes(split, count), self.drive, self.lag_ms))
+
+    def episodes(self, split: str, count: int | None = None) -> list[Episode]:
         indices = range(WILD_SPLITS[split].size)[:count]
         shots = [wild_shot(split, index, self.physics) for index in indices]
         if self.speed:
             shots = [self._at_speed(shot) for shot in shots]
             shots = [shot for shot in shots if fly(shot, self.physics)[0] is Outcome.CONCEDED]
-        episodes = episodes_for(shots, self.faults, 0, self.physics)
-        return list(play(defender, episodes, self.drive, self.lag_ms))
+        return episodes_for(shots, self.faults, 0, self.physics)
 
     def _at_speed(self, shot: Shot) -> Shot:
         factor = self.speed / math.hypot(shot.vx, shot.vy)

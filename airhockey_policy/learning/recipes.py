@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from airhockey_policy.learning.families import FAMILIES
+from airhockey_policy.learning.families import FAMILIES, FB_METHODS
 from airhockey_policy.settings import MAX_SEED, setting
 
 
@@ -43,6 +43,23 @@ class RobustRecipe:
     deviation: float = setting(0.1, "PPO's first action noise", low=0.01, high=1)
     validation_shots: int = setting(500, "Validation shots in each condition", low=1, high=500)
     seed: int = setting(0, "Seed of the weights, episodes and batches", high=MAX_SEED)
+
+
+@dataclass(frozen=True)
+class FbmRecipe:
+    method: str = setting("fbm", "What the networks are shown", choices=tuple(FB_METHODS))
+    episodes: int = setting(20_000, "Episodes of play to record", low=8, high=200_000)
+    rounds: int = setting(4, "Rounds, each with new faults and a validation", low=1, high=1000)
+    updates: int = setting(1500, "Gradient steps in each of them", low=1, high=10**7)
+    batch: int = setting(64, "Whole episodes in a batch", low=4, high=1024)
+    dimension: int = setting(32, "Size of B and z", low=2, high=256)
+    width: int = setting(96, "Width of the layers of F and the actor", low=4, high=1024)
+    learning_rate: float = setting(3e-3, "Largest learning rate", high=0.1)
+    validation_shots: int = setting(150, "Validation shots for each task", low=1, high=500)
+    seed: int = setting(0, "Seed of the weights, faults and batches", high=MAX_SEED)
+
+
+FBM_STUDY = FbmRecipe(episodes=10_000, rounds=2, updates=1000, validation_shots=50)
 
 
 @dataclass(frozen=True)

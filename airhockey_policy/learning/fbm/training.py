@@ -1,0 +1,101 @@
+"""`airhockey train fbm`: record play once, then learn from it in rounds that can be resumed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from airhockey_policy.files import write_atomically
+from airhockey_policy.learning import archive
+from airhockey_policy.learning.families import FB_METHODS
+from airhockey_policy.learning.fbm.base import BaseModel, new_networks
+from airhockey_policy.learning.fbm.decisions import TRAINING_FAULTS, decisions
+from airhockey_policy.learning.fbm.learner import Learner
+from airhockey_policy.learning.fbm.play import gather
+from airhockey_policy.learning.fbm.tasks import TASKS
+from airhockey_policy.learning.recipes import FbmRecipe
+from airhockey_policy.learning.sequences import Sequences
+from airhockey_policy.learning.threads import use_one_thread
+from airhockey_policy.simulation.shots import wild_shot
+from airhockey_policy.simulation.task import Episode
+from airhockey_policy.table.physics import Physics
+
+_KIND, _PLAY_KIND = "FB-M checkpoint", "record of play"
+_WARM_UP = 50
+
+
+class Trainer:
+    """Each round draws from its own seed, so a resumed run continues exactly."""
+
+    def __init__(self, recipe: FbmRecipe, play: Sequences) -> None:
+        torch.manual_seed(recipe.seed)
+        self.recipe, self.play, self.learner = recipe, play, Learner(new_networks(recipe))
+        self._modules = nn.ModuleList([self.learner.networks, self.learner.targets])
+        self.history: list[dict[str, float]] = []
+        self.best = b""
+
+    def run_round(self) -> dict[str, float]:
+        """Train on newly drawn faults, and return each task's score on validation shots."""
+        recipe, number = self.recipe, len(self.history)
+        rng = np.random.default_rng((recipe.seed, number))
+        torch.manual_seed(int(rng.integers(2**63)))
+        data = decisions(self.play, FB_METHODS[recipe.method], TRAINING_FAULTS, rng)
+        for update in range(number * recipe.updates, (number + 1) * recipe.updates):
+            left = 1 - update / (recipe.rounds * recipe.updates)
+            rate = recipe.learning_rate * min((update + 1) / _WARM_UP, 1, 2 * left)
+            chosen = rng.choice(len(data), min(recipe.batch, len(data)), replace=False)
+            self.learner.update(data.batch(chosen), rate)
+        base = BaseModel.sampled(recipe, self.learner.networks, data, rng)
+        episodes = _validation(recipe.validation_shots)
+        scores = {
+            name: round(100 * float(base.perform(reward, episodes).mean()), 1)
+            for name, reward in TASKS.items()
+        }
+        if all(sum(scores.values()) >= sum(earlier.values()) for earlier in self.history):
+            self.best = base.encode()
+        self.history.append(scores)
+        return scores
+
+    def save(self, path: Path) -> None:
+        arrays = archive.module_arrays(self._modules)
+        arrays |= archive.optimiser_arrays(self.learner.optimiser)
+        arrays["best"] = np.frombuffer(self.best, np.uint8)
+        archive.save(path, _KIND, arrays, settings=vars(self.recipe), history=self.history)
+
+    def restore(self, path: Path) -> None:
+        arrays, details = archive.load(path, _KIND, vars(self.recipe))
+        archive.restore_module(self._modules, arrays)
+        archive.restore_optimiser(self.learner.optimiser, arrays)
+        self.best, self.history = arrays["best"].tobytes(), details["history"]
+
+
+def _validation(count: int) -> list[Episode]:
+    choices = np.random.default_rng(0).integers(len(TRAINING_FAULTS), size=count)
+    return [
+        Episode(wild_shot("wild_validation", index, Physics()), TRAINING_FAULTS[choice], index)
+        for index, choice in enumerate(choices)
+    ]
+
+
+def train_fbm(recipe: FbmRecipe, output: Path, report: Callable[[str], None]) -> None:
+    """Train, and write the round whose tasks scored most on wild_validation to `output`."""
+    use_one_thread()
+    checkpoint, record = (output.with_suffix(f"{part}.checkpoint.npz") for part in ("", ".play"))
+    settings = {"episodes": recipe.episodes}
+    if not record.exists():
+        report(f"Recording {recipe.episodes} episodes of play in {record}")
+        arrays = archive.sequence_arrays(gather(recipe.episodes))
+        archive.save(record, _PLAY_KIND, arrays, settings=settings)
+    trainer = Trainer(recipe, archive.sequences_from(archive.load(record, _PLAY_KIND, settings)[0]))
+    if checkpoint.exists():
+        trainer.restore(checkpoint)
+        report(f"Resuming after round {len(trainer.history)} from {checkpoint}")
+    while len(trainer.history) < recipe.rounds:
+        scores = trainer.run_round()
+        trainer.save(checkpoint)
+        report(f"Round {len(trainer.history)} of {recipe.rounds}: scores {scores}")
+    write_atomically(output, trainer.best)

@@ -1,0 +1,1 @@
+"""FB-M beside its rivals, and the two ways in which FB fails without memory."""
