@@ -38,7 +38,7 @@ class MalletNode(BaseNode[MalletSettings]):
         self._supervisor = Supervisor(settings.kinematics(), settings)
         self._watchdog, self._pacer = Watchdog(settings), Pacer()
         self._arm_settings: ArmSettings | None = None
-        self._calibrated = False
+        self._composed, self._calibrated = composed, False
         self._arms_itself = settings.simulated_arm
         self._target_stamp = 0
         self._announced = ""
@@ -83,7 +83,10 @@ class MalletNode(BaseNode[MalletSettings]):
     def take_target(self, stamp: int, frame: str, point: Sequence[float]) -> None:
         self._watchdog.target_heard, self._target_stamp = time.monotonic(), stamp
         self._supervisor.set_target(point, frame)
-        self.joints.when_paired(stamp, self._answer_target)
+        if self._composed:  # The policy has just read the joint state that it shares with us.
+            self._answer_target()
+        else:
+            self.joints.when_paired(stamp, self._answer_target)
 
     def _on_alarm(self) -> None:
         self.joints.refresh()
