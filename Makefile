@@ -7,7 +7,7 @@ PYTEST := -m pytest --numprocesses 3 --dist loadscope
 unexport PYTHONPATH AMENT_PREFIX_PATH ROS_DISTRO RMW_IMPLEMENTATION _ROS_WHEELS_BOOTSTRAP_COMPLETE
 export LD_LIBRARY_PATH := $(shell echo "$$LD_LIBRARY_PATH" | tr : '\n' | grep -v '^/opt/ros/' | paste -sd:)
 
-.PHONY: demo test lint test-kilted test-jazzy install environments
+.PHONY: demo test lint test-kilted test-jazzy install
 .NOTPARALLEL:
 
 demo: .venv/.demo
@@ -15,7 +15,10 @@ demo: .venv/.demo
 
 install: .venv/.all
 
-test: environments lint test-kilted test-jazzy
+# The node tests mostly wait, so Jazzy's run while the larger environment installs and lints.
+test:
+	$(MAKE) test-jazzy & other=$$!; $(MAKE) lint; code=$$?; wait $$other && exit $$code
+	$(MAKE) test-kilted
 
 lint: .venv/.all
 	$(BIN)/ruff check .
@@ -26,15 +29,9 @@ test-kilted: .venv/.all
 	$(BIN)/python $(PYTEST)
 
 ifeq ($(shell uname -sm),Linux x86_64)
-# Both at once, since installing is a third of the time on a fresh machine.
-environments:
-	$(MAKE) .venv-jazzy/.all & other=$$!; $(MAKE) .venv/.all; code=$$?; wait $$other && exit $$code
-
 test-jazzy: .venv-jazzy/.all
 	.venv-jazzy/bin/python $(PYTEST) test/nodes
 else
-environments: install
-
 test-jazzy:
 	@echo "Skipping the node tests on Jazzy: the ROS wheels exist for Linux x86-64 only."
 endif
