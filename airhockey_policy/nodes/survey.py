@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from geometry_msgs.msg import PointStamped, PoseArray
+from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
@@ -24,7 +25,8 @@ from airhockey_policy.settings import describe, updated
 from airhockey_policy.topics import CALIBRATION, CONTRACT, MALLET_STATE, PUCK, TARGET
 from airhockey_policy.tracking.calibration import parse_calibration
 
-_DISCOVERY_TIME, _LISTENING_TIME = 3.0, 2.0
+# Fast DDS announces a process every 3 s, and one announcement may go unheard.
+_DISCOVERY_TIME, _LISTENING_TIME = 7.0, 2.0
 _LISTENER = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
@@ -49,7 +51,7 @@ def survey(client: Client) -> Survey:
     latched: dict[str, str] = {}
     for name in (CALIBRATION, CONTRACT, MALLET_STATE):
         node.create_subscription(String, name, _keeping(latched, name), wire.LATCHED)
-    client.spin(_DISCOVERY_TIME, lambda: len(latched) == 3)
+    client.spin(_DISCOVERY_TIME, lambda: len(latched) == 3 and _all_found(node, topics))
     if latched.get(CALIBRATION):
         result.calibration = parse_calibration(latched[CALIBRATION], tracker.tracker)
     if CONTRACT in latched:
@@ -76,6 +78,13 @@ def survey(client: Client) -> Survey:
     result.sensor_problem, result.joint_problem = sensor.problem, reader.problem
     result.mallet_state = latched.get(MALLET_STATE, "")
     return result
+
+
+def _all_found(node: Node, topics: dict[str, Topic]) -> bool:
+    """Whether every stream has a publisher, and the command has a controller."""
+    streams = [topic.name for role, topic in topics.items() if role != "command"]
+    controllers = _endpoints(node.get_subscriptions_info_by_topic(topics["command"].name))
+    return bool(controllers) and all(map(node.count_publishers, streams))
 
 
 def _settings(client: Client, name: str) -> Any:
