@@ -145,6 +145,16 @@ def test_robot_records_by_default_and_a_kill_leaves_a_whole_bag(tmp_path, monkey
     with lab(tmp_path, "calibration:=identity", "record:=true") as rig:
         rig.wait(lambda: list(tmp_path.glob("airhockey_bags/*/metadata.yaml")))
         (bag,) = tmp_path.glob("airhockey_bags/*")
+
+        def recorded_topics():
+            with next(bag.glob("*.mcap")).open("rb") as stream:
+                summary = make_reader(stream).get_summary()
+            counts = summary.statistics.channel_message_counts
+            return {summary.channels[key].topic for key, count in counts.items() if count}
+
+        # The recorder may discover a node 3 s later than the rig does.
+        awaited = {f"/airhockey/{name}" for name in ("puck", "mallet/target", "mallet/state")}
+        rig.wait(lambda: rig.ticks(25) and awaited <= recorded_topics())
         rig.arm()
         rig.client.set_parameter("tracker", "noise_mm", 2.0)
         rig.stop()
