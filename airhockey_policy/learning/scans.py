@@ -56,6 +56,17 @@ class LowRankScan(torch.autograd.Function):
         return None, *map(torch.from_numpy, (d_states, d_branch, *weights))
 
 
+def gru_step(drive: Tensor, mixed: Tensor, state: Tensor) -> Tensor:
+    """One step of `GruScan`. `drive` and `mixed` are the gates' shares of input and state."""
+    size = int(state.shape[-1])
+    input_gates, input_n = drive.split([2 * size, size], -1)
+    state_gates, state_n = mixed.split([2 * size, size], -1)
+    r, u = (input_gates + state_gates).sigmoid().split([size, size], -1)
+    n = (input_n + r * state_n).tanh()
+    result: Tensor = n + u * (state - n)
+    return result
+
+
 class GruScan(torch.autograd.Function):
     """A GRU whose gates r, u and n already hold the input's share."""
 

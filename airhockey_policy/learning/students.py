@@ -10,7 +10,7 @@ from torch.nn.functional import pad, silu
 
 from airhockey_policy.errors import unknown
 from airhockey_policy.learning.families import FAMILIES
-from airhockey_policy.learning.scans import CHUNK, GruScan, LowRankScan
+from airhockey_policy.learning.scans import CHUNK, GruScan, LowRankScan, gru_step
 from airhockey_policy.learning.sequences import Batch
 from airhockey_policy.policy.contract import ACTION_SIZE, OBSERVATION_SIZE
 
@@ -102,12 +102,7 @@ class GruCore(Core):
         return gates
 
     def update(self, drive: Tensor, state: Tensor, constants: Tensor) -> Tensor:
-        input_gates, input_n = drive.split([2 * MEMORY, MEMORY], -1)
-        state_gates, state_n = self.recurrent(state).split([2 * MEMORY, MEMORY], -1)
-        r, u = (input_gates + state_gates).sigmoid().split([MEMORY, MEMORY], -1)
-        n = (input_n + r * state_n).tanh()
-        result: Tensor = n + u * (state - n)
-        return result
+        return gru_step(drive, self.recurrent(state), state)
 
     def unroll(self, inputs: Tensor, sizes: list[int]) -> Tensor:
         states: Tensor = GruScan.apply(sizes, self.drive(inputs), *self.recurrent.parameters())

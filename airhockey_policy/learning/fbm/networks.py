@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from airhockey_policy.arm import iiwa
 from airhockey_policy.learning.families import Method, Sight
 from airhockey_policy.learning.fbm.senses import SCENE_SIZES
-from airhockey_policy.learning.scans import GruScan
+from airhockey_policy.learning.scans import GruScan, gru_step
 from airhockey_policy.policy.contract import ACTION_SIZE
 
 MEMORY = 64
@@ -58,11 +58,7 @@ class Encoder(nn.Module):
         drive = self.input(embedded)
         if not self.remembers:
             return torch.cat([embedded, drive.tanh()], -1)
-        input_gates, input_n = drive.split([2 * MEMORY, MEMORY], -1)
-        state_gates, state_n = self.recurrent(memory).split([2 * MEMORY, MEMORY], -1)
-        r, u = (input_gates + state_gates).sigmoid().split([MEMORY, MEMORY], -1)
-        n = (input_n + r * state_n).tanh()
-        return torch.cat([embedded, n + u * (memory - n)], -1)
+        return torch.cat([embedded, gru_step(drive, self.recurrent(memory), memory)], -1)
 
 
 class Reader(Encoder):
