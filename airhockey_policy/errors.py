@@ -18,6 +18,7 @@ _EXTRAS = {
     "ray": "ray",
     "viser": "viewer",
     "PIL": "viewer",
+    "websockets": "viewer",
     "visualization_msgs": "ros",
 }
 

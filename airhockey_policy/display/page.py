@@ -14,6 +14,7 @@ import numpy as np
 import viser
 
 from airhockey_policy.display import scene
+from airhockey_policy.display.origins import own_page_only
 from airhockey_policy.display.stage import Stage
 from airhockey_policy.display.view import View
 from airhockey_policy.errors import AirHockeyError
@@ -43,7 +44,8 @@ class Page:
     def __init__(self, host: str, port: int) -> None:
         _check_host(host)
         self.requests: deque[Request] = deque(maxlen=100)
-        with contextlib.redirect_stdout(io.StringIO()):  # viser's banner. The node prints ours.
+        # viser prints a banner. The node prints ours.
+        with own_page_only(host), contextlib.redirect_stdout(io.StringIO()):
             self._server = viser.ViserServer(host, port, label="Air hockey", verbose=False)
         self.address = f"http://{f'[{host}]' if ':' in host else host}:{self._server.get_port()}"
         self._stage = Stage(self._server)

@@ -56,6 +56,7 @@ def test_a_browser_watches_and_controls_the_simulation():
 @needs_viser
 def test_the_viewer_cannot_arm_and_neither_a_stuck_browser_nor_its_crash_stops_control(tmp_path):
     import viser
+    from websockets.exceptions import InvalidStatus
     from websockets.sync.client import connect
 
     with lab(tmp_path, "calibration:=identity", "viewer:=true") as rig:
@@ -74,7 +75,9 @@ def test_the_viewer_cannot_arm_and_neither_a_stuck_browser_nor_its_crash_stops_c
         rig.arm()
         protocols = [f"viser-v{viser.__version__}"]
         options = {"max_size": None, "max_queue": 1, "proxy": None, "close_timeout": 0}
-        with connect("ws" + url[4:], subprotocols=protocols, **options):
+        with pytest.raises(InvalidStatus, match="403"):
+            connect("ws" + url[4:], subprotocols=protocols, origin="https://a.example", **options)
+        with connect("ws" + url[4:], subprotocols=protocols, origin=url, **options):
             rig.start_moving()
             rig.ticks(50)
             os.kill(rig.system.nodes()["viewer"], signal.SIGKILL)

@@ -1,0 +1,32 @@
+import pytest
+
+from airhockey_policy.display.origins import refusal
+
+
+@pytest.mark.parametrize(
+    ("host", "origin", "viewer_host"),
+    [
+        ("127.0.0.1:8080", "http://127.0.0.1:8080", "127.0.0.1"),
+        ("127.0.0.1:8080", None, "127.0.0.1"),
+        ("localhost:9000", "http://LOCALHOST:9000", "127.0.0.1"),  # Through an SSH tunnel.
+        ("[::1]:8080", "http://[::1]:8080", "::1"),
+        ("robot.example:8080", "http://robot.example:8080", "0.0.0.0"),
+    ],
+)
+def test_the_views_own_page_may_connect(host, origin, viewer_host):
+    assert refusal(host, origin, viewer_host) == ""
+
+
+@pytest.mark.parametrize(
+    ("host", "origin", "viewer_host", "cause"),
+    [
+        ("127.0.0.1:8080", "https://a.example", "127.0.0.1", "own page"),
+        ("127.0.0.1:8080", "http://127.0.0.1:3000", "127.0.0.1", "own page"),
+        ("127.0.0.1:8080", "null", "127.0.0.1", "own page"),
+        ("robot.example:8080", "https://a.example", "0.0.0.0", "own page"),
+        ("a.example:8080", "http://a.example:8080", "localhost", "as localhost"),
+        ("[", None, "127.0.0.1", "malformed"),
+    ],
+)
+def test_other_pages_are_refused(host, origin, viewer_host, cause):
+    assert cause in refusal(host, origin, viewer_host)
