@@ -11,9 +11,9 @@ from airhockey_policy.arrays import Floats
 from airhockey_policy.bringup.arguments import DEFAULT_NAMESPACE
 from airhockey_policy.bringup.names import absolute_namespace, require_name
 from airhockey_policy.bringup.node_settings import SensorSettings
-from airhockey_policy.cli.options import Parser, settings_from
+from airhockey_policy.cli.options import Parser, new_output, settings_from
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.files import check_writable, unused_name, write_atomically
+from airhockey_policy.files import unused_name, write_atomically
 from airhockey_policy.settings import Setting
 from airhockey_policy.tracking import fitting
 from airhockey_policy.tracking.calibration import Calibration
@@ -38,10 +38,8 @@ def register(commands: Parser) -> None:
 
 
 def _calibrate(options: Namespace) -> None:
-    settings, output = settings_from(options, SensorSettings()), options.output
-    check_writable(output, inputs=(options.points,))
-    if output.exists() and not options.force:
-        raise AirHockeyError(f"{output} exists: give another --output, or --force to replace it")
+    settings = settings_from(options, SensorSettings())
+    output = new_output(options, inputs=(options.points,))
     if options.points:
         sensor, table = fitting.read_points(options.points, settings.tracker)
     else:

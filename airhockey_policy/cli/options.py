@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
@@ -64,9 +64,9 @@ class Parser(argparse.ArgumentParser):
         self.add_argument("--force", action="store_true", help="replace an existing output")
 
 
-def new_output(options: argparse.Namespace) -> Path:
+def new_output(options: argparse.Namespace, inputs: Iterable[str | Path | None] = ()) -> Path:
     output: Path = options.output
-    check_writable(output)
+    check_writable(output, inputs)
     if output.exists() and not options.force:
         raise AirHockeyError(f"{output} exists: give another --output, or --force to replace it")
     return output

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from airhockey_policy.cli.options import Parser, new_output, report
 from airhockey_policy.errors import AirHockeyError, unknown
-from airhockey_policy.files import check_writable, share_directory, write_atomically
+from airhockey_policy.files import share_directory, write_atomically
 from airhockey_policy.learning.fbm import tasks
 from airhockey_policy.learning.fbm.reward_files import load_reward
 from airhockey_policy.policy.interception import FREE_CONTRACT
@@ -32,8 +32,8 @@ def _task(options: Namespace) -> None:
     from airhockey_policy.learning.fbm.base import BaseModel
 
     source = options.base or share_directory() / "models" / "fbm_base.npz"
-    check_writable(options.output, inputs=(source, options.objective.rsplit(":", 1)[0]))
-    output, base = new_output(options), BaseModel.load(source)
+    output = new_output(options, inputs=(source, options.objective.rsplit(":", 1)[0]))
+    base = BaseModel.load(source)
     name, reward = _reward(options.objective, options.position)
     z, expressed = base.infer(reward)
     write_atomically(output, base.export(z, name))

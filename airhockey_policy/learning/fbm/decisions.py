@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from airhockey_policy.arm.iiwa import JOINTS
 from airhockey_policy.arrays import Floats, Ints
 from airhockey_policy.learning.families import Method
 from airhockey_policy.learning.fbm.play import HOLD
@@ -15,7 +16,7 @@ from airhockey_policy.learning.fbm.senses import FRAME, scene, situation
 from airhockey_policy.learning.fbm.tasks import state_rows
 from airhockey_policy.learning.sequences import Sequences
 from airhockey_policy.policy.interception import FREE_CONTRACT
-from airhockey_policy.policy.observation import PUCK, VISIBLE, Scale
+from airhockey_policy.policy.observation import PUCK, Observer
 from airhockey_policy.table.outcomes import TIMEOUT_STEPS
 from airhockey_policy.tracking.faults import FaultInjector, FaultSettings
 
@@ -88,7 +89,6 @@ def _corrupt(
     for length, choice in zip(lengths, rng.integers(len(faults), size=len(lengths)), strict=True):
         injector = FaultInjector(faults[choice], rng)
         seen += [injector.apply(next(points), step) or (np.nan, np.nan) for step in range(length)]
-    scale = Scale(FREE_CONTRACT.observation_low[PUCK], FREE_CONTRACT.observation_high[PUCK])
-    scaled = scale.normalise(np.array(seen))
-    observations[:, VISIBLE] = visible = np.isfinite(scaled[:, 0])
-    observations[:, PUCK] = np.where(visible[:, None], scaled, FREE_CONTRACT.hidden_puck)
+    arm = np.zeros((len(seen), JOINTS))
+    faulty = Observer(FREE_CONTRACT).observe(arm, arm, arm[:, :2], np.array(seen))
+    observations[:, PUCK.start :] = faulty[:, PUCK.start :]

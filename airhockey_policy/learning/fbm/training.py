@@ -18,6 +18,7 @@ from airhockey_policy.learning.fbm.learner import Learner
 from airhockey_policy.learning.fbm.play import gather
 from airhockey_policy.learning.fbm.tasks import TASKS
 from airhockey_policy.learning.recipes import FbmRecipe
+from airhockey_policy.learning.rounds import RoundTrainer, Scores
 from airhockey_policy.learning.sequences import Sequences
 from airhockey_policy.learning.threads import use_one_thread
 from airhockey_policy.simulation.shots import wild_shot
@@ -28,20 +29,16 @@ _KIND, _PLAY_KIND = "FB-M checkpoint", "record of play"
 _WARM_UP = 50
 
 
-class Trainer:
-    """Each round draws from its own seed, so a resumed run continues exactly."""
-
+class Trainer(RoundTrainer):
     def __init__(self, recipe: FbmRecipe, play: Sequences) -> None:
         torch.manual_seed(recipe.seed)
         self.recipe, self.play, self.learner = recipe, play, Learner(new_networks(recipe))
-        self._modules = nn.ModuleList([self.learner.networks, self.learner.targets])
-        self.history: list[dict[str, float]] = []
-        self.best = b""
+        modules = nn.ModuleList([self.learner.networks, self.learner.targets])
+        super().__init__(_KIND, recipe, modules, self.learner.optimiser)
 
-    def run_round(self) -> dict[str, float]:
-        """Train on newly drawn faults, and return each task's score on validation shots."""
-        recipe, number = self.recipe, len(self.history)
-        rng = np.random.default_rng((recipe.seed, number))
+    def _train(self, number: int, rng: np.random.Generator) -> tuple[Scores, bytes]:
+        """Train on newly drawn faults, and score each task."""
+        recipe = self.recipe
         torch.manual_seed(int(rng.integers(2**63)))
         data = decisions(self.play, FB_METHODS[recipe.method], TRAINING_FAULTS, rng)
         for update in range(number * recipe.updates, (number + 1) * recipe.updates):
@@ -55,22 +52,7 @@ class Trainer:
             name: round(100 * float(base.perform(reward, episodes).mean()), 1)
             for name, reward in TASKS.items()
         }
-        if all(sum(scores.values()) >= sum(earlier.values()) for earlier in self.history):
-            self.best = base.encode()
-        self.history.append(scores)
-        return scores
-
-    def save(self, path: Path) -> None:
-        arrays = archive.module_arrays(self._modules)
-        arrays |= archive.optimiser_arrays(self.learner.optimiser)
-        arrays["best"] = np.frombuffer(self.best, np.uint8)
-        archive.save(path, _KIND, arrays, settings=vars(self.recipe), history=self.history)
-
-    def restore(self, path: Path) -> None:
-        arrays, details = archive.load(path, _KIND, vars(self.recipe))
-        archive.restore_module(self._modules, arrays)
-        archive.restore_optimiser(self.learner.optimiser, arrays)
-        self.best, self.history = arrays["best"].tobytes(), details["history"]
+        return scores, base.encode()
 
 
 def _validation(count: int) -> list[Episode]:
@@ -91,11 +73,6 @@ def train_fbm(recipe: FbmRecipe, output: Path, report: Callable[[str], None]) ->
         arrays = archive.sequence_arrays(gather(recipe.episodes))
         archive.save(record, _PLAY_KIND, arrays, settings=settings)
     trainer = Trainer(recipe, archive.sequences_from(archive.load(record, _PLAY_KIND, settings)[0]))
-    if checkpoint.exists():
-        trainer.restore(checkpoint)
-        report(f"Resuming after round {len(trainer.history)} from {checkpoint}")
-    while len(trainer.history) < recipe.rounds:
-        scores = trainer.run_round()
-        trainer.save(checkpoint)
-        report(f"Round {len(trainer.history)} of {recipe.rounds}: scores {scores}")
+    for number, scores in trainer.run(recipe.rounds, checkpoint, report):
+        report(f"Round {number} of {recipe.rounds}: scores {scores}")
     write_atomically(output, trainer.best)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -15,12 +14,12 @@ from airhockey_policy.arrays import Floats
 from airhockey_policy.evaluation.conditions import HEADLINES
 from airhockey_policy.evaluation.episodes import BATCH, Rollout, play, score
 from airhockey_policy.files import write_atomically
-from airhockey_policy.learning import archive
 from airhockey_policy.learning.export import export
 from airhockey_policy.learning.recipes import RobustRecipe
 from airhockey_policy.learning.robust import rehearsal, reinforcement
 from airhockey_policy.learning.robust.curriculum import Curriculum
 from airhockey_policy.learning.robust.explorer import Explorer
+from airhockey_policy.learning.rounds import RoundTrainer, Scores
 from airhockey_policy.learning.sequences import Batch
 from airhockey_policy.learning.soap import Soap
 from airhockey_policy.learning.students import Student
@@ -37,9 +36,7 @@ _REPLAYED_SHARE = 0.2
 Played = tuple[Episode, Rollout, bool]
 
 
-class Trainer:
-    """Each round draws from its own seed, so a resumed run continues exactly."""
-
+class Trainer(RoundTrainer):
     def __init__(self, recipe: RobustRecipe) -> None:
         torch.manual_seed(recipe.seed)
         self.recipe, self.curriculum = recipe, Curriculum(recipe.seed)
@@ -49,12 +46,10 @@ class Trainer:
         self.critic = reinforcement.new_critic()
         self.networks = nn.ModuleList([self.student, self.critic])
         self.optimiser = Soap([{"params": n.parameters()} for n in self.networks])
-        self.history: list[dict[str, Any]] = []
-        self.best = b""
+        super().__init__(_KIND, recipe, self.networks, self.optimiser)
 
-    def run_round(self) -> dict[str, Any]:
-        recipe, number = self.recipe, len(self.history)
-        rng = np.random.default_rng((recipe.seed, number))
+    def _train(self, number: int, rng: np.random.Generator) -> tuple[Scores, bytes]:
+        recipe = self.recipe
         if number < recipe.rehearsal_rounds:
             self._rehearse(number, rehearsal.batches(self.rehearsal.gather(6, rng), rng))
         else:
@@ -66,21 +61,7 @@ class Trainer:
             name: score(condition.play(model, "wild_validation", recipe.validation_shots)).saves
             for name, condition in HEADLINES.items()
         }
-        if all(sum(saves.values()) >= sum(earlier.values()) for earlier in self.history):
-            self.best = content
-        self.history.append(saves)
-        return saves
-
-    def save(self, path: Path) -> None:
-        arrays = archive.module_arrays(self.networks) | archive.optimiser_arrays(self.optimiser)
-        arrays["best"] = np.frombuffer(self.best, np.uint8)
-        archive.save(path, _KIND, arrays, settings=vars(self.recipe), history=self.history)
-
-    def restore(self, path: Path) -> None:
-        arrays, details = archive.load(path, _KIND, vars(self.recipe))
-        archive.restore_module(self.networks, arrays)
-        archive.restore_optimiser(self.optimiser, arrays)
-        self.best, self.history = arrays["best"].tobytes(), details["history"]
+        return saves, content
 
     def _rehearse(self, number: int, batches: Iterator[Batch]) -> None:
         recipe = self.recipe
@@ -139,18 +120,10 @@ def train_robust(recipe: RobustRecipe, output: Path, report: Callable[[str], Non
     """Train, and write the round that saved most on wild_validation to `output`."""
     use_one_thread()
     trainer, checkpoint = Trainer(recipe), output.with_suffix(".checkpoint.npz")
-    if checkpoint.exists():
-        trainer.restore(checkpoint)
-        report(f"Resuming after round {len(trainer.history)} from {checkpoint}")
     rounds = recipe.rehearsal_rounds + recipe.reward_rounds
-    while len(trainer.history) < rounds:
-        saves = trainer.run_round()
-        trainer.save(checkpoint)
-        kind = "rehearsal" if len(trainer.history) <= recipe.rehearsal_rounds else "reward"
-        report(
-            f"Round {len(trainer.history)} of {rounds} ({kind}): "
-            f"saves {saves} of {recipe.validation_shots}"
-        )
+    for number, saves in trainer.run(rounds, checkpoint, report):
+        kind = "rehearsal" if number <= recipe.rehearsal_rounds else "reward"
+        report(f"Round {number} of {rounds} ({kind}): saves {saves} of {recipe.validation_shots}")
     write_atomically(output, trainer.best)
 
 
