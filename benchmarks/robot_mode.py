@@ -86,7 +86,8 @@ def play(options, folder, domain):
                 memory.append({"minute": round(minutes), **sizes})
             with contextlib.suppress(subprocess.TimeoutExpired):
                 driver.wait(0.5)
-        driver.wait()
+        if driver.wait():
+            sys.exit(f"The run ended early: {driver.output.strip().splitlines()[-1]}")
         stops = [line.partition("stopped: ")[2] for line in log.splitlines()]
     score = json.loads(results.read_text())
     run = {"minutes": round(minutes, 1), "stops": list(filter(None, stops)), "memory_mb": memory}

@@ -54,8 +54,8 @@ class Adapter:
         self._kinematics = kinematics
         self.limiter = Limiter(kinematics, speed_scale)
         self._from_command = lagging_drive
-        height_gain = min(settings.height_gain, OPEN_LOOP_HEIGHT_GAIN if lagging_drive else np.inf)
-        self._gain = np.array([settings.gain, settings.gain, height_gain])
+        self._gain = np.array([settings.gain, settings.gain, settings.height_gain])
+        self._open_loop_gain = np.minimum(self._gain, (np.inf, np.inf, OPEN_LOOP_HEIGHT_GAIN))
         self._damping = np.array([settings.damping, settings.damping, settings.height_damping])
         fraction = min(settings.speed_fraction, MAX_SPEED_FRACTION)
         self._speed = speed_scale * fraction * iiwa.SPEED_LIMITS
@@ -72,12 +72,21 @@ class Adapter:
     ) -> Command:
         """Step from the joint state (..., 7) towards a table-frame `target` (..., 2)."""
         if self._from_command:
-            joints, velocities = previous.position, previous.rate
+            return self.track_open_loop(previous, target)
+        return self._step(previous, target, joints, velocities, self._gain)
+
+    def track_open_loop(self, previous: Command, target: Floats) -> Command:
+        """Step from the last command instead."""
+        return self._step(previous, target, previous.position, previous.rate, self._open_loop_gain)
+
+    def _step(
+        self, previous: Command, target: Floats, joints: Floats, velocities: Floats, gain: Floats
+    ) -> Command:
         goal = np.zeros((*target.shape[:-1], 3))
         goal[..., :2] = target
         goal = np.minimum(np.maximum(goal, _LOW), _HIGH)
         tip, jacobian = self._linearise(joints)
-        wanted = self._gain * (goal - tip) - self._damping * tip_velocity(jacobian, velocities)
+        wanted = gain * (goal - tip) - self._damping * tip_velocity(jacobian, velocities)
         velocity = shrink(joint_velocity(jacobian, wanted), self._speed)
         velocity = previous.velocity + shrink(velocity - previous.velocity, self._speed_step)
         return self.limiter.limit(previous, joints + velocity * PERIOD, velocity)

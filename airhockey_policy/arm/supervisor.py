@@ -55,6 +55,7 @@ class Supervisor:
         self.state, self.reason = State.DISARMED, "waiting to be armed"
         self.joints: JointReading | None = None
         self.command: Command | None = None
+        self._used: JointReading | None = None
         self._target: Point = HOME_XY
         self._target_problem = ""
         self._path: deque[Floats] = deque()
@@ -128,6 +129,9 @@ class Supervisor:
         elif math.dist(self._target, HOME_XY) < _AT_HOME:
             self._adapter = self._next_adapter
             self.command = self._adapter.go_home(self.command)
+        elif self.joints is self._used:  # A step from the same reading again would undo the last.
+            self.command = self._adapter.track_open_loop(self.command, np.array(self._target))
         else:
             self.command = self._adapter.track(self.command, np.array(self._target), *self.joints)
+        self._used = self.joints
         return self.command

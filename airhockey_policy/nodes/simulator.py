@@ -23,13 +23,14 @@ from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.files import check_writable, write_atomically
 from airhockey_policy.message_fields import puck_position, stamp_of
 from airhockey_policy.nodes import wire
-from airhockey_policy.nodes.base import ERROR, OK, WARN, BaseNode, Status
+from airhockey_policy.nodes.base import OK, WARN, BaseNode, Status
 from airhockey_policy.nodes.joint_input import JointInput
-from airhockey_policy.nodes.loop import Inbox, Loop
+from airhockey_policy.nodes.loop import Inbox, Loop, take_in_order
 from airhockey_policy.simulation.controller import read_trajectory
 from airhockey_policy.simulation.drives import DRIVES, FollowingDrive
 from airhockey_policy.simulation.match import Match, MirroredMatch, ServedMatch
 from airhockey_policy.simulation.shots import load_shots
+from airhockey_policy.simulation.wall_clock import WallClock
 from airhockey_policy.simulation.world import STEPS_PER_TICK, World
 from airhockey_policy.table.geometry import PERIOD_NS, TABLE_FRAME
 
@@ -37,7 +38,6 @@ from airhockey_policy.table.geometry import PERIOD_NS, TABLE_FRAME
 _DITHER = 1e-6
 _RESEND_INTERVAL = 0.1
 _PATIENCE, _RECORDER_PATIENCE = 60.0, 15.0
-_MAX_LATENESS = 0.005
 # DDS drops what it has not delivered when the publisher goes.
 _LAST_DELIVERY = 0.05
 
@@ -67,10 +67,10 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         self._steps = 0
         self._stamp = PERIOD_NS
         self._answered = False
-        self._cycle_start = self._last_progress = time.monotonic()
-        self._arrivals: list[tuple[float, JointTrajectory]] = []
-        self._alarm = loop.alarm(self._resend if settings.lockstep else self._run_cycle)
-        self._alarm.set(self._cycle_start)
+        self._last_progress = time.monotonic()
+        self._wall = WallClock[JointTrajectory](self._drive.cycle_steps, self._last_progress)
+        self._alarm = loop.alarm(self._resend if settings.lockstep else self._keep_time)
+        self._alarm.set(self._wall.due)
 
     def apply(self, settings: SimulatorSettings, changed: set[str]) -> None:
         self._match.automatic = settings.serve
@@ -79,8 +79,6 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
     def status(self) -> Status:
         score = self._match.score
         values = {"shots": len(score.outcomes), "saves": score.saves, "refusal": self._refusal}
-        if self._drive.tripped[0]:
-            return Status(ERROR, "the driver's guard has tripped", values)
         if not self._arm_is_active:
             return Status(WARN, f"waiting for the arm ({self._mallet_state})", values)
         return Status(OK, "shot in play" if self._match.playing else "between shots", values)
@@ -121,8 +119,9 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         self._joints = self.create_publisher(
             JointState, CommandSettings.joint_states_topic, wire.QUEUED
         )
-        commands = Inbox(self, JointTrajectory, CommandSettings.command_topic, wire.QUEUED)
-        self.loop.listen(commands, self._on_command)
+        self._commands = Inbox(self, JointTrajectory, CommandSettings.command_topic, wire.LOSSLESS)
+        if self.settings.lockstep:
+            self.loop.listen(self._commands, self._on_answer)
 
     def _on_fire(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         if not isinstance(self._match, ServedMatch):
@@ -137,10 +136,8 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
     def _on_mallet_state(self, message: String) -> None:
         self._mallet_state = message.data
 
-    def _on_command(self, message: JointTrajectory) -> None:
-        if not self.settings.lockstep:
-            self._arrivals.append((time.monotonic(), message))
-        elif stamp_of(message) == self._stamp:
+    def _on_answer(self, message: JointTrajectory) -> None:
+        if stamp_of(message) == self._stamp:
             self._answered = True
             self._obey(message)
             self._match.advance(STEPS_PER_TICK)
@@ -157,27 +154,31 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         self._check_progress()
         self._alarm.set(time.monotonic() + _RESEND_INTERVAL)
 
-    def _run_cycle(self) -> None:
-        """Simulate the cycle that has just passed, with each command from when it arrived."""
-        length, done = self._drive.cycle_steps, 0
+    def _keep_time(self) -> None:
+        """Simulate the cycles that have passed, and publish only the last, stamped as its end."""
+        now, epoch = time.monotonic(), time.time_ns()
         if self.settings.arm == "real":
             self._real_joints.refresh()
             if self._real_joints.latest:
                 self._drive.send(*self._real_joints.latest)
-        for arrival, message in self._arrivals:
-            step = min(max(round(1000 * (arrival - self._cycle_start)), done), length)
+        else:
+            for _, command in take_in_order({"": self._commands}):
+                self._wall.add(now - max(epoch - command.sent, 0) / 1e9, command.message)
+        for commands in self._wall.cycles(now):
+            self._run_cycle(commands)
+        self._publish(max(self.now() - round(1e9 * (time.monotonic() - self._wall.reached)), 0))
+        self._alarm.set(self._wall.due)
+
+    def _run_cycle(self, commands: list[tuple[int, JointTrajectory]]) -> None:
+        length, done = self._drive.cycle_steps, 0
+        for step, message in commands:
             self._match.advance(step - done)
             self._obey(message)
             done = step
-        self._arrivals.clear()
         self._match.advance(length - done)
         self._steps += length
         if self._steps % STEPS_PER_TICK == 0:
             self._referee()
-        self._publish(self.now())
-        # After a stall simulated time slips. Catching up would publish a burst.
-        self._cycle_start = max(self._cycle_start + length / 1000, time.monotonic() - _MAX_LATENESS)
-        self._alarm.set(self._cycle_start + length / 1000)
 
     def _obey(self, message: JointTrajectory) -> None:
         now = None if self.settings.lockstep else self.now() / 1e9
@@ -215,8 +216,13 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         self._verdicts.publish(String(data=topics.encode(event=event, **details)))
 
     def _check_progress(self) -> None:
-        """A run that needs no person must not wait for ever."""
+        """A run that cannot go on ends, and one that needs no person must not wait for ever."""
         settings = self.settings
+        if self._drive.tripped[0]:
+            raise AirHockeyError(
+                "a command broke the simulated driver's position or speed guard. As with the real "
+                "driver, the arm cannot move until it is restarted"
+            )
         unattended = settings.count and settings.serve and settings.arm == settings.puck == "sim"
         if unattended and time.monotonic() - self._last_progress > _PATIENCE:
             raise AirHockeyError(f"no shot for {_PATIENCE:g} s ({self._mallet_state})")

@@ -48,7 +48,7 @@ class Match:
         if arm_is_active:
             self._broken |= constraints.broken(world.joints, world.velocities, world.pose)[0]
         if self.drive.tripped[0]:
-            self._broken.add(constraints.DRIVER_GUARD)
+            self.score.broken[constraints.DRIVER_GUARD] = 1  # No further shot is played.
         if not self.playing:
             if self.step == _ROLL_ON_TICKS:
                 world.remove_puck()

@@ -44,6 +44,25 @@ def test_real_time_run_prints_each_outcome_and_the_save_rate(domain):
         assert "Traceback" not in system.output
 
 
+def test_a_tripped_driver_guard_ends_the_run_and_says_so(domain):
+    from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+    from airhockey_policy.arm.joint_states import SIMULATED_NAMES
+    from airhockey_policy.nodes.client import connect
+
+    leap = JointTrajectory(joint_names=SIMULATED_NAMES.split(","))
+    leap.points = [JointTrajectoryPoint(positions=[1.0] * 7)]
+    command = [*AIRHOCKEY[:2], "airhockey_policy.nodes.main", "simulator", "--ros-args"]
+    with (
+        Process([*command, "-p", "drive:=lagging"], domain) as simulator,
+        connect("/", domain) as client,
+    ):
+        publisher = client.node.create_publisher(JointTrajectory, "/joint_trajectory", 1)
+        wait_for(lambda: publisher.publish(leap) or simulator.ended, 60)
+        assert simulator.wait() == 2
+        assert "the simulated driver's position or speed guard" in simulator.output
+
+
 def test_ctrl_c_ends_four_local_processes_cleanly(domain):
     with up(domain, "sim", "count:=0") as system:
         system.wait_for_output("active")

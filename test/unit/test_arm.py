@@ -177,3 +177,15 @@ def test_the_shortcuts_for_one_arm_change_nothing():
         command = prepared.track(command, target, *command[:2])
         prepared.prepare(command)
         assert np.array_equal(command, expected)
+
+
+def test_a_late_joint_state_does_not_hold_the_arm_back():
+    steady, starved = active(), active()
+    for supervisor in (steady, starved):
+        supervisor.set_target((-0.8, 0.4))
+        follow(supervisor, 6)
+    follow(steady, 4)
+    for _ in range(4):
+        starved.tick()
+    tips = [ARM.tip(supervisor.command.position) for supervisor in (steady, starved)]
+    assert math.dist(*tips) < 0.005
