@@ -36,17 +36,19 @@ test-jazzy:
 	@echo "Skipping the node tests on Jazzy: the ROS wheels exist for Linux x86-64 only."
 endif
 
-%/bin/python:
-	$(PYTHON) -m venv $*
+# The pip that comes with Python 3.10 searches for a long time without resolving these requirements.
+%/.pip:
+	$(PYTHON) -m venv --upgrade-deps $* > /dev/null
+	touch $@
 
-.venv/.demo: setup.py requirements/constraints.txt | .venv/bin/python
+.venv/.demo: setup.py requirements/constraints.txt | .venv/.pip
 	$(INSTALL) ".[demo]"
 	touch $@
 
-.venv/.all: setup.py requirements/constraints.txt | .venv/bin/python
+.venv/.all: setup.py requirements/constraints.txt | .venv/.pip
 	$(INSTALL) ".[demo,camera,wrap,study,ray,dev]"
 	touch $@ .venv/.demo
 
-.venv-jazzy/.all: setup.py requirements/jazzy.txt | .venv-jazzy/bin/python
+.venv-jazzy/.all: setup.py requirements/jazzy.txt | .venv-jazzy/.pip
 	.venv-jazzy/bin/python -m pip install --quiet --requirement requirements/jazzy.txt --editable .
 	touch $@
