@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -42,10 +43,13 @@ def plan_homing(kinematics: Kinematics, start: Floats, speed: float) -> Floats:
 def _routes(kinematics: Kinematics, start: Floats) -> Iterator[Floats]:
     home = kinematics.home
     if np.abs(start - home).max() > 0.02 and _in_play(kinematics, start):
-        adapter, commands = Adapter(kinematics, ArmSettings(), 0.3), [Command.at_rest(start)]
+        # Each start from a measured pose would add its sag to the last, so undo that first.
+        sag = max(TIP_HEIGHT - kinematics.pose(start).tip[2], 0.0)
+        adapter = Adapter(kinematics, ArmSettings(), 0.3)
+        commands = [Command.at_rest(_lifted(kinematics, start, sag)[-1])]
         while len(commands) < 250 and np.abs(commands[-1].position - home).max() > 0.005:
             commands.append(adapter.go_home(commands[-1]))
-        yield np.array([*(command.position for command in commands), home])
+        yield np.array([start, *(command.position for command in commands), home])
     yield np.array([start, home])
     descent = _lifted(kinematics, home)[::-1]
     yield np.array([start, *descent])
@@ -56,12 +60,12 @@ def _in_play(kinematics: Kinematics, joints: Floats) -> bool:
     return bool(constraints.clearances(joints, kinematics.pose(joints)).min() >= 0)
 
 
-def _lifted(kinematics: Kinematics, joints: Floats) -> list[Floats]:
+def _lifted(kinematics: Kinematics, joints: Floats, height: float = _LIFT) -> list[Floats]:
     """Return poses that raise the tip straight up."""
     poses, steps = [joints], 20
     for _ in range(steps):
         jacobian = kinematics.pose(poses[-1]).jacobian()
-        poses.append(poses[-1] + joint_velocity(jacobian, np.array([0, 0, _LIFT / steps])))
+        poses.append(poses[-1] + joint_velocity(jacobian, np.array([0, 0, height / steps])))
     return poses
 
 
@@ -85,5 +89,5 @@ def _obstacle(kinematics: Kinematics, path: Floats) -> str:
     depth = np.where(between_rims, TIP_HEIGHT - _SAG, _ABOVE_RIMS) - pose.tip[:, 2]
     if depth.max() > 0:
         below = "the table" if between_rims[depth.argmax()] else "a rim"
-        return f"the mallet is {1000 * depth.max():.0f} mm too low to clear {below}"
+        return f"the mallet is {math.ceil(1000 * depth.max())} mm too low to clear {below}"
     return ""

@@ -107,7 +107,7 @@ def _stream(role: str, topic: Topic) -> Iterator[Finding]:
     rate = (len(topic.arrivals) - 1) / span if span else 0.0
     quality = "reliable" if topic.publishers[0].reliable else "best effort"
     if rate < least_rate:
-        found = f"{topic.name} runs at {rate:.0f} Hz, expected {least_rate} or more"
+        found = f"{topic.name} runs at {int(rate)} Hz, expected {least_rate} or more"
         yield Finding("error", role, found, remedy)
     else:
         yield Finding("ok", role, f"{topic.name} at {rate:.0f} Hz, {quality}")

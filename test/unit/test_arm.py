@@ -7,7 +7,7 @@ from airhockey_policy.arm import constraints, iiwa
 from airhockey_policy.arm.adapter import Adapter, ArmSettings
 from airhockey_policy.arm.homing import plan_homing
 from airhockey_policy.arm.joint_states import JointReader, JointReading
-from airhockey_policy.arm.kinematics import HOME_TIP, Kinematics
+from airhockey_policy.arm.kinematics import HOME_TIP, Kinematics, joint_velocity
 from airhockey_policy.arm.limiter import Command
 from airhockey_policy.arm.pacing import Pacer
 from airhockey_policy.arm.supervisor import MotionSettings, State, Supervisor
@@ -139,6 +139,26 @@ def test_homing_is_slow_and_clear_of_the_table_or_refused():
         assert (np.abs(np.diff(path, 2, axis=0)) / 0.02**2 < 0.25 * iiwa.ACCELERATION_LIMITS).all()
         assert np.array_equal(path[-1], ARM.home)
     assert 30 < homed < len(starts)
+
+
+def shifted(joints, offset):
+    goal = ARM.pose(joints).tip + offset
+    for _ in range(30):
+        pose = ARM.pose(joints)
+        joints = joints + joint_velocity(pose.jacobian(), (goal - pose.tip) / 2)
+    return joints
+
+
+def test_homing_that_is_stopped_again_and_again_does_not_sink_a_sagging_mallet():
+    command = shifted(ARM.home, (0.24, 0.14, 0))
+    for _ in range(6):
+        command = plan_homing(ARM, shifted(command, (0, 0, -0.003)), 0.25)[10]
+        assert ARM.pose(command).tip[2] == pytest.approx(HOME_TIP[2], abs=0.0005)
+
+
+def test_a_mallet_that_is_barely_too_low_is_not_called_0_mm_too_low():
+    with pytest.raises(AirHockeyError, match="is 1 mm too low"):
+        plan_homing(ARM, shifted(ARM.home, (0, 0, -0.0082)), 0.25)
 
 
 @pytest.mark.parametrize("speeds", [[], [math.nan] * 8])
