@@ -12,6 +12,10 @@ from airhockey_policy.arrays import Floats
 from airhockey_policy.settings import setting
 from airhockey_policy.table.geometry import ticks
 
+# While processes discover each other, Fast DDS's shared memory can hold up a publisher for 333 ms.
+# Discovery is over with its second round of announcements, 3 s after the first.
+_HOLD_UP_MS, _DISCOVERY_S = 500.0, 5.0
+
 
 @dataclass(frozen=True)
 class WatchdogSettings:
@@ -30,6 +34,12 @@ class WatchdogSettings:
     max_clock_jump_ms: float = setting(
         500.0, "Largest step of the ROS clock or the driver's", unit="ms", low=50, high=60_000
     )
+
+    @property
+    def settling_time(self) -> float:
+        """For how many seconds after launch the start-up alone could trip these limits."""
+        tightest = min(self.joint_timeout_ms, self.target_timeout_ms)
+        return _DISCOVERY_S if tightest < _HOLD_UP_MS else 0.0
 
 
 class Watchdog:

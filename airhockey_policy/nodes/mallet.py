@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import time
 from collections.abc import Sequence
 
@@ -39,7 +40,8 @@ class MalletNode(BaseNode[MalletSettings]):
         self._watchdog, self._pacer = Watchdog(settings), Pacer()
         self._arm_settings: ArmSettings | None = None
         self._composed, self._calibrated = composed, False
-        self._arms_itself = settings.simulated_arm
+        delay = 0.0 if settings.lockstep else settings.settling_time
+        self._arms_itself_at = time.monotonic() + delay if settings.simulated_arm else math.inf
         self._target_stamp = 0
         self._announced = ""
         forward = settings.controller == "forward"
@@ -94,7 +96,8 @@ class MalletNode(BaseNode[MalletSettings]):
 
     def _answer_target(self) -> None:
         supervisor = self._supervisor
-        if self._arms_itself and supervisor.state is State.DISARMED and self._arm_settings:
+        waiting = supervisor.state is State.DISARMED and self._arm_settings
+        if waiting and time.monotonic() >= self._arms_itself_at:
             with contextlib.suppress(AirHockeyError):  # The next target is another chance.
                 self._arm()
         if self.settings.lockstep:
@@ -194,6 +197,6 @@ class MalletNode(BaseNode[MalletSettings]):
 
     def _on_stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._stop(f"{topics.STOP} was called")
-        self._arms_itself = False
+        self._arms_itself_at = math.inf
         response.success, response.message = True, self._announced
         return response

@@ -1,7 +1,9 @@
 import pytest
 
+from airhockey_policy.bringup.node_settings import MalletSettings
 from airhockey_policy.bringup.wiring import plan
 from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.settings import updated
 from support.paths import ROOT, needs_ros
 
 pytestmark = needs_ros
@@ -126,6 +128,12 @@ def test_a_real_arm_gets_the_robust_model_and_a_recording_unless_told_otherwise(
         assert "recorder" in parameters(mode)
         assert "recorder" not in parameters(mode, record="False")
     assert set(parameters("sim")) == {"simulator", "tracker", "policy", "mallet"}
+
+
+def test_a_simulated_arm_with_a_real_arms_watchdogs_waits_out_discovery():
+    hil = parameters("hil", arm="sim", puck="real", calibration="identity")["mallet"]
+    assert updated(MalletSettings(), hil).settling_time == 5
+    assert updated(MalletSettings(), parameters("sim")["mallet"]).settling_time == 0
 
 
 def test_scheduling_is_set_node_by_node_and_checked(file):
