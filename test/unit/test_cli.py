@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 
@@ -57,6 +58,16 @@ def test_an_output_never_replaces_an_input(refused, tmp_path):
     (shots := tmp_path / "shots.csv").write_text("x,y,vx,vy\n0.5,0,-2,0\n")
     assert "also an input" in refused("evaluate", "--shots", shots, "--trace", shots)
     assert shots.read_text().startswith("x,y")
+
+
+def test_running_a_model_starts_no_telemetry(tmp_path):
+    # Where onnxruntime has telemetry, it keeps a device identifier and a queue in the user's cache.
+    environment = os.environ | {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    for name in ("ORT_DISABLE_TELEMETRY", "CI"):
+        environment.pop(name, None)
+    script = "from airhockey_policy import Policy; Policy.load('k0')"
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True, timeout=60)
+    assert not list(tmp_path.rglob("*onnxruntime*"))
 
 
 def test_a_missing_extra_is_named():
