@@ -1,6 +1,8 @@
+import fcntl
 import json
 import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,7 @@ from airhockey_policy.errors import AirHockeyError
 from support.models import BAD_MODELS, K0, with_contract
 from support.paths import needs_ros
 from support.rig import lab, resting, shot
+from support.system import AIRHOCKEY, Process
 
 pytestmark = needs_ros
 
@@ -49,7 +52,26 @@ def test_a_swap_waits_for_the_end_of_the_shot_and_the_newer_model_wins(rig, tmp_
     assert rig.run("set", "policy", "model", "k0")[0] == 0
 
 
-def test_a_hundred_swaps_leak_nothing_and_miss_no_tick(rig):
+def test_ticks_are_answered_while_a_model_loads(rig, tmp_path):
+    path = with_contract(tmp_path / "slow.onnx", name="slow")
+    with path.open("rb") as held:
+        # A lease keeps the node inside its `open` until we let go. It tells us with a signal.
+        fcntl.fcntl(held, fcntl.F_SETSIG, signal.SIGURG)
+        try:
+            fcntl.fcntl(held, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+        except OSError as error:
+            pytest.skip(f"no file leases here: {error}")
+        with Process([*AIRHOCKEY, "set", "policy", "model", path], rig.domain) as setter:
+            rig.wait(lambda: fcntl.fcntl(held, fcntl.F_GETLEASE) != fcntl.F_WRLCK)
+            answered = len(rig.targets)
+            rig.wait(lambda: len(rig.targets) >= answered + 25)
+            assert (setter.ended, active(rig)) == (False, "k0")
+            held.close()
+            rig.wait(lambda: setter.ended and active(rig) == "slow")
+    rig.client.set_parameter("policy", "model", "k0")
+
+
+def test_a_hundred_swaps_leak_nothing_and_leave_the_arm_active(rig):
     policy = rig.system.nodes()["policy"]
 
     def usage():
@@ -61,10 +83,9 @@ def test_a_hundred_swaps_leak_nothing_and_miss_no_tick(rig):
             rig.client.set_parameter("policy", "model", str(K0) if number % 2 else "k0")
 
     swap(20)
-    (threads, memory), pucks, targets = usage(), len(rig.pucks), len(rig.targets)
+    threads, memory = usage()
     swap(100)
     rig.ticks(10)
     assert usage()[0] == threads
     assert usage()[1] - memory < 3_000_000
-    assert len(rig.targets) - targets >= 0.9 * (len(rig.pucks) - pucks)
     assert rig.state.startswith("active")

@@ -131,11 +131,14 @@ def test_a_replay_drives_the_policy_and_publishes_no_command(bag, tmp_path):
         rig.puck, rig.driver_silent = lambda: None, True
         with up(rig.domain, "replay", f"bag:={bag}", "model:=kalman") as system:
             rig.wait(lambda: any(abs(target.point.y) > 0.01 for target in rig.targets), 60)
-            assert set(system.nodes()) == {"player", "tracker", "policy"}
+            nodes = system.nodes()
+            os.kill(nodes["player"], signal.SIGSTOP)  # Or the bag may end before the checks do.
+            assert set(nodes) == {"player", "tracker", "policy"}
             assert "/airhockey/joint_trajectory" not in dict(rig.node.get_topic_names_and_types())
             with up(rig.domain, "sim") as second:
                 assert second.wait() == 1
                 assert "/airhockey/mallet already runs" in second.output
+            os.kill(nodes["player"], signal.SIGCONT)
             assert system.wait() == 0
         assert not rig.commands
 
