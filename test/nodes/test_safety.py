@@ -204,8 +204,10 @@ def test_a_real_puck_meets_the_simulated_arm(tmp_path):
     with lab(tmp_path, *arguments, mode="hil") as rig:
         rig.wait(lambda: rig.state.startswith("active"))
         for number, y in enumerate((0.0, 0.092), 1):
-            rig.puck = shot(y=y, vy=0.0)
-            rig.wait(lambda: f"Shot {number}/2" in rig.system.output)  # noqa: B023
+            for _ in range(4):  # A throw can pass unseen during discovery or a stall.
+                rig.puck = shot(y=y, vy=0.0)
+                if rig.client.spin(8, lambda: f"Shot {number}/2" in rig.system.output):  # noqa: B023
+                    break
         assert "Shot 1/2: returned" in rig.system.output
         assert "Shot 2/2: conceded" in rig.system.output
         assert not rig.commands
