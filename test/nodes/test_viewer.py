@@ -102,8 +102,14 @@ def test_markers_show_the_truth_a_blackout_and_where_the_puck_may_cross(tmp_path
         rig.wait(lambda: {"arm", "puck"} <= set(shown) and shown["puck"].pose.position.y < -0.199)
         assert {marker.header.frame_id for marker in shown.values()} == {"table"}
         assert shown["mallet"].pose.position.x == pytest.approx(-0.86, abs=0.002)
-        rig.puck = shot(vx=-0.7)
-        rig.wait(lambda: any(name.startswith("crossing") for name in shown))
+
+        def both_drawn():
+            return "puck" in shown and any(name.startswith("crossing") for name in shown)
+
+        for _ in range(6):  # A throw can pass unseen during discovery or a stall.
+            rig.puck = shot(vx=-0.7)
+            if rig.client.spin(5, both_drawn):
+                break
+        assert both_drawn()
         assert "BLACKOUT" in shown["status"].text
-        assert "puck" in shown
         assert "seen" not in shown
