@@ -8,7 +8,7 @@ import pytest
 from airhockey_policy.arm import iiwa
 from airhockey_policy.arm.kinematics import Kinematics
 from support.paths import needs_ros
-from support.rig import IIWA_ROS2, LBR, lab, resting, shot
+from support.rig import IIWA_ROS2, LBR, lab, resting
 
 pytestmark = needs_ros
 
@@ -204,10 +204,9 @@ def test_a_real_puck_meets_the_simulated_arm(tmp_path):
     with lab(tmp_path, *arguments, mode="hil") as rig:
         rig.wait(lambda: rig.state.startswith("active"))
         for number, y in enumerate((0.0, 0.092), 1):
-            for _ in range(4):  # A throw can pass unseen during discovery or a stall.
-                rig.puck = shot(y=y, vy=0.0)
-                if rig.client.spin(8, lambda: f"Shot {number}/2" in rig.system.output):  # noqa: B023
-                    break
+            rig.throw_until(
+                lambda n=number: f"Shot {n}/2" in rig.system.output, throws=4, seconds=8, y=y, vy=0
+            )
         assert "Shot 1/2: returned" in rig.system.output
         assert "Shot 2/2: conceded" in rig.system.output
         assert not rig.commands

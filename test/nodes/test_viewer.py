@@ -8,7 +8,7 @@ import socket
 import pytest
 
 from support.paths import needs_ros
-from support.rig import lab, resting, shot
+from support.rig import lab, resting
 from support.system import private_domain, up
 
 pytestmark = needs_ros
@@ -106,10 +106,6 @@ def test_markers_show_the_truth_a_blackout_and_where_the_puck_may_cross(tmp_path
         def both_drawn():
             return "puck" in shown and any(name.startswith("crossing") for name in shown)
 
-        for _ in range(6):  # A throw can pass unseen during discovery or a stall.
-            rig.puck = shot(vx=-0.7)
-            if rig.client.spin(5, both_drawn):
-                break
-        assert both_drawn()
+        rig.throw_until(both_drawn, throws=6, seconds=5, vx=-0.7)
         assert "BLACKOUT" in shown["status"].text
         assert "seen" not in shown

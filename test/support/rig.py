@@ -139,6 +139,14 @@ class Rig:
             count = len(self.commands)
             self.client.spin(0.25)
 
+    def throw_until(self, condition, throws, seconds, **path):
+        """Repeat a shot, since one can pass unseen during discovery or a stall."""
+        for _ in range(throws):
+            self.puck = shot(**path)
+            if self.client.spin(seconds, condition):
+                break
+        assert condition(), f"{throws} throws went unseen; the mallet is {self.state!r}"
+
     def start_moving(self):
         self.puck = shot()
         self.wait(
