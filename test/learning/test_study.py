@@ -33,7 +33,7 @@ def test_smoke_study_survives_a_kill_and_never_mixes_or_overwrites(tmp_path, ref
         wait_for(lambda: not any(map(is_running, workers)))
     kept = {path: path.stat().st_mtime_ns for path in folder.glob("jobs/*.npz")}
     with Process([*AIRHOCKEY, *words], 0) as study:
-        assert study.wait(240) == 0
+        assert study.wait() == 0
     assert kept == {path: path.stat().st_mtime_ns for path in kept}
 
     tables = json.loads((folder / "results.json").read_text())["tables"]

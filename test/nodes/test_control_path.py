@@ -69,7 +69,7 @@ def test_compose_gives_the_same_outcomes_in_lockstep(tmp_path):
             private_domain() as domain,
             up(domain, "sim", *arguments, f"results:={results}") as run,
         ):
-            assert run.wait(120) == 0
+            assert run.wait() == 0
         runs.append(json.loads(results.read_text()))
     assert runs[0] == runs[1]
     assert 0 < runs[0]["saves"] < 8
@@ -92,7 +92,7 @@ def test_compose_keeps_topics_parameters_and_braking(tmp_path):
 def test_the_benchmark_times_every_pipeline():
     command = [*AIRHOCKEY, "bench", "--only", "latency", "--ticks", 60, "--json"]
     with private_domain() as domain, Process(command, domain) as process:
-        assert process.wait(180) == 0
+        assert process.wait() == 0
         figures = json.loads(process.output.splitlines()[-1])["latency"]
     assert set(figures) == {"relay", "nodes", "composed"}
     for own in figures.values():

@@ -59,7 +59,7 @@ def test_a_remote_tracker_works_and_a_cut_link_stops_the_arm(hosts):
         env=os.environ | environment,
         capture_output=True,
         text=True,
-        timeout=150,
+        timeout=300,
     )
     assert result.returncode == 0, result.stdout + result.stderr
     assert "after the cut: stopped: targets are stale" in result.stdout

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.skipif(
 def launch(folder, *arguments):
     command = ["ros2", "launch", "airhockey_policy", "sim.launch.py", *arguments]
     with private_domain() as domain, Process(command, domain, cwd=folder) as process:
-        return process.wait(120), process.output
+        return process.wait(), process.output
 
 
 def test_ros2_launch_plays_the_shots(tmp_path):

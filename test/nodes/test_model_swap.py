@@ -10,7 +10,7 @@ import pytest
 from airhockey_policy.errors import AirHockeyError
 from support.models import BAD_MODELS, K0, with_contract
 from support.paths import needs_ros
-from support.rig import lab, resting, shot
+from support.rig import lab, resting
 from support.system import AIRHOCKEY, Process
 
 pytestmark = needs_ros
@@ -39,8 +39,7 @@ def test_a_bad_model_is_refused_in_the_reply(rig, tmp_path, kind):
 
 def test_a_swap_waits_for_the_end_of_the_shot_and_the_newer_model_wins(rig, tmp_path):
     older, newer = (with_contract(tmp_path / f"{n}.onnx", name=n) for n in ("older", "newer"))
-    rig.puck = shot(vx=-0.6, vy=0.0)
-    rig.wait(lambda: rig.targets[-1].point.x != -0.86)
+    rig.throw_until(lambda: rig.targets[-1].point.x != -0.86, throws=6, seconds=5, vx=-0.6, vy=0)
     for path in (older, newer):
         rig.client.set_parameter("policy", "model", str(path))
     rig.ticks(3)

@@ -26,7 +26,7 @@ def bag(tmp_path_factory):
     arguments = "shots:=wild_validation", "count:=5", "lockstep:=true", "noise_mm:=3"
     outputs = f"record:={folder}/bag", f"results:={folder}/results.json"
     with private_domain() as domain, up(domain, "sim", *arguments, *outputs) as system:
-        assert system.wait(120) == 0
+        assert system.wait() == 0
     return folder / "bag"
 
 
@@ -130,7 +130,7 @@ def test_a_replay_drives_the_policy_and_publishes_no_command(bag, tmp_path):
     with rig_only() as rig:
         rig.puck, rig.driver_silent = lambda: None, True
         with up(rig.domain, "replay", f"bag:={bag}", "model:=kalman") as system:
-            rig.wait(lambda: any(abs(target.point.y) > 0.01 for target in rig.targets), 60)
+            rig.wait(lambda: any(abs(target.point.y) > 0.01 for target in rig.targets))
             nodes = system.nodes()
             os.kill(nodes["player"], signal.SIGSTOP)  # Or the bag may end before the checks do.
             assert set(nodes) == {"player", "tracker", "policy"}

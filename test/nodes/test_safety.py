@@ -131,7 +131,7 @@ class TestFaults:
         rig.arm()
         commands = np.array(rig.commands)
         assert np.abs(commands[0] - start).max() < 0.002
-        assert np.abs(np.diff(commands, axis=0)).max() <= 0.5 * 0.02 + 1e-9
+        assert rig.differences(1).max() <= 0.5 * 0.02 + 1e-9
         assert Kinematics().pose(commands).tip[:, 2].min() > 0.056
         assert np.allclose(commands[-1], iiwa.HOME_POSE)
 
@@ -181,9 +181,7 @@ def test_a_dead_policy_brakes_and_ends_the_run(tmp_path):
         rig.wait_for_silence()
         assert rig.system.wait() == 1
         rig.assert_braked_within_limits()
-        assert (
-            np.abs(np.diff(rig.commands, axis=0)) <= 0.6 * 0.85 * iiwa.SPEED_LIMITS * 0.02
-        ).all()
+        assert (rig.differences(1) <= 0.6 * 0.85 * iiwa.SPEED_LIMITS * 0.02).all()
 
 
 def test_virtual_shots_meet_the_real_arm(tmp_path):

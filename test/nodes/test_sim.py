@@ -26,7 +26,7 @@ def test_lockstep_gives_the_outcomes_of_evaluate(domain, tmp_path, cli):
     shots.write_text("\n".join(["x,y,vx,vy", *rows]))
     arguments = (f"shots:={shots}", "count:=40", "lockstep:=true", f"results:={results}")
     with up(domain, "sim", *arguments, "blackout_ms:=400.0") as system:
-        assert system.wait(240) == 0
+        assert system.wait() == 0
     graph = json.loads(results.read_text())
     output = cli("evaluate", "--shots", shots, "--blackout-ms", 400, "--json")[1]
     offline = json.loads(output.splitlines()[-1])
@@ -58,7 +58,7 @@ def test_a_tripped_driver_guard_ends_the_run_and_says_so(domain):
         connect("/", domain) as client,
     ):
         publisher = client.node.create_publisher(JointTrajectory, "/joint_trajectory", 1)
-        wait_for(lambda: publisher.publish(leap) or simulator.ended, 60)
+        wait_for(lambda: publisher.publish(leap) or simulator.ended)
         assert simulator.wait() == 2
         assert "the simulated driver's position or speed guard" in simulator.output
 

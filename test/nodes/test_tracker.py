@@ -6,7 +6,7 @@ import pytest
 
 from airhockey_policy.errors import AirHockeyError
 from support.paths import needs_ros
-from support.rig import lab, resting, rig_only, shot
+from support.rig import lab, resting, rig_only
 from support.system import AIRHOCKEY, Process
 
 pytestmark = needs_ros
@@ -74,10 +74,13 @@ class TestMotionCapture:
         assert 0.003 < np.std([point[0] for point in rig.ticks(50) if point]) < 0.007
         rig.client.set_parameter("tracker", "noise_mm", 0)
         rig.client.set_parameter("tracker", "blackout_ms", 400)
-        rig.puck = shot()
-        pattern = "".join("-" if point is None else "o" for point in rig.ticks(50))
+        rig.pucks.clear()
+
+        def hidden_for_20_ticks():
+            return f"o{'-' * 20}" in "".join("o" if m.poses else "-" for m in rig.pucks)
+
+        rig.throw_until(hidden_for_20_ticks, throws=6, seconds=1)
         rig.client.set_parameter("tracker", "blackout_ms", 0.0)
-        assert f"o{'-' * 20}" in pattern
 
     def test_bad_changes_are_refused_with_a_reason(self, rig):
         with pytest.raises(AirHockeyError, match="blackout_ms is -5, expected a number from 0"):

@@ -60,7 +60,7 @@ def test_the_viewer_cannot_arm_and_neither_a_stuck_browser_nor_its_crash_stops_c
     from websockets.sync.client import connect
 
     with lab(tmp_path, "calibration:=identity", "viewer:=true") as rig:
-        rig.wait(lambda: "Live view: " in rig.system.output, 60)
+        rig.wait(lambda: "Live view: " in rig.system.output)
         url = address(rig.system)
         rig.wait(lambda: ("viewer", "/airhockey") in rig.node.get_node_names_and_namespaces())
 

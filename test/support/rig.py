@@ -1,8 +1,10 @@
 """A stand-in for a lab's arm driver and motion capture, run inside the test's own process."""
 
 import contextlib
+import functools
 import itertools
 import math
+import os
 import time
 
 import numpy as np
@@ -11,7 +13,7 @@ from airhockey_policy.arm import constraints, iiwa
 from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.message_fields import puck_position
-from support.system import AIRHOCKEY, Process, parameter_file, private_domain, up
+from support.system import AIRHOCKEY, HANG_SECONDS, Process, parameter_file, private_domain, up
 
 LBR = {
     "names": [f"lbr_A{number}" for number in range(1, 8)],
@@ -75,15 +77,18 @@ class Rig:
         self.puck = resting(0.5, 0.0)
         self.messages, self.commands, self.pucks, self.targets = [], [], [], []
         self.state, self.contract, self.diagnostics = "", "", {}
-        self._count = itertools.count()
+        self._count, self._numbers = itertools.count(), []
         self._kinds = JointState, PointStamped if point else PoseStamped
         node = self.node
         self._states = node.create_publisher(JointState, driver["states"], 1)
         self._sensor = node.create_publisher(
             self._kinds[1], "puck/raw", wire.SENSOR if point else 10
         )
-        node.create_subscription(JointTrajectory, driver["trajectory"], self._on_command, 100)
-        node.create_subscription(Float64MultiArray, driver["forward"], self._on_command, 100)
+        on_command = self._on_command
+        if os.environ.get("ROS_DISTRO") == "humble":  # Its callbacks get the message alone.
+            on_command = functools.partial(on_command, info=None)
+        node.create_subscription(JointTrajectory, driver["trajectory"], on_command, 100)
+        node.create_subscription(Float64MultiArray, driver["forward"], on_command, 100)
         node.create_subscription(PoseArray, "puck", lambda m: self.pucks.append(m), 100)
         node.create_subscription(
             PointStamped, "mallet/target", lambda m: self.targets.append(m), 100
@@ -94,8 +99,8 @@ class Rig:
         node.create_timer(0.01, self._drive)
         node.create_timer(1 / sensor_hz, lambda: self.send_puck(self.puck()))
 
-    def wait(self, condition, seconds=30):
-        assert self.client.spin(seconds, condition), f"timed out; the mallet is {self.state!r}"
+    def wait(self, condition):
+        assert self.client.spin(HANG_SECONDS, condition), f"timed out; the mallet is {self.state!r}"
 
     def ticks(self, count):
         """Return the tracker's next positions, None where hidden."""
@@ -106,7 +111,7 @@ class Rig:
     def run(self, *words):
         """Run `airhockey` while the stand-ins keep going."""
         with Process([*AIRHOCKEY, *words], self.domain) as process:
-            self.wait(lambda: process.ended, 60)
+            self.wait(lambda: process.ended)
             return process.wait(), process.output
 
     def refusal(self):
@@ -144,22 +149,27 @@ class Rig:
         for _ in range(throws):
             self.puck = shot(**path)
             if self.client.spin(seconds, condition):
-                break
-        assert condition(), f"{throws} throws went unseen; the mallet is {self.state!r}"
+                return
+        raise AssertionError(f"{throws} throws went unseen; the mallet is {self.state!r}")
 
     def start_moving(self):
-        self.puck = shot()
-        self.wait(
-            lambda: len(self.commands) > 2 and np.ptp(self.commands[-2:], axis=0).max() > 0.004
-        )
+        def moving():
+            return len(self.commands) > 2 and np.ptp(self.commands[-2:], axis=0).max() > 0.004
+
+        self.throw_until(moving, throws=6, seconds=5)
+
+    def differences(self, order):
+        """Of commands that were sent one after another. DDS drops some if we are held up."""
+        commands, numbers = np.array(self.commands), self._numbers[-len(self.commands) :]
+        runs = np.split(commands, np.flatnonzero(np.diff(numbers) != 1) + 1)
+        assert len(runs) <= 2, f"commands went missing more than once: {numbers}"
+        return np.abs(np.concatenate([np.diff(run, order, axis=0) for run in runs]))
 
     def assert_braked_within_limits(self, period=0.02):
         commands = np.array(self.commands)
         assert np.array_equal(commands[-1], commands[-2])
-        assert (np.abs(np.diff(commands, axis=0)) <= 0.851 * iiwa.SPEED_LIMITS * period).all()
-        assert (
-            np.abs(np.diff(commands, 2, axis=0)) <= iiwa.ACCELERATION_LIMITS * 0.02 * period
-        ).all()
+        assert (self.differences(1) <= 0.851 * iiwa.SPEED_LIMITS * period).all()
+        assert (self.differences(2) <= iiwa.ACCELERATION_LIMITS * 0.02 * period).all()
         assert constraints.clearances(commands, Kinematics().pose(commands)).min() >= 0
 
     def send_puck(self, position, age=0.0):
@@ -195,7 +205,8 @@ class Rig:
         message.velocity = speeds[self.velocities]
         self._states.publish(message)
 
-    def _on_command(self, message):
+    def _on_command(self, message, info):
+        self._numbers.append(info["publication_sequence_number"] if info else len(self._numbers))
         self.goal = np.array(
             message.data if hasattr(message, "data") else message.points[0].positions
         )

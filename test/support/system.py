@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import re
 import signal
 import socket
 import subprocess
@@ -12,19 +13,37 @@ import time
 from pathlib import Path
 
 AIRHOCKEY = [sys.executable, "-m", "airhockey_policy"]
+# Waits end a hang. They say nothing about speed, so a slow and busy machine must fit in them.
+HANG_SECONDS = 180
 
 
 @contextlib.contextmanager
 def private_domain():
+    """The shared-memory port of a killed node holds up the domain's next user for a second."""
     for domain in random.sample(range(20, 100), 80):
         with socket.socket(socket.AF_UNIX) as claim:
             try:
                 claim.bind(f"\0airhockey-test-domain-{domain}")
             except OSError:
                 continue
-            yield domain
+            if shared_ports(domain):
+                continue
+            try:
+                yield domain
+            finally:
+                for path in shared_ports(domain):
+                    path.unlink(missing_ok=True)
             return
-    raise RuntimeError("no free DDS domain")
+    raise RuntimeError("no free DDS domain: each is in use, or has ports left in /dev/shm")
+
+
+def shared_ports(domain):
+    """Fast DDS's files for the 250 ports that RTPS gives to a domain."""
+    ports = {
+        path: int(re.search(r"_port(\d+)", path.name)[1])
+        for path in Path("/dev/shm").glob("*fast*_port[0-9]*")
+    }
+    return [path for path, port in ports.items() if (port - 7400) // 250 == domain]
 
 
 def is_running(pid):
@@ -34,8 +53,8 @@ def is_running(pid):
         return False
 
 
-def wait_for(condition, seconds=30):
-    deadline = time.monotonic() + seconds
+def wait_for(condition):
+    deadline = time.monotonic() + HANG_SECONDS
     while not condition():
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.02)
@@ -78,12 +97,18 @@ class Process:
     def ended(self):
         return self.popen.poll() is not None
 
-    def wait(self, seconds=60):
-        return self.popen.wait(seconds)
+    def wait(self):
+        self._follow(lambda: False)
+        return self.popen.returncode
 
     def wait_for_output(self, text):
-        wait_for(lambda: text in self.output or self.ended, 60)
+        self._follow(lambda: text in self.output)
         assert text in self.output
+
+    def _follow(self, condition):
+        """Wait for `condition` or the end. A process that keeps reporting has not hung."""
+        while not (condition() or self.ended):
+            wait_for(lambda seen=self.output: self.ended or self.output != seen)
 
     def nodes(self):
         """The process id of each node that `airhockey up` has started."""

@@ -20,7 +20,7 @@ with rig_only() as rig, contextlib.ExitStack() as stack:
             remote = ["ip", "netns", "exec", sensor_host, "unshare", "--mount", *SEPARATE_MEMORY]
             command, environment = remote + command, {"ROS_STATIC_PEERS": robot_address}
         stack.enter_context(Process(command, rig.domain, **environment))
-    rig.wait(lambda: rig.targets and rig.state and any(rig.ticks(5)), 60)
+    rig.wait(lambda: rig.targets and rig.state and any(rig.ticks(5)))
     rig.arm()
     rig.start_moving()
     subprocess.run(["ip", "link", "set", "wire", "down"], check=True, timeout=10)
