@@ -6,6 +6,8 @@ PYTEST := -m pytest --numprocesses 3 --dist loadscope
 # These environments hold their own ROS. A sourced one must not mix with it.
 unexport PYTHONPATH AMENT_PREFIX_PATH ROS_DISTRO RMW_IMPLEMENTATION _ROS_WHEELS_BOOTSTRAP_COMPLETE
 export LD_LIBRARY_PATH := $(shell echo "$$LD_LIBRARY_PATH" | tr : '\n' | grep -v '^/opt/ros/' | paste -sd:)
+# The tests start hundreds of processes, which must not each compile the same modules.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint test-kilted test-jazzy install
 .NOTPARALLEL:
@@ -16,6 +18,8 @@ demo: .venv/.demo
 install: .venv/.all
 
 # The node tests mostly wait, so Jazzy's run while the larger environment installs and lints.
+# Compiling only what gets imported shortens both installations.
+test: export PIP_COMPILE := 0
 test:
 	$(MAKE) test-jazzy & other=$$!; $(MAKE) lint; code=$$?; wait $$other && exit $$code
 	$(MAKE) test-kilted
