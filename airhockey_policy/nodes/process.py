@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+import signal
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +18,8 @@ from airhockey_policy.nodes.loop import Loop
 
 # How long a thread that loads a model may keep the interpreter from a tick.
 _SWITCH_INTERVAL = 0.0005
+# A node that hung while leaving DDS would keep its name from the next run. SIGALRM ends it.
+EXIT_SECONDS = 10
 
 
 def spin(create: Callable[[Loop], object], signals: list[int], parent: int) -> int:
@@ -42,6 +45,7 @@ def spin(create: Callable[[Loop], object], signals: list[int], parent: int) -> i
             loop.run(ended)
         finally:
             codes = [node.finish(signals[0] if signals else None) for node in nodes]
+            signal.alarm(EXIT_SECONDS)
             loop.close()
         return int(max(codes))
     finally:

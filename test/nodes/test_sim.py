@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,7 @@ def domain():
         yield number
 
 
+@pytest.mark.long
 def test_lockstep_gives_the_outcomes_of_evaluate(domain, tmp_path, cli):
     # Wide shots as well, so that there are failures to agree on.
     rows = [f"{s.x},{s.y},{s.vx},{s.vy}" for s in load_shots("validation")[:34]]
@@ -113,3 +115,27 @@ def test_a_node_started_by_hand_refuses_bad_parameters(domain, node, parameter, 
         assert process.wait() == 2
         assert cause in process.output
         assert "Traceback" not in process.output
+
+
+HANGS_ON_EXIT = """
+import os, threading
+from airhockey_policy.nodes import process
+from airhockey_policy.nodes.tracker import TrackerNode
+
+class Stuck(TrackerNode):
+    def finish(self, signal_number):
+        print("finished", flush=True)
+        return 0
+
+    def destroy_node(self):
+        threading.Event().wait()
+
+process.EXIT_SECONDS = 1
+process.spin(Stuck, [2], os.getppid())
+"""
+
+
+def test_a_node_that_hangs_after_its_last_work_is_ended(domain):
+    with Process([sys.executable, "-c", HANGS_ON_EXIT], domain) as node:
+        assert node.wait() == -signal.SIGALRM
+        assert "finished" in node.output
