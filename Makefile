@@ -21,7 +21,7 @@ install: .venv/.all
 # Compiling only what gets imported shortens both installations.
 test: export PIP_COMPILE := 0
 test:
-	$(MAKE) test-jazzy & other=$$!; $(MAKE) lint; code=$$?; wait $$other && exit $$code
+	$(MAKE) test-jazzy SELECT="not long" & other=$$!; $(MAKE) lint; code=$$?; wait $$other && exit $$code
 	$(MAKE) test-kilted
 
 lint: .venv/.all
@@ -34,7 +34,7 @@ test-kilted: .venv/.all
 
 ifeq ($(shell uname -sm),Linux x86_64)
 test-jazzy: .venv-jazzy/.all
-	.venv-jazzy/bin/python $(PYTEST) test/nodes
+	.venv-jazzy/bin/python $(PYTEST) -m "$(SELECT)" test/nodes
 else
 test-jazzy:
 	@echo "Skipping the node tests on Jazzy: the ROS wheels exist for Linux x86-64 only."

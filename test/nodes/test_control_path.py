@@ -60,6 +60,7 @@ def test_what_we_serialise_is_what_rclpy_reads():
     assert cdr.read_point(big_endian) == (1_000_000_002, "t", (4, 5, 6))
 
 
+@pytest.mark.long
 def test_compose_gives_the_same_outcomes_in_lockstep(tmp_path):
     runs = []
     for compose in ("false", "true"):
