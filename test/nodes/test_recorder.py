@@ -12,7 +12,7 @@ from mcap_ros2.decoder import DecoderFactory
 
 from support import bags
 from support.paths import needs_ros
-from support.rig import lab, rig_only
+from support.rig import OUTLASTS_A_KILL, lab, rig_only
 from support.system import is_running, private_domain, up
 
 pytestmark = needs_ros
@@ -145,7 +145,7 @@ def test_a_replay_drives_the_policy_and_publishes_no_command(bag, tmp_path):
 
 def test_robot_records_by_default_and_a_kill_leaves_a_whole_bag(tmp_path, monkeypatch, cli):
     monkeypatch.setenv("ROS_HOME", str(tmp_path))
-    with lab(tmp_path, "calibration:=identity", "record:=true") as rig:
+    with lab(tmp_path, "calibration:=identity", "record:=true", parameters=OUTLASTS_A_KILL) as rig:
         rig.wait(lambda: list(tmp_path.glob("airhockey_bags/*/metadata.yaml")))
         (bag,) = tmp_path.glob("airhockey_bags/*")
 

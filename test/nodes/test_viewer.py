@@ -8,7 +8,7 @@ import socket
 import pytest
 
 from support.paths import needs_ros
-from support.rig import lab, resting
+from support.rig import OUTLASTS_A_KILL, lab, resting
 from support.system import private_domain, up
 
 pytestmark = needs_ros
@@ -59,7 +59,7 @@ def test_the_viewer_cannot_arm_and_neither_a_stuck_browser_nor_its_crash_stops_c
     from websockets.exceptions import InvalidStatus
     from websockets.sync.client import connect
 
-    with lab(tmp_path, "calibration:=identity", "viewer:=true") as rig:
+    with lab(tmp_path, "calibration:=identity", "viewer:=true", parameters=OUTLASTS_A_KILL) as rig:
         rig.wait(lambda: "Live view: " in rig.system.output)
         url = address(rig.system)
         rig.wait(lambda: ("viewer", "/airhockey") in rig.node.get_node_names_and_namespaces())

@@ -34,6 +34,8 @@ PATIENT = {
     "following_window_ms": 1500,
     "max_clock_jump_ms": 2000,
 }
+# A killed process can hold up the others in DDS's shared memory for a second.
+OUTLASTS_A_KILL = {"joint_timeout_ms": 3000, "target_timeout_ms": 3000, "following_window_ms": 3000}
 _SHUFFLED = [4, 0, 6, 2, 1, 5, 3]
 
 
