@@ -85,7 +85,7 @@ def play(options, folder, domain):
                 sizes = {name: resident_megabytes(pid) for name, pid in robot.nodes().items()}
                 memory.append({"minute": round(minutes), **sizes})
             with contextlib.suppress(subprocess.TimeoutExpired):
-                driver.wait(0.5)
+                driver.popen.wait(0.5)
         if driver.wait():
             sys.exit(f"The run ended early: {driver.output.strip().splitlines()[-1]}")
         stops = [line.partition("stopped: ")[2] for line in log.splitlines()]
