@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from airhockey_policy.table.physics import Physics
 from airhockey_policy.tracking.kalman import Belief, PuckFilter
 
 _PATHS = 256
+_PLAN = Interception(reach_y=0.3, push_time=0.15, window=0.1)
 
 
 @dataclass(frozen=True)
@@ -22,10 +23,10 @@ class KalmanTuning:
     """Chosen on `wild_validation` by benchmarks/tune_kalman.py."""
 
     noise: float = 0.005
-    wander: float = 0.01
-    bounce_spread: float = 0.08
+    wander: float = 0.03
+    bounce_spread: float = 0.14
     rim_restitution: float = 0.78
-    interception: Interception = field(default_factory=Interception)
+    interception: Interception = _PLAN
 
 
 class Kalman:
