@@ -70,7 +70,7 @@ setup(
     entry_points={
         "console_scripts": [
             f"airhockey = {NAME}.cli.main:main",
-            *(f"{node}_node = {NAME}.nodes.main:{node}" for node in NODES),
+            *(f"{node}_node = {NAME}.cli.node:{node}" for node in NODES),
         ]
     },
     zip_safe=False,

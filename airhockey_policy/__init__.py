@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+import sys
 from typing import TYPE_CHECKING, Any
 
 from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.moved import MovedModules
 
 if TYPE_CHECKING:
     from airhockey_policy.policy.runtime import Policy
@@ -15,6 +17,7 @@ __all__ = ["AirHockeyError", "Policy"]
 
 # onnxruntime reports usage to Microsoft unless this is set before its first import.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+sys.meta_path.append(MovedModules())
 
 
 def __getattr__(name: str) -> Any:

@@ -36,7 +36,7 @@ def driver_command(options, results):
     names = ",".join(f"lbr_A{number}" for number in range(1, 8))
     parameters = {"drive": "lagging", "joint_names": names, "results": results}
     parameters |= {"count": options.count, "shots": options.shots}
-    words = [sys.executable, "-m", "airhockey_policy.nodes.main", "simulator", "--ros-args"]
+    words = [sys.executable, "-m", "airhockey_policy.cli.node", "simulator", "--ros-args"]
     for flag, values in (("-r", REMAPS), ("-p", parameters)):
         words += [word for name, value in values.items() for word in (flag, f"{name}:={value}")]
     return words

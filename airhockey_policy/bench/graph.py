@@ -15,8 +15,8 @@ import numpy as np
 
 from airhockey_policy.arrays import Floats
 from airhockey_policy.bench.pipelines import Pipeline, Variant
+from airhockey_policy.bench.probe import Probe, Trace, probing
 from airhockey_policy.bringup.wiring import local_discovery
-from airhockey_policy.nodes.probe import Probe, Trace, probing
 from airhockey_policy.table.geometry import PERIOD
 
 _LATE_MS = 1000 * PERIOD

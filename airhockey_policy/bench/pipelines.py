@@ -103,6 +103,6 @@ class Pipeline:
         plan = wiring.plan("robot", arguments)
         commands = {node.name: processes.command_line(plan, node) for node in plan.processes()}
         if self.variant.relay:
-            relay = [sys.executable, "-m", "airhockey_policy.nodes.relay", self.namespace]
+            relay = [sys.executable, "-m", "airhockey_policy.bench.relay", self.namespace]
             commands = {hop: [*relay, hop] for hop in RELAY_HOPS}
         return commands, os.environ | plan.environment

@@ -16,7 +16,7 @@ _POLL = 0.05
 
 def command_line(plan: Plan, node: ProcessPlan) -> list[str]:
     """Run the module behind the node's executable, wherever the install put the script."""
-    module = [sys.executable, "-m", "airhockey_policy.nodes.main", node.name]
+    module = [sys.executable, "-m", "airhockey_policy.cli.node", node.name]
     return [*module, "--ros-args", "-r", f"__ns:={plan.namespace}", *node.arguments]
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from airhockey_policy import topics
-from airhockey_policy.bringup.node_settings import MountSettings, PlayerSettings
+from airhockey_policy.arm.mount import MountSettings
+from airhockey_policy.bringup.node_settings import PlayerSettings
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.recording import messages
 from airhockey_policy.recording.options import TopicOptions

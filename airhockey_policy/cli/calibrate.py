@@ -58,8 +58,8 @@ def _calibrate(options: Namespace) -> None:
 
 def _measure(settings: SensorSettings, namespace: str, output: Path) -> tuple[Floats, Floats]:
     """Walk the user through the places. The readings are kept, whatever becomes of the fit."""
-    from airhockey_policy.nodes.client import connect
-    from airhockey_policy.nodes.sensors import StillPuck
+    from airhockey_policy.ros.client import connect
+    from airhockey_policy.ros.sensors import StillPuck
 
     require_name("--puck-topic", settings.puck_topic)
     record = unused_name(output.with_suffix(".points.csv"))

@@ -46,9 +46,9 @@ def _add_play_options(parser: Parser) -> None:
 
 def _evaluate(options: Namespace) -> None:
     from airhockey_policy.evaluation.episodes import episodes_for, play
-    from airhockey_policy.evaluation.results import Score
     from airhockey_policy.policy.catalogue import load_defender
     from airhockey_policy.simulation.shots import load_shots
+    from airhockey_policy.table.score import Score
 
     faults = settings_from(options, FaultSettings())
     physics = settings_from(options, Physics())

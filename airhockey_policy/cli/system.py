@@ -18,7 +18,7 @@ from airhockey_policy.settings import convert_all, describe
 from airhockey_policy.topics import ARM, STOP
 
 if TYPE_CHECKING:
-    from airhockey_policy.nodes.client import Client
+    from airhockey_policy.ros.client import Client
 
 
 def register(commands: Parser) -> None:
@@ -50,7 +50,7 @@ def _up(options: Namespace) -> int:
 
 
 def _connect(options: Namespace) -> AbstractContextManager[Client]:
-    from airhockey_policy.nodes.client import connect
+    from airhockey_policy.ros.client import connect
 
     return connect(absolute_namespace(options.namespace))
 
@@ -78,8 +78,8 @@ def _stop(options: Namespace) -> None:
 
 
 def _doctor(options: Namespace) -> int:
-    from airhockey_policy.bringup.checks import examine
-    from airhockey_policy.nodes.survey import survey
+    from airhockey_policy.doctor.checks import examine
+    from airhockey_policy.doctor.survey import survey
 
     with _connect(options) as client:
         findings = list(examine(survey(client)))

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from airhockey_policy.arrays import Floats
-from airhockey_policy.evaluation.results import Score
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.simulation.drives import DRIVER_LAG_MS
 from airhockey_policy.simulation.task import DefenceTask, Episode
 from airhockey_policy.table.outcomes import Outcome
 from airhockey_policy.table.physics import Physics
+from airhockey_policy.table.score import Score
 from airhockey_policy.table.splits import Shot
 from airhockey_policy.tracking.faults import FaultSettings
 

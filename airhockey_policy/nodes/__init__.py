@@ -1,1 +1,1 @@
-"""The ROS 2 nodes. The only package that imports rclpy."""
+"""The ROS 2 nodes, one to a file."""

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from airhockey_policy.nodes.loop import Loop
 from airhockey_policy.nodes.mallet import MalletNode
 from airhockey_policy.nodes.policy import PolicyNode
 from airhockey_policy.nodes.tracker import TrackerNode
+from airhockey_policy.ros.loop import Loop
 
 
 class ComposedNode:

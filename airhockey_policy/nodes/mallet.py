@@ -18,12 +18,12 @@ from airhockey_policy.arm.supervisor import State, Supervisor
 from airhockey_policy.arm.watchdog import Watchdog
 from airhockey_policy.bringup.node_settings import MalletSettings
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.nodes import cdr, wire
-from airhockey_policy.nodes.base import ERROR, OK, WARN, BaseNode, Status
-from airhockey_policy.nodes.command_output import ForwardOutput, TrajectoryOutput
-from airhockey_policy.nodes.joint_input import JointInput
-from airhockey_policy.nodes.loop import Loop
 from airhockey_policy.policy.contract import Contract
+from airhockey_policy.ros import cdr, wire
+from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status
+from airhockey_policy.ros.command_output import ForwardOutput, TrajectoryOutput
+from airhockey_policy.ros.joint_input import JointInput
+from airhockey_policy.ros.loop import Loop
 from airhockey_policy.table.geometry import PERIOD
 
 _LEVELS = {State.DISARMED: WARN, State.HOMING: OK, State.ACTIVE: OK, State.STOPPED: ERROR}

@@ -9,10 +9,10 @@ from visualization_msgs.msg import Marker, MarkerArray
 from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import DisplaySettings
 from airhockey_policy.display.scene import ARM, ARM_WIDTHS, Shape, moving_shapes, table_shapes
-from airhockey_policy.nodes import wire
-from airhockey_policy.nodes.base import OK, BaseNode, Status
-from airhockey_policy.nodes.loop import Loop
-from airhockey_policy.nodes.watcher import Watcher
+from airhockey_policy.ros import wire
+from airhockey_policy.ros.base import OK, BaseNode, Status
+from airhockey_policy.ros.loop import Loop
+from airhockey_policy.ros.watcher import Watcher
 from airhockey_policy.table.geometry import TABLE_FRAME
 
 _FRAME = 1 / 25

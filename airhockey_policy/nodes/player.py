@@ -11,14 +11,14 @@ from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo, Image, JointState
 
 from airhockey_policy import topics
-from airhockey_policy.bringup.node_settings import NodeSettings, PlayerSettings
+from airhockey_policy.bringup.node_settings import PlayerSettings
 from airhockey_policy.bringup.replay_preset import open_recording, played_puck
 from airhockey_policy.message_fields import stamp_of
-from airhockey_policy.nodes import wire
-from airhockey_policy.nodes.base import OK, BaseNode, Status
-from airhockey_policy.nodes.loop import Loop
 from airhockey_policy.recording.recording import CAMERA_INFO
 from airhockey_policy.recording.timeline import JOINTS
+from airhockey_policy.ros import wire
+from airhockey_policy.ros.base import OK, BaseNode, Status
+from airhockey_policy.ros.loop import Loop
 
 _KINDS = {
     wire.type_name(kind): kind
@@ -65,7 +65,7 @@ class PlayerNode(BaseNode[PlayerSettings]):
         """Yield the steady-clock times at which to go on."""
         while not (self.hears("tracker", topics.RAW_PUCK) and self.hears("policy", JOINTS)):
             yield time.monotonic() + _POLL
-        by_stamp = self._recording.settings("policy", NodeSettings()).lockstep
+        by_stamp = self._recording.lockstep
         start, first, shifts = time.monotonic() + _SETTLING, None, dict[str, int]()
         for entry in self._recording.bag.entries(self._outputs):
             kind, publisher = self._outputs[entry.topic]

@@ -11,14 +11,14 @@ from std_srvs.srv import Trigger
 from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import PolicySettings
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.nodes import cdr, wire
-from airhockey_policy.nodes.base import OK, WARN, BaseNode, Status
-from airhockey_policy.nodes.joint_input import JointInput
-from airhockey_policy.nodes.loop import Loop
-from airhockey_policy.nodes.model_loader import ModelLoader
 from airhockey_policy.policy.actor import ROW_SIZE
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.session import Session
+from airhockey_policy.ros import cdr, wire
+from airhockey_policy.ros.base import OK, WARN, BaseNode, Status
+from airhockey_policy.ros.joint_input import JointInput
+from airhockey_policy.ros.loop import Loop
+from airhockey_policy.ros.model_loader import ModelLoader
 from airhockey_policy.table.geometry import HOME_XY, TIP_HEIGHT, Point
 
 if TYPE_CHECKING:

@@ -17,13 +17,13 @@ from trajectory_msgs.msg import JointTrajectory
 from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import RecorderSettings
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.nodes import wire
-from airhockey_policy.nodes.base import OK, WARN, BaseNode, Status
-from airhockey_policy.nodes.loop import Inbox, Loop, take_in_order
-from airhockey_policy.nodes.sensors import camera_info_topic, sensor_type
 from airhockey_policy.recording.bag_writer import BagWriter, Topic
 from airhockey_policy.recording.folders import dated_folder
 from airhockey_policy.recording.timeline import SETTINGS_TOPICS
+from airhockey_policy.ros import wire
+from airhockey_policy.ros.base import OK, WARN, BaseNode, Status
+from airhockey_policy.ros.loop import Inbox, Loop, take_in_order
+from airhockey_policy.ros.sensors import camera_info_topic, sensor_type
 
 _TAKE_INTERVAL, _COMMIT_INTERVAL = 0.1, 0.4
 # `ros2 launch` signals every node at once, and the arm's braking belongs in the bag.

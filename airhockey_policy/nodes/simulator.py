@@ -22,10 +22,10 @@ from airhockey_policy.bringup.node_settings import CommandSettings, SimulatorSet
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.files import check_writable, write_atomically
 from airhockey_policy.message_fields import puck_position, stamp_of
-from airhockey_policy.nodes import wire
-from airhockey_policy.nodes.base import OK, WARN, BaseNode, Status
-from airhockey_policy.nodes.joint_input import JointInput
-from airhockey_policy.nodes.loop import Inbox, Loop, take_in_order
+from airhockey_policy.ros import wire
+from airhockey_policy.ros.base import OK, WARN, BaseNode, Status
+from airhockey_policy.ros.joint_input import JointInput
+from airhockey_policy.ros.loop import Inbox, Loop, take_in_order
 from airhockey_policy.simulation.controller import read_trajectory
 from airhockey_policy.simulation.drives import DRIVES, FollowingDrive
 from airhockey_policy.simulation.match import Match, MirroredMatch, ServedMatch

@@ -14,10 +14,10 @@ from std_msgs.msg import String
 
 from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import TrackerSettings
-from airhockey_policy.nodes import cdr, wire
-from airhockey_policy.nodes.base import ERROR, OK, WARN, BaseNode, Status
-from airhockey_policy.nodes.loop import Loop
-from airhockey_policy.nodes.sensors import Sensor
+from airhockey_policy.ros import cdr, wire
+from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status
+from airhockey_policy.ros.loop import Loop
+from airhockey_policy.ros.sensors import Sensor
 from airhockey_policy.table.geometry import Point
 from airhockey_policy.tracking.faults import FaultInjector
 from airhockey_policy.tracking.grid import Tick, TickGrid

@@ -71,6 +71,11 @@ class Recording:
         """The text of the calibration that the tracker used, or an empty string."""
         return self._opening.get(topics.CALIBRATION, "")
 
+    @property
+    def lockstep(self) -> bool:
+        """Whether the run was in lockstep, where stamps are simulated."""
+        return self._recorded("policy").get("lockstep") is True
+
     def settings(self, node: str, defaults: S) -> S:
         """Return `defaults` with the values that the node had at the start of the bag."""
         known = describe(defaults)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from airhockey_policy import topics
-from airhockey_policy.bringup.node_settings import MountSettings
+from airhockey_policy.arm.mount import MountSettings
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.policy.actor import Actor, Step
 from airhockey_policy.policy.defender import Defender

@@ -10,7 +10,7 @@ from html import escape
 from importlib import resources
 
 from airhockey_policy import topics
-from airhockey_policy.bringup.node_settings import MountSettings, NodeSettings
+from airhockey_policy.arm.mount import MountSettings
 from airhockey_policy.recording import plots
 from airhockey_policy.recording.recording import Recording
 from airhockey_policy.recording.shots import RecordedShot, ShotCollector
@@ -106,7 +106,7 @@ The discs mark the moment at which the puck came furthest.</p>
             )
 
     def _latency(self) -> str:
-        if self._recording.settings("policy", NodeSettings()).lockstep:
+        if self._recording.lockstep:
             return "<p>This run was in lockstep, where stamps are simulated.</p>"
         delays = self._statistics.target_delays_ms
         table = _table(self._statistics.latency().items(), "The stamps give no latency.")

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from airhockey_policy.arm import constraints
-from airhockey_policy.evaluation.results import Score
 from airhockey_policy.simulation.drives import IdealDrive
 from airhockey_policy.table.geometry import MALLET_RADIUS, PERIOD, PUCK_RADIUS, Point, ticks
 from airhockey_policy.table.outcomes import Outcome, judge
+from airhockey_policy.table.score import Score
 from airhockey_policy.table.shot_files import MAX_SPEED
 from airhockey_policy.table.splits import Shot
 from airhockey_policy.tracking.shot_detector import ShotDetector, ShotSettings

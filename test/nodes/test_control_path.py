@@ -16,7 +16,7 @@ STAMP = 1_700_000_123_456_789_012
 def header(frame):
     from std_msgs.msg import Header
 
-    from airhockey_policy.nodes.wire import to_stamp
+    from airhockey_policy.ros.wire import to_stamp
 
     return Header(stamp=to_stamp(STAMP), frame_id=frame)
 
@@ -27,7 +27,7 @@ def test_serialised_messages_are_read_as_rclpy_reads_them(frame):
     from rclpy.serialization import serialize_message
     from sensor_msgs.msg import JointState
 
-    from airhockey_policy.nodes import cdr
+    from airhockey_policy.ros import cdr
 
     head, point = header(frame), Point(x=1.5, y=-2.5, z=3.5)
     pose, parser = Pose(position=point), cdr.JointStateParser()
@@ -48,7 +48,7 @@ def test_what_we_serialise_is_what_rclpy_reads():
     from geometry_msgs.msg import Point, PointStamped, Pose, PoseArray
     from rclpy.serialization import deserialize_message
 
-    from airhockey_policy.nodes import cdr
+    from airhockey_policy.ros import cdr
 
     head = header("table")
     target = PointStamped(header=head, point=Point(x=1.0, y=2.0, z=3.0))

@@ -50,11 +50,11 @@ def test_a_tripped_driver_guard_ends_the_run_and_says_so(domain):
     from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
     from airhockey_policy.arm.joint_states import SIMULATED_NAMES
-    from airhockey_policy.nodes.client import connect
+    from airhockey_policy.ros.client import connect
 
     leap = JointTrajectory(joint_names=SIMULATED_NAMES.split(","))
     leap.points = [JointTrajectoryPoint(positions=[1.0] * 7)]
-    command = [*AIRHOCKEY[:2], "airhockey_policy.nodes.main", "simulator", "--ros-args"]
+    command = [*AIRHOCKEY[:2], "airhockey_policy.cli.node", "simulator", "--ros-args"]
     with (
         Process([*command, "-p", "drive:=lagging"], domain) as simulator,
         connect("/", domain) as client,
@@ -110,7 +110,7 @@ def test_a_second_system_is_refused_and_nodes_end_with_their_launcher(domain):
     ],
 )
 def test_a_node_started_by_hand_refuses_bad_parameters(domain, node, parameter, cause):
-    command = [*AIRHOCKEY[:2], "airhockey_policy.nodes.main", node, "--ros-args", "-p", parameter]
+    command = [*AIRHOCKEY[:2], "airhockey_policy.cli.node", node, "--ros-args", "-p", parameter]
     with Process(command, domain) as process:
         assert process.wait() == 2
         assert cause in process.output
@@ -119,7 +119,7 @@ def test_a_node_started_by_hand_refuses_bad_parameters(domain, node, parameter, 
 
 HANGS_ON_EXIT = """
 import os, threading
-from airhockey_policy.nodes import process
+from airhockey_policy.ros import process
 from airhockey_policy.nodes.tracker import TrackerNode
 
 class Stuck(TrackerNode):

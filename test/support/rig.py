@@ -65,7 +65,7 @@ class Rig:
         from trajectory_msgs.msg import JointTrajectory
 
         from airhockey_policy import topics
-        from airhockey_policy.nodes import wire
+        from airhockey_policy.ros import wire
 
         self.client, self.node, self.domain, self.names = (
             client,
@@ -184,7 +184,7 @@ class Rig:
             self._sensor.publish(message)
 
     def stamp(self, offset=0.0):
-        from airhockey_policy.nodes.wire import to_stamp
+        from airhockey_policy.ros.wire import to_stamp
 
         return to_stamp(time.time_ns() + int(offset * 1e9))
 
@@ -221,7 +221,7 @@ class Rig:
 
 @contextlib.contextmanager
 def rig_only(**options):
-    from airhockey_policy.nodes.client import connect
+    from airhockey_policy.ros.client import connect
 
     with private_domain() as domain, connect("/airhockey", domain) as client:
         yield Rig(client, domain, **options)

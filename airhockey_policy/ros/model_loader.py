@@ -10,9 +10,9 @@ import rclpy.task
 from rcl_interfaces.srv import SetParameters, SetParametersAtomically
 from rclpy.callback_groups import ReentrantCallbackGroup
 
-from airhockey_policy.nodes.base import BaseNode
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.policy.defender import Defender
+from airhockey_policy.ros.base import BaseNode
 from airhockey_policy.scheduling import leave_realtime
 
 _POLL = 0.01

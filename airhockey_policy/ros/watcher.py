@@ -14,11 +14,11 @@ from std_msgs.msg import Float64MultiArray, String
 from airhockey_policy import topics
 from airhockey_policy.arm.joint_states import parse_names
 from airhockey_policy.display.view import View
-from airhockey_policy.nodes import wire
-from airhockey_policy.nodes.base import BaseNode
-from airhockey_policy.nodes.loop import Inbox, take_in_order
 from airhockey_policy.recording.shots import ShotCollector
 from airhockey_policy.recording.timeline import JOINTS, SETTINGS_TOPICS, Timeline
+from airhockey_policy.ros import wire
+from airhockey_policy.ros.base import BaseNode
+from airhockey_policy.ros.loop import Inbox, take_in_order
 
 _NICENESS, _SILENT = 10, 1.0
 

@@ -14,8 +14,8 @@ from sensor_msgs.msg import CameraInfo, Image
 from airhockey_policy.bringup.node_settings import SensorSettings
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.message_fields import stamp_of
-from airhockey_policy.nodes import cdr, wire
-from airhockey_policy.nodes.client import Client
+from airhockey_policy.ros import cdr, wire
+from airhockey_policy.ros.client import Client
 from airhockey_policy.tracking.calibration import Calibration
 
 _DISCOVERY_TIME, _SETTLING_TIME, _MEASURING_TIME = 6.0, 0.1, 0.5

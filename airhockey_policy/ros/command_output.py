@@ -13,8 +13,8 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from airhockey_policy.arm.joint_states import parse_names
 from airhockey_policy.arm.limiter import Command
 from airhockey_policy.bringup.node_settings import MalletSettings
-from airhockey_policy.nodes import wire
-from airhockey_policy.nodes.base import BaseNode
+from airhockey_policy.ros import wire
+from airhockey_policy.ros.base import BaseNode
 from airhockey_policy.table.geometry import PERIOD, PERIOD_NS
 
 

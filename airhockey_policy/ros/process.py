@@ -14,7 +14,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from airhockey_policy.bringup import LAUNCHER_PID
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.nodes.loop import Loop
+from airhockey_policy.ros.loop import Loop
 
 # How long a thread that loads a model may keep the interpreter from a tick.
 _SWITCH_INTERVAL = 0.0005

@@ -10,9 +10,9 @@ from typing import Any
 from sensor_msgs.msg import JointState
 
 from airhockey_policy.arm.joint_states import JointReader, JointReading, parse_names
-from airhockey_policy.nodes import cdr
-from airhockey_policy.nodes.base import BaseNode
-from airhockey_policy.nodes.loop import Inbox
+from airhockey_policy.ros import cdr
+from airhockey_policy.ros.base import BaseNode
+from airhockey_policy.ros.loop import Inbox
 
 
 class JointInput:

@@ -14,7 +14,7 @@ from rclpy.node import Node
 from trajectory_msgs.msg import JointTrajectory
 
 from airhockey_policy import topics
-from airhockey_policy.nodes import wire
+from airhockey_policy.ros import wire
 
 _HOPS = {
     "tracker": ((PoseStamped, topics.RAW_PUCK), (PoseArray, topics.PUCK, wire.QUEUED)),

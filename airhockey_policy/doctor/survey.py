@@ -14,13 +14,13 @@ from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
 from airhockey_policy.arm.joint_states import JointReader, parse_names
-from airhockey_policy.bringup.checks import Endpoint, Survey, Topic
 from airhockey_policy.bringup.node_settings import NODES, OPTIONAL_NODES
+from airhockey_policy.doctor.checks import Endpoint, Survey, Topic
 from airhockey_policy.message_fields import stamp_of
-from airhockey_policy.nodes import wire
-from airhockey_policy.nodes.client import Client
-from airhockey_policy.nodes.sensors import Sensor, sensor_type
 from airhockey_policy.policy.contract import Contract
+from airhockey_policy.ros import wire
+from airhockey_policy.ros.client import Client
+from airhockey_policy.ros.sensors import Sensor, sensor_type
 from airhockey_policy.settings import describe, updated
 from airhockey_policy.topics import CALIBRATION, CONTRACT, MALLET_STATE, PUCK, TARGET
 from airhockey_policy.tracking.calibration import parse_calibration

@@ -24,7 +24,7 @@ def run(name: str) -> int:
     try:
         with explain_missing_extras():
             module = importlib.import_module(f"airhockey_policy.nodes.{name}")
-            from airhockey_policy.nodes.process import spin
+            from airhockey_policy.ros.process import spin
 
             return spin(getattr(module, f"{name.title()}Node"), signals, parent)
     except AirHockeyError as error:

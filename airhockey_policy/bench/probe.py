@@ -30,8 +30,8 @@ from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.bench.pipelines import Pipeline
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.message_fields import stamp_of
-from airhockey_policy.nodes import wire
-from airhockey_policy.nodes.loop import Inbox, Loop
+from airhockey_policy.ros import wire
+from airhockey_policy.ros.loop import Inbox, Loop
 from airhockey_policy.table.geometry import PERIOD
 
 # The puck is in flight for 50 ticks of every 60.

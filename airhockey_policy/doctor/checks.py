@@ -13,9 +13,9 @@ from airhockey_policy.arm.adapter import OPEN_LOOP_HEIGHT_GAIN
 from airhockey_policy.arm.homing import plan_homing
 from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.limiter import MAX_SPEED_FRACTION
+from airhockey_policy.arm.mount import MountSettings
 from airhockey_policy.bringup.node_settings import (
     MalletSettings,
-    MountSettings,
     PolicySettings,
     TrackerSettings,
 )

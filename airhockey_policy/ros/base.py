@@ -19,8 +19,8 @@ from std_msgs.msg import String
 from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import CONTROL_NODES, NodeSettings
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.nodes import wire
-from airhockey_policy.nodes.loop import Inbox, Loop
+from airhockey_policy.ros import wire
+from airhockey_policy.ros.loop import Inbox, Loop
 from airhockey_policy.scheduling import SchedulingSettings, apply_scheduling
 from airhockey_policy.settings import describe, updated
 

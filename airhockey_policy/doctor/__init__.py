@@ -1,0 +1,1 @@
+"""`airhockey doctor`: watching a running system, and judging what was seen."""
