@@ -6,7 +6,6 @@ import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from airhockey_policy.arm.homing import plan_homing
 from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.limiter import Command, brake
+from airhockey_policy.arm.state import State
 from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.settings import setting
@@ -22,13 +22,6 @@ from airhockey_policy.table.geometry import HOME_XY, TABLE_FRAME, Point
 
 _AT_REST = 0.1
 _AT_HOME = 1e-6
-
-
-class State(str, Enum):
-    DISARMED = "disarmed"
-    HOMING = "homing"
-    ACTIVE = "active"
-    STOPPED = "stopped"
 
 
 @dataclass(frozen=True)

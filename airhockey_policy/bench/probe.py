@@ -27,6 +27,7 @@ from trajectory_msgs.msg import JointTrajectory
 from airhockey_policy import topics
 from airhockey_policy.arm.joint_states import SIMULATED_NAMES, parse_names
 from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.arm.state import ArmStatus, State
 from airhockey_policy.bench.pipelines import Pipeline
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.message_fields import stamp_of
@@ -66,7 +67,7 @@ class _Lab:
     """One pipeline's sensor and arm."""
 
     def __init__(self, loop: Loop, pipeline: Pipeline, first_sample: float) -> None:
-        self.pipeline, self.trace, self.answered, self.state = pipeline, Trace(), 0.0, ""
+        self.pipeline, self.trace, self.answered, self.status = pipeline, Trace(), 0.0, ArmStatus()
         node = Node("probe", namespace=pipeline.namespace, start_parameter_services=False)
         loop.add(node)
         self._sensor = node.create_publisher(PoseStamped, topics.RAW_PUCK, wire.QUEUED)
@@ -140,7 +141,7 @@ class _Lab:
             self._goal = np.array(message.points[0].positions)
 
     def _on_state(self, message: String) -> None:
-        self.state = message.data
+        self.status = ArmStatus(message.data)
 
 
 class Probe:
@@ -154,8 +155,8 @@ class Probe:
         self._loop.run(lambda: condition() or time.monotonic() > deadline)
         for lab in self._labs.values():
             lab.pipeline.check()
-            if lab.state.startswith("stopped"):
-                raise AirHockeyError(f"the benchmark's mallet node has {lab.state}")
+            if lab.status.state is State.STOPPED:
+                raise AirHockeyError(f"the benchmark's mallet node has {lab.status}")
         if not condition():
             raise AirHockeyError(f"the benchmark's nodes did not answer in {patience:.0f} s")
 

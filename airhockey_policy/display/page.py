@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import viser
 
+from airhockey_policy.arm.state import State
 from airhockey_policy.display import scene
 from airhockey_policy.display.origins import own_page_only
 from airhockey_policy.display.stage import Stage
@@ -137,7 +138,7 @@ def _readout(view: View) -> str:
         "Model": view.model,
         "Latency": latency if view.latency_ms else "not reported",
     }
-    stopped = {"Arm": "color:#b91c1c"} if view.state.startswith("stopped") else {}
+    stopped = {"Arm": "color:#b91c1c"} if view.state.state is State.STOPPED else {}
     lines = (_block(f"<b>{k}</b> {escape(v)}", stopped.get(k, "")) for k, v in rows.items())
     legend = (
         f'<span style="color:rgb{rgb}">&#9679;</span> {name}' for name, rgb in _LEGEND.items()

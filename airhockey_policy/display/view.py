@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from airhockey_policy.arm.kinematics import Pose
+from airhockey_policy.arm.state import ArmStatus
 from airhockey_policy.arrays import Floats
 from airhockey_policy.recording.shots import RecordedShot
 from airhockey_policy.recording.timeline import Tick
@@ -33,9 +34,12 @@ class View:
     shots: int = 0
     saves: int = 0
     last_outcome: str = ""
-    state: str = ""
+    state: ArmStatus = field(default_factory=ArmStatus)
     model: str = ""
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.state = ArmStatus(self.state)
 
     @property
     def tracking(self) -> str:

@@ -14,6 +14,7 @@ from airhockey_policy.arm.homing import plan_homing
 from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.limiter import MAX_SPEED_FRACTION
 from airhockey_policy.arm.mount import MountSettings
+from airhockey_policy.arm.state import ArmStatus, State
 from airhockey_policy.bringup.node_settings import (
     MalletSettings,
     PolicySettings,
@@ -196,15 +197,15 @@ def _model(survey: Survey) -> Iterator[Finding]:
 
 
 def _arm(survey: Survey) -> Finding:
-    state = survey.mallet_state
-    if survey.joints is not None and state.startswith(("disarmed", "stopped")):
-        try:
-            path = plan_homing(
-                survey.mallet.kinematics(), survey.joints.position, survey.mallet.homing_speed
-            )
-        except AirHockeyError as error:
-            return Finding("error", "arm", f"{state}; it has no way home", str(error))
-        if state.startswith("stopped"):
-            return Finding("warning", "arm", state, "remove the cause, then `airhockey arm`")
-        state += f"; homing would take {len(path) * geometry.PERIOD:.1f} s"
-    return Finding("ok", "arm", state)
+    status = ArmStatus(survey.mallet_state)
+    if survey.joints is None or status.state not in (State.DISARMED, State.STOPPED):
+        return Finding("ok", "arm", status)
+    try:
+        path = plan_homing(
+            survey.mallet.kinematics(), survey.joints.position, survey.mallet.homing_speed
+        )
+    except AirHockeyError as error:
+        return Finding("error", "arm", f"{status}; it has no way home", str(error))
+    if status.state is State.STOPPED:
+        return Finding("warning", "arm", status, "remove the cause, then `airhockey arm`")
+    return Finding("ok", "arm", f"{status}; homing would take {len(path) * geometry.PERIOD:.1f} s")

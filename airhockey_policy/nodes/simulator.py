@@ -17,7 +17,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from airhockey_policy import topics
 from airhockey_policy.arm.joint_states import parse_names
-from airhockey_policy.arm.supervisor import State
+from airhockey_policy.arm.state import ArmStatus, State
 from airhockey_policy.bringup.node_settings import CommandSettings, SimulatorSettings
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.files import check_writable, write_atomically
@@ -62,7 +62,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         self.create_service(Trigger, topics.FIRE, self._on_fire)
         self._recorder_due = time.monotonic() + _RECORDER_PATIENCE * settings.await_recorder
         self._heard_by_mallet = settings.arm == "real"
-        self._mallet_state = "the mallet node has not been heard"
+        self._mallet_state = ArmStatus("the mallet node has not been heard")
         self._refusal = ""
         self._steps = 0
         self._stamp = PERIOD_NS
@@ -94,7 +94,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
 
     @property
     def _arm_is_active(self) -> bool:
-        return self._mallet_state.startswith(State.ACTIVE.value)
+        return self._mallet_state.state is State.ACTIVE
 
     def _connect_puck(self) -> Match:
         if self.settings.puck == "sim":
@@ -134,7 +134,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         return response
 
     def _on_mallet_state(self, message: String) -> None:
-        self._mallet_state = message.data
+        self._mallet_state = ArmStatus(message.data)
 
     def _on_answer(self, message: JointTrajectory) -> None:
         if stamp_of(message) == self._stamp:

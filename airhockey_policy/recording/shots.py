@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.arm.state import State
 from airhockey_policy.arrays import Floats
 from airhockey_policy.recording.timeline import Tick
 from airhockey_policy.table import geometry
@@ -37,7 +38,7 @@ class RecordedShot:
             joints = np.array([tick.joints.position for tick in ticks if tick.joints])
             self.mallet[known] = kinematics.pose(joints).tip[:, :2]
         self.hidden = np.isnan(self.seen[:, 0])
-        self._idle = next((t.state for t in ticks if t.state[:6] not in ("", "active")), "")
+        self._idle = next((t.state for t in ticks if t.state.state not in (None, State.ACTIVE)), "")
         self.refereed = ticks[-1].verdict is not None
         self.outcome = ticks[-1].verdict or self._judge()
 

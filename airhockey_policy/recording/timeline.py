@@ -11,6 +11,7 @@ import numpy as np
 
 from airhockey_policy import topics
 from airhockey_policy.arm.joint_states import JointReader, JointReading
+from airhockey_policy.arm.state import ArmStatus, State
 from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.message_fields import puck_position, stamp_of
@@ -53,7 +54,10 @@ class Tick:
     step: int | None = None
     verdict: Outcome | None = None
     model: str = ""
-    state: str = ""
+    state: ArmStatus = field(default_factory=ArmStatus)
+
+    def __post_init__(self) -> None:
+        self.state = ArmStatus(self.state)
 
 
 class Timeline:
@@ -66,7 +70,7 @@ class Timeline:
         self.refereed = refereed
         self.settings: dict[str, dict[str, Any]] = {}
         self.model: dict[str, Any] = {}
-        self.state = ""
+        self.state = ArmStatus()
         self.joints: JointReading | None = None
         self._namespace = namespace
         self._reader = JointReader(joint_names) if joint_names else None
@@ -136,10 +140,10 @@ class Timeline:
     def _text(self, role: str, text: str, time: int) -> None:
         events = self._open.events
         if role == topics.MALLET_STATE:
-            self.state = text
-            self._was_active |= text.startswith("active")
-            fault = text.startswith("stopped") and not text.endswith("shutting down")
-            events.append(Event(time, "fault" if fault else "state", f"mallet {text}"))
+            self.state = ArmStatus(text)
+            self._was_active |= self.state.state is State.ACTIVE
+            kind = "fault" if self.state.is_fault else "state"
+            events.append(Event(time, kind, f"mallet {text}"))
         elif role == topics.MODEL:
             self.model = topics.decode(text)
             digest = f" (SHA-256 {self.model['sha256']})" if self.model["sha256"] else ""
