@@ -10,10 +10,11 @@ from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.moved import MovedModules
 
 if TYPE_CHECKING:
+    from airhockey_policy.controller import Controller
     from airhockey_policy.policy.runtime import Policy
 
 __version__ = "0.1.0"
-__all__ = ["AirHockeyError", "Policy"]
+__all__ = ["AirHockeyError", "Controller", "Policy"]
 
 # onnxruntime reports usage to Microsoft unless this is set before its first import.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -26,4 +27,8 @@ def __getattr__(name: str) -> Any:
         from airhockey_policy.policy.runtime import Policy
 
         return Policy
+    if name == "Controller":
+        from airhockey_policy.controller import Controller
+
+        return Controller
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,139 @@
+"""The policy's half and the arm's half of the robot, joined, without ROS."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from airhockey_policy.arm import iiwa
+from airhockey_policy.arm.control import ArmControl
+from airhockey_policy.arm.joint_states import (
+    SIMULATED_NAMES,
+    JointReader,
+    JointReading,
+    parse_names,
+)
+from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.arm.limiter import Command
+from airhockey_policy.arm.state import State
+from airhockey_policy.arm.supervisor import MotionSettings
+from airhockey_policy.arm.watchdog import WatchdogSettings
+from airhockey_policy.arrays import Floats
+from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.policy.catalogue import load_defender
+from airhockey_policy.policy.defender import Defender
+from airhockey_policy.policy.session import Session
+from airhockey_policy.table.geometry import HOME_XY, PERIOD, Point
+from airhockey_policy.tracking.shot_detector import ShotSettings
+
+_NAMES = parse_names(SIMULATED_NAMES)
+
+
+class Controller:
+    """What the policy node and the mallet node do, as one object that is stepped every 20 ms.
+
+    `policy` is a shipped model, a baseline or an ONNX file. Set `lagging_drive` for an arm that
+    trails its commands, as one behind a real driver does. Time is counted in steps, so the
+    watchdogs catch bad joint states and an arm that does not follow, but not a late caller.
+
+    Attributes:
+        home: the joint positions, (7,) in radians, at which the arm waits.
+        target: where the latest step sent the mallet, (x, y) in metres in the table frame.
+    """
+
+    def __init__(
+        self,
+        policy: str | Path | Defender,
+        *,
+        lagging_drive: bool = False,
+        shot_settings: ShotSettings | None = None,
+    ) -> None:
+        if isinstance(policy, str | Path):
+            policy = load_defender(policy, simulated=False)
+        self._defender = policy
+        self._kinematics = Kinematics()
+        self._motion = MotionSettings(lagging_drive=lagging_drive)
+        self._shot_settings = shot_settings or ShotSettings()
+        self.home: Floats = self._kinematics.home.copy()
+        self._forget()
+
+    def _forget(self) -> None:
+        self.target: Point = HOME_XY
+        self._ticks = 0
+        self._reader = JointReader(_NAMES)
+        self._joints: JointReading | None = None
+        self._session = Session(self._defender, self._kinematics, self._shot_settings)
+        self._arm = ArmControl(self._kinematics, self._motion, WatchdogSettings())
+        self._arm.configure(self._defender.contract.arm)
+        self._arm.calibrated = True
+
+    @property
+    def state(self) -> State:
+        """Equal to "disarmed", "homing", "active" or "stopped"."""
+        return self._arm.state
+
+    @property
+    def reason(self) -> str:
+        """Why the arm is in that state."""
+        return self._arm.status.reason
+
+    def reset(self, joints: ArrayLike) -> None:
+        """Forget everything and arm at this pose, from which the next steps home the arm.
+
+        Raises `AirHockeyError`, and stays disarmed, if there is no safe way home.
+        """
+        position = _numbers("joints", joints, iiwa.JOINTS)
+        self._forget()
+        self._take_joints(position, [0.0] * iiwa.JOINTS)
+        if self._joints is None:
+            raise AirHockeyError(f"the joints are unusable: {self._reader.problem}")
+        self._arm.take_target(HOME_XY, self._now)
+        self._arm.arm(lambda: self._now)
+
+    def step(self, puck: ArrayLike | None, joints: ArrayLike, velocities: ArrayLike) -> Command:
+        """Return the `position` and `velocity`, each (7,), to reach 20 ms later.
+
+        `puck` is (x, y) in the table frame, or None while hidden; NaN is hidden too. After a stop
+        the commands brake, and then hold the pose until `reset`.
+        """
+        position = _numbers("joints", joints, iiwa.JOINTS)
+        speeds = _numbers("velocities", velocities, iiwa.JOINTS)
+        x, y = (math.nan, math.nan) if puck is None else _numbers("puck", puck, 2)
+        held = self._arm.last_command
+        if held is None:
+            raise AirHockeyError("the controller is not armed: call reset(joints) first")
+        self._ticks += 1
+        self._take_joints(position, speeds)
+        assert self._joints is not None  # Arming needed them.
+        self.target = self._session.step((x, y) if math.isfinite(x + y) else None, self._joints)
+        self._arm.take_target(self.target, self._now)
+        command = self._arm.command(self._now) or held
+        return Command(*(values.copy() for values in command))
+
+    def stop(self) -> None:
+        """Brake within the limits. Keep stepping until the commands stand still."""
+        self._arm.stop_on_request("stop was called")
+
+    @property
+    def _now(self) -> float:
+        return self._ticks * PERIOD
+
+    def _take_joints(self, position: list[float], speeds: list[float]) -> None:
+        if reading := self._reader.read(_NAMES, position, speeds, self._now):
+            self._joints = reading
+            self._arm.take_joints(reading, self._now)
+        self._arm.joint_problem = self._reader.problem
+
+
+def _numbers(name: str, values: ArrayLike, count: int) -> list[float]:
+    try:
+        array = np.asarray(values, float)
+    except (TypeError, ValueError):
+        raise AirHockeyError(f"{name} is {values!r:.80}, expected {count} numbers") from None
+    if array.shape != (count,):
+        raise AirHockeyError(f"{name} has shape {array.shape}, expected ({count},)")
+    numbers: list[float] = array.tolist()
+    return numbers
