@@ -43,6 +43,7 @@ setup(
         "PyYAML>=5.4",
         "mcap>=1.6",
         "rosbags>=0.10",
+        "zstandard>=0.20",
     ],
     extras_require={
         "ros": ROS,

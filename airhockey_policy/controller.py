@@ -25,6 +25,7 @@ from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.policy.defender import Defender
+from airhockey_policy.policy.guard import GuardSettings
 from airhockey_policy.policy.session import Session
 from airhockey_policy.table.geometry import HOME_XY, PERIOD, Point
 from airhockey_policy.tracking.shot_detector import ShotSettings
@@ -50,6 +51,7 @@ class Controller:
         *,
         lagging_drive: bool = False,
         shot_settings: ShotSettings | None = None,
+        guard_settings: GuardSettings | None = None,
     ) -> None:
         if isinstance(policy, str | Path):
             policy = load_defender(policy, simulated=False)
@@ -57,6 +59,7 @@ class Controller:
         self._kinematics = Kinematics()
         self._motion = MotionSettings(lagging_drive=lagging_drive)
         self._shot_settings = shot_settings or ShotSettings()
+        self._guard_settings = guard_settings
         self.home: Floats = self._kinematics.home.copy()
         self._forget()
 
@@ -65,7 +68,9 @@ class Controller:
         self._ticks = 0
         self._reader = JointReader(_NAMES)
         self._joints: JointReading | None = None
-        self._session = Session(self._defender, self._kinematics, self._shot_settings)
+        self._session = Session(
+            self._defender, self._kinematics, self._shot_settings, self._guard_settings
+        )
         self._arm = ArmControl(self._kinematics, self._motion, WatchdogSettings())
         self._arm.configure(self._defender.contract.arm)
         self._arm.calibrated = True

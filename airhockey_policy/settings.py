@@ -89,6 +89,12 @@ def describe(settings: Any) -> dict[str, Setting]:
     return {field.name: field.metadata["setting"] for field in dataclasses.fields(settings)}
 
 
+def known_values(settings: Any, values: Mapping[str, object]) -> dict[str, object]:
+    """Return those of `values` for which a settings dataclass has a field."""
+    known = describe(settings)
+    return {name: value for name, value in values.items() if name in known}
+
+
 def convert_all(
     known: Mapping[str, Setting], values: Mapping[str, object], kind: str = "parameter"
 ) -> dict[str, Value]:

@@ -41,7 +41,7 @@ class Kinematics:
         base: Sequence[float] = iiwa.BASE_POSITION,
         striker_length: float = iiwa.STRIKER_LENGTH,
     ) -> None:
-        mounts = np.stack(list(map(_frame, iiwa.LINK_OFFSETS, iiwa.LINK_ORIENTATIONS)))
+        mounts = np.stack(list(map(homogeneous, iiwa.LINK_OFFSETS, iiwa.LINK_ORIENTATIONS)))
         mounts[0, :3, 3] += base
         # A turn about z is linear in its cosine and sine, so all joints are set in one expression.
         quarter_turn = np.zeros((4, 4))
@@ -96,7 +96,8 @@ def joint_velocity(jacobian: Floats, velocity: Floats) -> Floats:
     return result
 
 
-def _frame(offset: Sequence[float], quaternion: Sequence[float]) -> Floats:
+def homogeneous(offset: Sequence[float], quaternion: Sequence[float]) -> Floats:
+    """Return the 4x4 matrix of an offset and a unit (w, x, y, z) quaternion."""
     w, x, y, z = quaternion
     skew = np.array([[0.0, -z, y], [z, 0.0, -x], [-y, x, 0.0]])
     frame = np.eye(4)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterable
 
-from airhockey_policy.bringup.node_settings import NODES, PlayerSettings
+from airhockey_policy.bringup.node_settings import NODES, BagShotSettings, PlayerSettings
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.scheduling import SchedulingSettings
 from airhockey_policy.settings import Setting, Value, describe
@@ -46,22 +46,25 @@ _HARDWARE = {
     **_from_nodes("controller", "tracker", "puck_topic", "puck_type"),
     **_from_nodes("calibration", "up_axis", "units"),
 }
+_BAG_SHOTS = _from_nodes(*describe(BagShotSettings))
 _NETWORK = Setting(False, "Let other machines see a run that needs no hardware")
 
 MODES = {
     "sim": _COMMON
     | _CONTROL
     | _from_nodes("shots", "count", "serve", "results", "lockstep", "drive", blackout_ms=400.0)
+    | _BAG_SHOTS
     | {"network": _NETWORK},
     "hil": _COMMON
     | _CONTROL
     | _HARDWARE
     | _from_nodes("puck", "shots", "serve", "results", arm="real", count=0)
+    | _BAG_SHOTS
     | {"network": _NETWORK},
     "robot": _COMMON | _CONTROL | _HARDWARE,
     "replay": _COMMON
     | _from_nodes(*(name for name in describe(PlayerSettings) if name.startswith("bag")))
-    | _from_nodes("calibration", "up_axis", "units"),
+    | _from_nodes("puck_frame", "table_frame", "calibration", "up_axis", "units"),
 }
 
 

@@ -9,13 +9,26 @@ from airhockey_policy.arm.mount import MountSettings
 from airhockey_policy.arm.supervisor import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
 from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.policy.guard import GuardSettings
+from airhockey_policy.recording.options import ApproachOptions, FrameOptions, TopicOptions
 from airhockey_policy.scheduling import SchedulingSettings
-from airhockey_policy.settings import MAX_SEED, setting
+from airhockey_policy.settings import MAX_SEED, describe, setting
 from airhockey_policy.tracking.calibration import UNITS, Calibration, load_calibration
 from airhockey_policy.tracking.camera_settings import CameraSettings
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.tracking.screening import ScreenSettings
 from airhockey_policy.tracking.shot_detector import ShotSettings
+
+
+def _bag_option(name: str) -> str:
+    option = describe(TopicOptions)[name]
+    return setting(str(option.default), option.help, choices=option.choices)
+
+
+def bag_options(settings: FrameOptions) -> TopicOptions:
+    """Return what a node's settings say about a bag: the frames, and all that begin with `bag_`."""
+    ours = {k.removeprefix("bag_"): v for k, v in vars(settings).items() if k.startswith("bag_")}
+    return TopicOptions(**ours, puck_frame=settings.puck_frame, table_frame=settings.table_frame)
 
 
 @dataclass(frozen=True)
@@ -55,7 +68,9 @@ class TrackerSettings(
 
 
 @dataclass(frozen=True)
-class PolicySettings(NodeSettings, SchedulingSettings, ShotSettings, MountSettings, JointSettings):
+class PolicySettings(
+    NodeSettings, SchedulingSettings, ShotSettings, GuardSettings, MountSettings, JointSettings
+):
     model: str = setting("k0", "A shipped model, a baseline or an ONNX file", live=True)
 
 
@@ -95,9 +110,20 @@ class MalletSettings(
             raise AirHockeyError("the simulated arm takes only controller trajectory")
 
 
+@dataclass(frozen=True, kw_only=True)
+class BagShotSettings(FrameOptions, ApproachOptions):
+    """Where the puck is in the bags that `shots` names. The live tracker is not concerned."""
+
+    bag_namespace: str = _bag_option("namespace")
+    bag_sensor_topic: str = _bag_option("sensor_topic")
+    bag_calibration: str = _bag_option("calibration")
+    bag_up_axis: str = _bag_option("up_axis")
+    bag_units: str = _bag_option("units")
+
+
 @dataclass(frozen=True)
-class SimulatorSettings(NodeSettings, JointSettings):
-    shots: str = setting("validation", "A split or a CSV file, played in order")
+class _TableSettings(NodeSettings, JointSettings):
+    shots: str = setting("validation", "A split, a CSV file, or a bag or a folder of bags")
     count: int = setting(20, "Shots after which the run ends; 0 is endless", high=10**7)
     results: str = setting("", "A file for the score as JSON")
     seed: int = setting(0, "Seed of the sensor's dither", high=MAX_SEED)
@@ -108,6 +134,12 @@ class SimulatorSettings(NodeSettings, JointSettings):
     await_recorder: bool = setting(False, "Serve once the recorder listens, or after 15 s")
 
 
+# In this order of bases, the fields of the last keep their places among the arguments.
+@dataclass(frozen=True)
+class SimulatorSettings(BagShotSettings, ShotSettings, _TableSettings):
+    pass
+
+
 @dataclass(frozen=True)
 class RecorderSettings(NodeSettings, CommandSettings, SensorSettings):
     folder: str = setting("", "The bag's own folder; empty for a dated one in ROS's home")
@@ -115,12 +147,12 @@ class RecorderSettings(NodeSettings, CommandSettings, SensorSettings):
 
 
 @dataclass(frozen=True)
-class PlayerSettings(NodeSettings):
+class PlayerSettings(NodeSettings, FrameOptions):
     bag: str = setting("", "The bag to play")
-    bag_namespace: str = setting("", "The recorded system's namespace, if there are several")
-    bag_sensor_topic: str = setting("", "The recorded poses or images, if there are several")
-    bag_joint_states_topic: str = setting("", "The recorded joint states, if there are several")
-    bag_joint_names: str = setting("", "The seven recorded joints, if their names leave doubt")
+    bag_namespace: str = _bag_option("namespace")
+    bag_sensor_topic: str = _bag_option("sensor_topic")
+    bag_joint_states_topic: str = _bag_option("joint_states_topic")
+    bag_joint_names: str = _bag_option("joint_names")
 
 
 @dataclass(frozen=True)

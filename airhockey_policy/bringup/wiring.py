@@ -11,7 +11,7 @@ from typing import Any
 from airhockey_policy.bringup import LAUNCHER_PID
 from airhockey_policy.bringup.arguments import MODES
 from airhockey_policy.bringup.names import absolute_namespace, require_name
-from airhockey_policy.bringup.node_settings import NODES, PlayerSettings
+from airhockey_policy.bringup.node_settings import NODES, PlayerSettings, bag_options
 from airhockey_policy.bringup.parameter_file import (
     SIM_TIME,
     Parameters,
@@ -184,9 +184,11 @@ def _check(parameters: Parameters) -> None:
     if "recorder" in settings and settings["recorder"].folder:
         check_bag_folder(Path(settings["recorder"].folder).expanduser())
     if simulator := settings.get("simulator"):
-        from airhockey_policy.simulation.shots import load_shots  # A robot has no MuJoCo.
+        from airhockey_policy.evaluation.sources import open_shots  # A robot has no MuJoCo.
 
-        load_shots(simulator.shots)
+        open_shots(
+            simulator.shots, None, bag_options(simulator), simulator.approaches, just_check=True
+        )
         if simulator.results:
             inputs = (simulator.shots, settings["policy"].model, settings["tracker"].calibration)
             check_writable(Path(simulator.results).expanduser(), inputs)

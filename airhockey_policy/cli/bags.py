@@ -25,7 +25,7 @@ def register(commands: Parser) -> None:
     page = commands.command("report", "Write one HTML page about a bag", _report)
     page.add_argument("--output", type=Path, default=Path("report.html"), metavar="FILE")
     for parser in (replay, page):
-        parser.add_argument("bag", type=Path, help="a bag's folder, or one .mcap or .db3 file")
+        parser.add_argument("bag", type=Path, help="a bag's folder, or one of its files")
         parser.add_settings(TopicOptions)
 
 
@@ -70,7 +70,7 @@ def _report(options: Namespace) -> None:
     from airhockey_policy.recording.report import Report
 
     output: Path = options.output
-    if output.suffix.lower() in (".mcap", ".db3", ".yaml"):
+    if output.suffix.lower() in (".mcap", ".db3", ".yaml", ".bag", ".zstd", ".active"):
         raise AirHockeyError(f"{output}: is named like part of a bag, expected an .html file")
     check_writable(output, inputs=[options.bag])
     result = Report(Recording(options.bag, settings_from(options, TopicOptions())))

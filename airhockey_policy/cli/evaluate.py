@@ -5,21 +5,29 @@ from __future__ import annotations
 import json
 import time
 from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from airhockey_policy.bringup.node_settings import SimulatorSettings
-from airhockey_policy.cli.options import Parser, settings_from
+from airhockey_policy.cli.options import Parser, report, settings_from
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.files import check_writable, write_atomically
+from airhockey_policy.policy.guard import GuardSettings
+from airhockey_policy.recording.options import ApproachOptions, TopicOptions
 from airhockey_policy.settings import MAX_SEED, Setting, describe
 from airhockey_policy.table.geometry import PERIOD
+from airhockey_policy.table.outcomes import Outcome
 from airhockey_policy.table.physics import Physics
+from airhockey_policy.table.score import Score
+from airhockey_policy.table.splits import SPLITS
 from airhockey_policy.tracking.faults import FaultSettings
+from airhockey_policy.tracking.shot_detector import ShotSettings
 
 if TYPE_CHECKING:
     from airhockey_policy.evaluation.episodes import Rollout
 
+_PAPER, _ROBOT = "paper", "robot"
 _TRACE_HEADER = "shot,t,puck_x,puck_y,mallet_x,mallet_y,puck_vx,puck_vy,visible\n"
 
 
@@ -37,28 +45,71 @@ def register(commands: Parser) -> None:
 
 def _add_play_options(parser: Parser) -> None:
     parser.add_argument("--policy", default="k0", help="shipped model, baseline or ONNX file")
-    parser.add_argument("--shots", default="validation", help="split, or CSV file with x,y,vx,vy")
+    parser.add_argument(
+        "--shots",
+        default="validation",
+        help="split, CSV file with x,y,vx,vy, bag or folder of bags",
+    )
+    parser.add_argument(
+        "--protocol",
+        choices=(_PAPER, _ROBOT),
+        help="robot plays through Controller, as the nodes do; default: paper for the paper's "
+        "splits and for privileged, otherwise robot",
+    )
     parser.add_setting("seed", Setting(0, "Seed of the faults", high=MAX_SEED), 0)
     parser.add_setting("drive", describe(SimulatorSettings)["drive"], "ideal")
-    parser.add_settings(FaultSettings)
-    parser.add_settings(Physics)
+    for settings in (FaultSettings, Physics, ShotSettings, GuardSettings, ApproachOptions):
+        parser.add_settings(settings)
+    parser.add_settings(TopicOptions)
+
+
+class _Run:
+    """What the options ask to be played."""
+
+    def __init__(self, options: Namespace) -> None:
+        from airhockey_policy.evaluation.sources import open_shots
+        from airhockey_policy.policy.catalogue import load_defender
+        from airhockey_policy.simulation.shots import is_bag
+
+        self._options = options
+        self.faults = settings_from(options, FaultSettings())
+        self.physics = settings_from(options, Physics())
+        self.rules = settings_from(options, ShotSettings()), settings_from(options, GuardSettings())
+        papers = options.shots in SPLITS or options.policy == "privileged"
+        self.protocol = options.protocol or (_PAPER if papers else _ROBOT)
+        if self.protocol == _PAPER and is_bag(options.shots):
+            raise AirHockeyError(
+                "a bag's shots need --protocol robot, in which privileged cannot play"
+            )
+        if self.protocol == _PAPER and self.rules != (ShotSettings(), GuardSettings()):
+            raise AirHockeyError("the shot and guard settings need --protocol robot")
+        if self.protocol == _ROBOT and options.policy == "privileged":
+            raise AirHockeyError("privileged reads the true puck, so it needs --protocol paper")
+        self._defender = load_defender(options.policy)
+        approaches = settings_from(options, ApproachOptions()).approaches
+        in_bags = settings_from(options, TopicOptions())
+        self.source = open_shots(options.shots, self.physics, in_bags, approaches)
+        for note in self.source.notes:
+            report(note)
+
+    def play(self, chosen: slice = slice(None)) -> Iterator[Rollout]:
+        from airhockey_policy.evaluation.episodes import episodes_for, play
+        from airhockey_policy.evaluation.robot_protocol import RobotTable
+
+        shots, seed, drive = self.source.shots, self._options.seed, self._options.drive
+        if self.protocol == _PAPER:
+            episodes = episodes_for(shots, self.faults, seed, self.physics)
+            return play(self._defender, episodes[chosen], drive)
+        table = RobotTable(self._defender, self.faults, seed, drive, self.physics, *self.rules)
+        return table.play(shots[chosen])
 
 
 def _evaluate(options: Namespace) -> None:
-    from airhockey_policy.evaluation.episodes import episodes_for, play
-    from airhockey_policy.policy.catalogue import load_defender
-    from airhockey_policy.simulation.shots import load_shots
-    from airhockey_policy.table.score import Score
-
-    faults = settings_from(options, FaultSettings())
-    physics = settings_from(options, Physics())
-    defender, shots = load_defender(options.policy), load_shots(options.shots, physics)
     if options.trace:
         check_writable(options.trace, inputs=(options.shots, options.policy))
-    score, steps, trace = Score(), 0, [_TRACE_HEADER]
+    run, score, steps, trace = _Run(options), Score(), 0, [_TRACE_HEADER]
     started = time.perf_counter()
-    episodes = episodes_for(shots, faults, options.seed, physics)
-    for rollout in play(defender, episodes, options.drive):
+    for rollout in run.play():
         if options.trace:
             trace.append(_trace_rows(len(score.outcomes), rollout))
         score.add(rollout.outcome, rollout.broken)
@@ -66,34 +117,32 @@ def _evaluate(options: Namespace) -> None:
     rate = steps / (time.perf_counter() - started)
     if options.trace:
         write_atomically(options.trace, "".join(trace).encode())
+    source = run.source
     if options.json:
-        run = {"policy": options.policy, "seed": options.seed, "drive": options.drive}
-        print(
-            json.dumps(
-                score.to_dict()
-                | run
-                | vars(faults)
-                | vars(physics)
-                | {"steps_per_second": round(rate)}
-            )
-        )
-    else:
-        print(f"{score.summary()}\n{steps} control steps at {rate:.0f} per second")
+        result = score.to_dict() | {"policy": options.policy, "protocol": run.protocol}
+        result |= {"seed": options.seed, "drive": options.drive}
+        result |= vars(run.faults) | vars(run.physics) | {"steps_per_second": round(rate)}
+        if source.counts:
+            result["recordings"] = source.counts | {"played": [s.unit for s in source.shots]}
+        print(json.dumps(result))
+        return
+    if source.counts:
+        print(source.summary())
+    print(f"{score.summary()}\n{steps} control steps at {rate:.0f} per second")
+    if source.counts:
+        for number, (shot, outcome) in enumerate(zip(source.shots, score.outcomes, strict=True), 1):
+            if outcome is Outcome.CONCEDED:
+                print(f"Conceded shot {number}: {shot.unit}")
 
 
 def _animate(options: Namespace) -> None:
     from airhockey_policy.display.animation import animate
-    from airhockey_policy.evaluation.episodes import episodes_for, play
-    from airhockey_policy.policy.catalogue import load_defender
-    from airhockey_policy.simulation.shots import load_shots
 
     check_writable(options.output, inputs=(options.shots, options.policy))
-    faults, physics = settings_from(options, FaultSettings()), settings_from(options, Physics())
-    defender, shots = load_defender(options.policy), load_shots(options.shots, physics)
-    if options.first > len(shots):
-        raise AirHockeyError(f"--first is {options.first}, expected at most {len(shots)}")
-    episodes = episodes_for(shots, faults, options.seed, physics)[options.first - 1 :]
-    rollouts = list(play(defender, episodes[: options.count], options.drive))
+    run = _Run(options)
+    if options.first > (count := len(run.source.shots)):
+        raise AirHockeyError(f"--first is {options.first}, expected at most {count}")
+    rollouts = list(run.play(slice(options.first - 1, options.first - 1 + options.count)))
     write_atomically(options.output, animate(rollouts, Path(options.policy).stem))
     print(f"Wrote {options.output}: {', '.join(rollout.outcome.value for rollout in rollouts)}")
 

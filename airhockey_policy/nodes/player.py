@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import heapq
 import time
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any
 
 from geometry_msgs.msg import PointStamped, Pose, PoseArray, PoseStamped
@@ -11,14 +13,19 @@ from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo, Image, JointState
 
 from airhockey_policy import topics
+from airhockey_policy.arm import iiwa
+from airhockey_policy.arm.joint_states import SIMULATED_NAMES, parse_names
+from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.bringup.node_settings import PlayerSettings
-from airhockey_policy.bringup.replay_preset import open_recording, played_puck
+from airhockey_policy.bringup.replay_preset import open_recording
 from airhockey_policy.message_fields import stamp_of
+from airhockey_policy.recording.puck import TF, RecordedPuck
 from airhockey_policy.recording.recording import CAMERA_INFO
 from airhockey_policy.recording.timeline import JOINTS
 from airhockey_policy.ros import wire
 from airhockey_policy.ros.base import OK, BaseNode, Status
 from airhockey_policy.ros.loop import Loop
+from airhockey_policy.table.geometry import PERIOD
 
 _KINDS = {
     wire.type_name(kind): kind
@@ -33,15 +40,19 @@ class PlayerNode(BaseNode[PlayerSettings]):
         # With this name taken, no mallet node can be in the namespace to obey the policy.
         self.claim("mallet")
         self._recording = recording = open_recording(self.settings)
+        self._puck = RecordedPuck(recording, images=True)
         # Only our own namespace's topics: never a driver's, whatever the bag calls them.
-        outputs = {played_puck(recording): topics.RAW_PUCK, JOINTS: JOINTS}
+        outputs = {self._puck.role: topics.RAW_PUCK, JOINTS: JOINTS}
         outputs |= {CAMERA_INFO: "puck/camera_info"} if CAMERA_INFO in recording.topics else {}
-        self._outputs: dict[str, tuple[Any, Any]] = {}
+        self._kinds: dict[str, Any] = {TF: PoseStamped, JOINTS: JointState}
+        self._outputs: dict[str, Any] = {}
         for role, name in outputs.items():
-            kind = _KINDS[recording.bag.topics[recording.topics[role]]]
-            sent = PoseStamped if kind is PoseArray else kind
-            publisher = self.create_publisher(sent, name, wire.QUEUED)
-            self._outputs[recording.topics[role]] = kind, publisher
+            if role in recording.topics:
+                self._kinds[role] = _KINDS[recording.bag.topics[recording.topics[role]]]
+            sent = PoseStamped if self._kinds[role] is PoseArray else self._kinds[role]
+            self._outputs[role] = self.create_publisher(sent, name, wire.QUEUED)
+        if JOINTS not in recording.topics:
+            self._park_an_arm()
         self._played = 0
         self._script = self._play()
         self._alarm = loop.alarm(self._continue)
@@ -67,20 +78,50 @@ class PlayerNode(BaseNode[PlayerSettings]):
             yield time.monotonic() + _POLL
         by_stamp = self._recording.lockstep
         start, first, shifts = time.monotonic() + _SETTLING, None, dict[str, int]()
-        for entry in self._recording.bag.entries(self._outputs):
-            kind, publisher = self._outputs[entry.topic]
-            with self._recording.blaming(entry.topic):
-                message = deserialize_message(entry.data, kind)
+        for arrived, role, message in heapq.merge(
+            self._recorded(), self._from_tf(), key=itemgetter(0)
+        ):
             stamp = stamp_of(message)
-            moment = stamp if by_stamp else entry.arrived
+            moment = stamp if by_stamp else arrived
             first = moment if first is None else first
             yield start + (moment - first) / 1e9
             if stamp:
-                shift = shifts.setdefault(entry.topic, self.now() - stamp)
+                shift = shifts.setdefault(role, self.now() - stamp)
                 message.header.stamp = wire.to_stamp(max(stamp + shift, 0))
-            publisher.publish(_as_pose(message) if kind is PoseArray else message)
+            self._outputs[role].publish(message)
             self._played += 1
         yield time.monotonic() + _SETTLING
+
+    def _recorded(self) -> Iterator[tuple[int, str, Any]]:
+        recording = self._recording
+        roles = {recording.topics[role]: role for role in self._outputs if role in recording.topics}
+        for entry in recording.bag.entries(roles):
+            role = roles[entry.topic]
+            with recording.blaming(entry.topic):
+                message = deserialize_message(entry.data, self._kinds[role])
+            yield (
+                entry.arrived,
+                role,
+                _as_pose(message) if self._kinds[role] is PoseArray else message,
+            )
+
+    def _from_tf(self) -> Iterator[tuple[int, str, Any]]:
+        for arrived, stamp, position in self._puck.readings() if self._puck.role == TF else ():
+            message = PoseStamped()
+            message.header.stamp, point = wire.to_stamp(stamp), message.pose.position
+            point.x, point.y, point.z = position or (0.0, 0.0, 0.0)
+            yield arrived, TF, message
+
+    def _park_an_arm(self) -> None:
+        """A model needs an arm to look at, so a bag without one gets one that stays at home."""
+        joints = JointState(name=parse_names(SIMULATED_NAMES), velocity=[0.0] * iiwa.JOINTS)
+        joints.position = Kinematics().home.tolist()
+
+        def publish() -> None:
+            joints.header.stamp = wire.to_stamp(self.now())
+            self._outputs[JOINTS].publish(joints)
+
+        self.loop.every(PERIOD, publish)
 
 
 def _as_pose(message: PoseArray) -> PoseStamped:

@@ -32,7 +32,8 @@ class PolicyNode(BaseNode[PolicySettings]):
         super().__init__("policy", PolicySettings(), loop)
         settings = self.settings
         self._loader = ModelLoader(self)
-        self._session = Session(self._loader.take(settings.model), settings.kinematics(), settings)
+        defender = self._loader.take(settings.model)
+        self._session = Session(defender, settings.kinematics(), settings, settings)
         self._announced: Defender | None = None
         self._model = self._next_model = settings.model
         self._mallet = mallet
@@ -71,7 +72,8 @@ class PolicyNode(BaseNode[PolicySettings]):
         }
         if self._joints.latest is None:
             return Status(WARN, f"no joint states: {self._joints.reader.problem}", values)
-        return Status(OK, "defending" if session.in_shot else "waiting for a shot", values)
+        idle = "guarding the goal" if session.guarding else "waiting for a shot"
+        return Status(OK, "defending" if session.in_shot else idle, values)
 
     def finish(self, signal_number: int | None) -> int:
         self._loader.close()
@@ -116,5 +118,6 @@ class PolicyNode(BaseNode[PolicySettings]):
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._session.reset()
+        self._announce()
         response.success, response.message = True, "the shot is over and the memory is clear"
         return response

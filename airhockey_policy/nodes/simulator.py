@@ -18,8 +18,9 @@ from trajectory_msgs.msg import JointTrajectory
 from airhockey_policy import topics
 from airhockey_policy.arm.joint_states import parse_names
 from airhockey_policy.arm.state import ArmStatus, State
-from airhockey_policy.bringup.node_settings import CommandSettings, SimulatorSettings
+from airhockey_policy.bringup.node_settings import CommandSettings, SimulatorSettings, bag_options
 from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.evaluation.sources import open_shots
 from airhockey_policy.files import check_writable, write_atomically
 from airhockey_policy.message_fields import puck_position, stamp_of
 from airhockey_policy.ros import wire
@@ -29,7 +30,6 @@ from airhockey_policy.ros.loop import Inbox, Loop, take_in_order
 from airhockey_policy.simulation.controller import read_trajectory
 from airhockey_policy.simulation.drives import DRIVES, FollowingDrive
 from airhockey_policy.simulation.match import Match, MirroredMatch, ServedMatch
-from airhockey_policy.simulation.shots import load_shots
 from airhockey_policy.simulation.wall_clock import WallClock
 from airhockey_policy.simulation.world import STEPS_PER_TICK, World
 from airhockey_policy.table.geometry import PERIOD_NS, TABLE_FRAME
@@ -97,10 +97,16 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         return self._mallet_state.state is State.ACTIVE
 
     def _connect_puck(self) -> Match:
-        if self.settings.puck == "sim":
+        settings = self.settings
+        if settings.puck == "sim":
             self._puck = self.create_publisher(PoseStamped, topics.RAW_PUCK, wire.QUEUED)
-            return ServedMatch(self._drive, load_shots(self.settings.shots))
-        match = MirroredMatch(self._drive)
+            source = open_shots(settings.shots, None, bag_options(settings), settings.approaches)
+            for note in source.notes:
+                self.get_logger().warning(note)
+            if source.counts:
+                print(source.summary(), flush=True)
+            return ServedMatch(self._drive, source.shots)
+        match = MirroredMatch(self._drive, settings)
 
         def track(message: PoseArray) -> None:
             was_playing = match.playing

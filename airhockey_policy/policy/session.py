@@ -1,4 +1,4 @@
-"""The policy over an endless stream of samples: shots, memory and changes of model."""
+"""The policy's half of the control path: who steers the mallet, the model or the guard."""
 
 from __future__ import annotations
 
@@ -10,57 +10,90 @@ from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.policy.actor import Actor, Step
 from airhockey_policy.policy.defender import Defender
-from airhockey_policy.table.geometry import HOME_XY, Point
+from airhockey_policy.policy.guard import Guard, GuardSettings
+from airhockey_policy.table.geometry import Point
 from airhockey_policy.tracking.shot_detector import LOOK_BACK, ShotDetector, ShotSettings
 
 
 class Session:
-    """Set `pending` to change model. The change waits for the end of the shot.
+    """Stepped once per tick. Set `pending` to change model, which waits for the end of the shot.
 
-    `acted` holds what the model was told and answered during the latest call of `step`.
+    The model runs from a launch to the end of its shot. It is `steering` while a puck that has
+    been fast is still coming, and the guard at all other times.
+    `acted` holds what it was told and answered in a shot, and has not been handed over before.
     """
 
-    def __init__(self, defender: Defender, kinematics: Kinematics, settings: ShotSettings) -> None:
+    def __init__(
+        self,
+        defender: Defender,
+        kinematics: Kinematics,
+        settings: ShotSettings,
+        guard: GuardSettings | None = None,
+    ) -> None:
         self.actor = Actor(defender)
         self.pending: Defender | None = None
         self.shots = 0
-        self.in_shot = False
+        self.in_shot = self.steering = False
         self.acted: list[tuple[Step, Point]] = []
-        self._kinematics = kinematics
+        self._kinematics, self._settings = kinematics, settings
         self._detector = ShotDetector(settings)
+        self._guard = Guard(settings.lost_timeout_ms)
         self._recent: deque[tuple[Point | None, JointReading]] = deque(maxlen=LOOK_BACK + 1)
+        self._unconfirmed: list[tuple[Step, Point]] = []
+        self._guard_speed = (guard or GuardSettings()).guard_speed
+        self._running = self._fast = False
 
     @property
     def defender(self) -> Defender:
         return self.actor.defender
 
+    @property
+    def guarding(self) -> bool:
+        """Whether the puck is a threat, in a shot or not."""
+        return self._guard.guarding
+
     def reset(self) -> None:
-        """End the shot. The next one starts with clean memory."""
+        """End the shot. The next one starts with clean memory, from samples yet to come."""
         self._detector.reset()
-        self.in_shot = False
+        self._end_shot()
 
     def step(self, puck: Point | None, joints: JointReading) -> Point:
-        """Return the mallet's target in the table frame: exactly home between shots."""
+        """Return the mallet's target in the table frame: exactly home if nothing is to be done."""
         self._recent.append((puck, joints))
-        self.acted = []
-        number = self._detector.update(puck)
+        self._guard.see(puck)
+        self.acted, detector = [], self._detector
+        number = detector.update(puck)
         if number is None:
-            self.in_shot = False
-            self.switch_if_idle()
-            return HOME_XY
-        if not self.in_shot:
-            self.in_shot, self.shots = True, self.shots + 1
-            # The samples from before the detection may be most of what the blackout leaves.
-            for earlier in range(number):
-                self._act(earlier, *self._recent[earlier - number - 1])
-        return self._act(number, puck, joints)
+            self._end_shot()
+        else:
+            target = self._run_model(number)
+            self._fast = self._fast or detector.speed >= self._guard_speed
+            coming = detector.approach_speed >= self._settings.min_shot_speed
+            self.steering = self.in_shot and self._fast and coming
+            if self.steering:
+                self._guard.stand_down()
+                return target
+        return self._guard.target(self._kinematics.tip(joints.position)[:2])
 
     def switch_if_idle(self) -> None:
-        if self.pending is not None and not self.in_shot:
+        if self.pending is not None and not self._running:
             self.actor, self.pending = Actor(self.pending), None
 
-    def _act(self, number: int, puck: Point | None, joints: JointReading) -> Point:
-        step = Step(number, puck, joints, np.array(self._kinematics.tip(joints.position)[:2]))
-        target = self.actor.act(step)
-        self.acted.append((step, target))
+    def _end_shot(self) -> None:
+        self.in_shot = self.steering = self._running = self._fast = False
+        self._unconfirmed = []
+        self.switch_if_idle()
+
+    def _run_model(self, number: int) -> Point:
+        # The samples from before the detection may be most of what the blackout leaves.
+        for step_number in range(number if self._running else 0, number + 1):
+            puck, joints = self._recent[step_number - number - 1]
+            mallet = np.array(self._kinematics.tip(joints.position)[:2])
+            step = Step(step_number, puck, joints, mallet)
+            target = self.actor.act(step)
+            self._unconfirmed.append((step, target))
+        self._running = True
+        if self._detector.confirmed:
+            self.shots += not self.in_shot
+            self.in_shot, self.acted, self._unconfirmed = True, self._unconfirmed, []
         return target

@@ -5,15 +5,34 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from airhockey_policy.settings import setting
+from airhockey_policy.tracking.calibration import UNITS
+
+ON_GOAL, OFF_GOAL = "on_goal", "off_goal"
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrameOptions:
+    puck_frame: str = setting("", "The puck's frame in a bag's TF")
+    table_frame: str = setting("", "The table's: at its centre, x along it and z up")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApproachOptions:
+    approaches: str = setting(
+        ON_GOAL, "Which of a bag's approaches are played", choices=(ON_GOAL, OFF_GOAL)
+    )
 
 
 @dataclass(frozen=True)
-class TopicOptions:
+class TopicOptions(FrameOptions):
     """Each is needed only where the bag leaves a choice."""
 
-    namespace: str = setting("", "The recorded system's namespace")
-    sensor_topic: str = setting("", "The recorded sensor's poses or images")
+    namespace: str = setting("", "The recorded system's namespace, if there are several")
+    sensor_topic: str = setting("", "The recorded poses or images, if there are several")
     puck_topic: str = setting("", "The recorded tracker's PoseArray")
     target_topic: str = setting("", "The recorded policy's PointStamped")
-    joint_states_topic: str = setting("", "The recorded JointState")
-    joint_names: str = setting("", "The seven joints in it, base first")
+    joint_states_topic: str = setting("", "The recorded JointState, if there are several")
+    joint_names: str = setting("", "The seven recorded joints, if their names leave doubt")
+    calibration: str = setting("", "For the recorded poses: a file, or identity")
+    up_axis: str = setting("z", "With identity: the sensor's up", choices=("z", "y"))
+    units: str = setting("m", "With identity: the sensor's unit", choices=tuple(UNITS))

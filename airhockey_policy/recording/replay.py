@@ -13,12 +13,13 @@ from airhockey_policy.arm.mount import MountSettings
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.policy.actor import Actor, Step
 from airhockey_policy.policy.defender import Defender
+from airhockey_policy.policy.guard import GuardSettings
 from airhockey_policy.policy.session import Session
 from airhockey_policy.recording.recording import Recording
 from airhockey_policy.recording.timeline import JOINTS, Tick
 from airhockey_policy.table.geometry import HOME_XY, Point
-from airhockey_policy.table.outcomes import TIMEOUT_STEPS
-from airhockey_policy.tracking.shot_detector import ShotSettings
+from airhockey_policy.table.threat import LONGEST_SHOT
+from airhockey_policy.tracking.shot_detector import LOOK_BACK, ShotSettings
 
 FORMAT_VERSION = 1
 
@@ -84,7 +85,7 @@ def _exact(
             if step.number == 0 and run:
                 yield run
                 run = []
-            if step.number == len(run) <= TIMEOUT_STEPS:
+            if step.number == len(run) <= LOOK_BACK + LONGEST_SHOT:
                 run.append(Comparison(tick, step, recorded, actor.act(step)))
             else:
                 skipped += 1
@@ -96,11 +97,12 @@ def _exact(
 
 def _rebuilt(recording: Recording, defender: Defender) -> Iterator[list[Comparison]]:
     kinematics = recording.settings("policy", MountSettings()).kinematics()
-    session = Session(defender, kinematics, recording.settings("policy", ShotSettings()))
+    rules = recording.settings("policy", ShotSettings())
+    session = Session(defender, kinematics, rules, recording.settings("policy", GuardSettings()))
     run: list[Comparison] = []
     for tick in recording.ticks(without=[topics.DIAGNOSTICS]):
         target = session.step(tick.seen, tick.joints) if tick.joints else HOME_XY
-        if session.acted and tick.target:
+        if session.steering and tick.target:
             run.append(Comparison(tick, session.acted[-1][0], tick.target, target))
         if run and not session.in_shot:
             yield run

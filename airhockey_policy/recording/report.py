@@ -16,7 +16,9 @@ from airhockey_policy.recording.recording import Recording
 from airhockey_policy.recording.shots import RecordedShot, ShotCollector
 from airhockey_policy.recording.statistics import Statistics
 from airhockey_policy.recording.timeline import JOINTS, Event
+from airhockey_policy.settings import describe
 from airhockey_policy.table.geometry import PERIOD
+from airhockey_policy.table.outcomes import Outcome
 
 MAX_PLOTS = MAX_EVENTS = 5000
 _LACKS = {
@@ -31,15 +33,16 @@ class Report:
     """Reads the bag once. It keeps text and figures, never the messages."""
 
     def __init__(self, recording: Recording) -> None:
-        recording.require(topics.PUCK)
         self._recording = recording
+        self._no_robot = not recording.has_tracker and JOINTS not in recording.topics
         self.outcomes: Counter[str] = Counter()
         self.unsaved: list[int] = []
         self._figures: list[str] = []
         self._events: list[Event] = []
         self._statistics = Statistics()
         self._start = self._end = 0
-        collector = ShotCollector(recording.settings("policy", MountSettings()).kinematics())
+        kinematics = recording.settings("policy", MountSettings()).kinematics()
+        collector = ShotCollector(kinematics, empty_table=self._no_robot)
         for tick in recording.ticks(without=[topics.STEPS]):
             self._start, self._end = self._start or tick.time, tick.time
             self._statistics.add_tick(tick)
@@ -50,12 +53,16 @@ class Report:
     @property
     def headline(self) -> str:
         shots = sum(self.outcomes.values())
+        if shots and self._no_robot:
+            return f"With no robot, {len(self.unsaved)} of {shots} shots went in"
         return f"Saved {shots - len(self.unsaved)} of {shots} shots" if shots else "No shot"
 
     def notes(self) -> list[str]:
         recording = self._recording
         notes = [f"The bag lacks {r}: {_LACKS[r]}." for r in _LACKS if r not in recording.topics]
-        if topics.REFEREE not in recording.topics:
+        if self._no_robot:
+            notes = ["The bag holds no robot, so shots at the -x end are judged as undefended."]
+        elif topics.REFEREE not in recording.topics:
             notes.append("No referee was recorded, so outcomes are judged from the tracked puck.")
         if sum(self.outcomes.values()) > MAX_PLOTS or len(self._events) >= MAX_EVENTS:
             notes.append(f"Only the first {MAX_PLOTS} shots are drawn, and as many events listed.")
@@ -68,8 +75,6 @@ class Report:
         faults = [event for event in self._events if event.kind == "fault"]
         others = [event for event in self._events if event.kind != "fault"]
         links = ", ".join(f'<a href="#shot-{n}">{n}</a>' for n in self.unsaved[:MAX_PLOTS])
-        bag = shlex.quote(str(self._recording.bag.path))
-        command = escape(f"airhockey replay {bag} --model MODEL --shot NUMBER")
         return f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><title>Air hockey: {name}</title>
 <meta name="viewport" content="width=device-width, initial-scale=1"><style>{style}</style></head>
@@ -78,7 +83,7 @@ class Report:
 {"".join(f'<p class="note">{escape(note)}</p>' for note in self.notes())}
 <h2>Outcomes</h2>{_table(self.outcomes.most_common(), "The bag holds no shot.")}
 {f"<p>Not saved: {links}</p>" if links else ""}
-<p>To see what another model would have done: <code>{command}</code></p>
+<p>To see what a model would have done: <code>{escape(self._command())}</code></p>
 <h2>Faults</h2>{_table(self._rows(faults), "None was recorded.")}
 <h2>Tracker</h2>{_table(self._statistics.tracker().items(), "No shot to measure.")}
 <h2>Latency</h2>{self._latency()}
@@ -89,17 +94,28 @@ The discs mark the moment at which the puck came furthest.</p>
 <div class="shots">{"".join(self._figures)}</div></body></html>
 """
 
+    def _command(self) -> str:
+        recording, bag = self._recording, str(self._recording.bag.path)
+        words = ["replay", bag, "--model", "MODEL", "--shot", "NUMBER"]
+        if not recording.has_tracker:
+            words = ["evaluate", "--policy", "MODEL", "--shots", bag]
+        for name, setting in describe(recording.options).items():
+            if (value := getattr(recording.options, name)) != setting.default:
+                words += [f"--{name.replace('_', '-')}", value]
+        return shlex.join(["airhockey", *words])
+
     def _add(self, shot: RecordedShot | None) -> None:
         if shot is None:
             return
         self.outcomes[shot.label] += 1
-        self.unsaved += [] if shot.saved else [shot.number]
+        failed = shot.outcome is Outcome.CONCEDED if self._no_robot else not shot.saved
+        self.unsaved += [shot.number] * failed
         self._statistics.add_shot(shot)
         if len(self._figures) < MAX_PLOTS:
             hidden = 1000 * PERIOD * sum(length for _, length in shot.blackouts())
             details = [f"at {self._clock(shot.time)}", f"{hidden:.0f} ms hidden", shot.model]
             self._figures.append(
-                f'<figure id="shot-{shot.number}" class="{"" if shot.saved else "unsaved"}">'
+                f'<figure id="shot-{shot.number}" class="{"unsaved" * failed}">'
                 f"{plots.shot_plot(shot)}<figcaption><b>Shot {shot.number}: {shot.label}</b>, "
                 f"{escape(', '.join(filter(None, details)))}<br>{escape(shot.explanation())}"
                 "</figcaption></figure>\n"

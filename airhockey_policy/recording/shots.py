@@ -2,37 +2,41 @@
 
 from __future__ import annotations
 
-import math
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.state import State
-from airhockey_policy.arrays import Floats
 from airhockey_policy.recording.timeline import Tick
-from airhockey_policy.table import geometry
-from airhockey_policy.table.geometry import HOME_XY, PERIOD, Point
-from airhockey_policy.table.outcomes import RETURN_LINE_X, TIMEOUT_STEPS, Outcome
-from airhockey_policy.tracking.shot_detector import LOOK_BACK
+from airhockey_policy.table.geometry import HOME_XY, PERIOD
+from airhockey_policy.table.outcomes import Outcome
+from airhockey_policy.table.referee import (
+    CONTACT_SLACK,
+    REACH,
+    as_path,
+    judge_paths,
+    nearest_approach,
+)
+from airhockey_policy.table.threat import LONGEST_SHOT
 
 UNKNOWN = "unknown"
-_REACH = geometry.PUCK_RADIUS + geometry.MALLET_RADIUS
-# Samples are 20 ms apart, so the moment of a contact is rarely among them.
-_CONTACT_SLACK = 0.03
-_GOAL_X = -geometry.HALF_LENGTH
-_REST_TICKS, _REST_RADIUS = 10, 0.02
 
 
 class RecordedShot:
-    """Paths are (ticks, 2) in the table frame, with NaN where nothing is known."""
+    """Paths are (ticks, 2) in the table frame, with NaN where nothing is known.
 
-    def __init__(self, ticks: Sequence[Tick], kinematics: Kinematics) -> None:
+    On an `empty_table` there is no mallet, where otherwise its path would only be unknown.
+    """
+
+    def __init__(
+        self, ticks: Sequence[Tick], kinematics: Kinematics, empty_table: bool = False
+    ) -> None:
         self.number, self.time, self.model = ticks[-1].shot, ticks[0].time, ticks[-1].model
-        self.seen = _path(tick.seen for tick in ticks)
-        self.puck = _path(tick.clean for tick in ticks)
-        self.targets = _path(tick.target for tick in ticks)
+        self.seen = as_path(tick.seen for tick in ticks)
+        self.puck = as_path(tick.clean for tick in ticks)
+        self.targets = as_path(tick.target for tick in ticks)
         self.mallet = np.full_like(self.puck, np.nan)
         if known := [index for index, tick in enumerate(ticks) if tick.joints]:
             joints = np.array([tick.joints.position for tick in ticks if tick.joints])
@@ -40,7 +44,8 @@ class RecordedShot:
         self.hidden = np.isnan(self.seen[:, 0])
         self._idle = next((t.state for t in ticks if t.state.state not in (None, State.ACTIVE)), "")
         self.refereed = ticks[-1].verdict is not None
-        self.outcome = ticks[-1].verdict or self._judge()
+        self._empty_table, touched = empty_table, False if empty_table else None
+        self.outcome = ticks[-1].verdict or judge_paths(self.puck, self.mallet, touched)
 
     @property
     def label(self) -> str:
@@ -65,6 +70,8 @@ class RecordedShot:
             return ""
         if self.outcome is None:
             return "The tracker did not see how this shot ended."
+        if self._empty_table:
+            return ""
         if self._idle:
             return f"The arm was not defending ({self._idle})."
         if self.outcome is not Outcome.CONCEDED:
@@ -72,60 +79,29 @@ class RecordedShot:
         moved = np.nan_to_num(np.abs(self.targets - HOME_XY))
         if not np.isnan(self.targets).all() and moved.max() < 1e-6:
             return "The policy did not recognise the shot."
-        passing = np.flatnonzero(self.puck[:, 0] < self.mallet[:, 0] + _REACH / 2)
+        passing = np.flatnonzero(self.puck[:, 0] < self.mallet[:, 0] + REACH / 2)
         if not len(passing):
             return "The puck was not tracked as it passed the mallet."
         tick = passing[0]
         puck, mallet, target = (path[tick, 1] for path in (self.puck, self.mallet, self.targets))
         blind = round(1000 * PERIOD * self.hidden[: tick + 1].sum())
         after = f" The puck had been hidden for {blind} of {1000 * PERIOD * (tick + 1):.0f} ms."
-        if self._nearest_approach() < _REACH + _CONTACT_SLACK / 3:
+        if nearest_approach(self.puck, self.mallet) < REACH + CONTACT_SLACK / 3:
             cause = "The puck glanced off the mallet."
-        elif abs(target - puck) < _REACH / 2:
+        elif abs(target - puck) < REACH / 2:
             cause = f"The target was right, but the mallet was {_mm(mallet - target)} short of it."
         else:
             cause = f"The mallet stood {_mm(mallet - puck)} to the side of the puck."
         return cause + after * bool(blind)
 
-    def _nearest_approach(self) -> float:
-        """Between the centres of puck and mallet, along straight lines from tick to tick."""
-        gaps = self.puck - self.mallet
-        start, move = gaps[:-1], np.diff(gaps, axis=0)
-        share = (-(start * move).sum(1) / ((move**2).sum(1) + 1e-12)).clip(0, 1)
-        distances = np.linalg.norm(start + share[:, None] * move, axis=1)
-        return float(distances[~np.isnan(distances)].min(initial=math.inf))
-
-    def _judge(self) -> Outcome | None:
-        """Without a referee, only what the tracked puck shows beyond doubt."""
-        known = np.flatnonzero(~np.isnan(self.puck[:, 0]))
-        if len(known) < 3:
-            return None
-        path = self.puck[known]
-        last, step = path[-1], (path[-1] - path[-2]) / (known[-1] - known[-2])
-        vanished = known[-1] < len(self.puck) - 3
-        behind_mallet = not last[0] > self.mallet[known[-1], 0] - _REACH / 2
-        # The goal hides the puck from most trackers just before it is in.
-        end = last + 2 * step * (vanished and behind_mallet)
-        if end[0] < _GOAL_X and abs(last[1]) <= geometry.GOAL_HALF_WIDTH:
-            return Outcome.CONCEDED
-        touched = self._nearest_approach() < _REACH + _CONTACT_SLACK
-        if last[0] >= RETURN_LINE_X and last[0] > path[:, 0].min() + _REACH / 2:
-            watched = not np.isnan(self.puck + self.mallet)[: known[-1]].any()
-            return Outcome.RETURNED if touched else Outcome.MISSED if watched else None
-        if not vanished and np.ptp(path[-_REST_TICKS:], axis=0).max() < _REST_RADIUS:
-            return Outcome.ARRESTED if touched else Outcome.STOPPED
-        if not vanished and len(self.puck) >= TIMEOUT_STEPS:
-            return Outcome.TIMEOUT_AFTER_CONTACT if touched else Outcome.TIMEOUT
-        return None
-
 
 class ShotCollector:
     """Fed every tick, it returns each shot once it is over."""
 
-    def __init__(self, kinematics: Kinematics) -> None:
-        self._kinematics = kinematics
-        self._recent: deque[Tick] = deque(maxlen=LOOK_BACK)
-        self._ticks: deque[Tick] = deque(maxlen=2 * TIMEOUT_STEPS)
+    def __init__(self, kinematics: Kinematics, empty_table: bool = False) -> None:
+        self._kinematics, self._empty_table = kinematics, empty_table
+        self._recent: deque[Tick] = deque(maxlen=LONGEST_SHOT)
+        self._ticks: deque[Tick] = deque(maxlen=2 * LONGEST_SHOT)
 
     def add(self, tick: Tick) -> RecordedShot | None:
         over = self._ticks and (tick.step is None or tick.shot != self._ticks[-1].shot)
@@ -140,11 +116,7 @@ class ShotCollector:
     def finish(self) -> RecordedShot | None:
         ticks = list(self._ticks)
         self._ticks.clear()
-        return RecordedShot(ticks, self._kinematics) if ticks else None
-
-
-def _path(points: Iterable[Point | None]) -> Floats:
-    return np.array([point or (math.nan, math.nan) for point in points])
+        return RecordedShot(ticks, self._kinematics, self._empty_table) if ticks else None
 
 
 def _mm(metres: float) -> str:

@@ -11,13 +11,16 @@ import numpy as np
 
 from airhockey_policy import topics
 from airhockey_policy.arm.joint_states import JointReader, JointReading
+from airhockey_policy.arm.mount import MountSettings
 from airhockey_policy.arm.state import ArmStatus, State
 from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.message_fields import puck_position, stamp_of
 from airhockey_policy.policy.actor import ROW_SIZE
+from airhockey_policy.settings import known_values, updated
 from airhockey_policy.table.geometry import Point
 from airhockey_policy.table.outcomes import Outcome
+from airhockey_policy.table.referee import Referee
 from airhockey_policy.tracking.shot_detector import ShotDetector, ShotSettings
 
 JOINTS = "joint_states"
@@ -74,7 +77,9 @@ class Timeline:
         self.joints: JointReading | None = None
         self._namespace = namespace
         self._reader = JointReader(joint_names) if joint_names else None
-        self._detector = ShotDetector(ShotSettings())
+        self._rules, self._kinematics = ShotSettings(), MountSettings().kinematics()
+        self._detector = ShotDetector(self._rules)
+        self._umpire = Referee(self._rules.lost_timeout_ms)
         self._open = Tick(0, 0, None, None, None)
         self._early: dict[str, tuple[Any, int]] = {}
         self._shot, self._ended = 0, False
@@ -86,15 +91,7 @@ class Timeline:
     def add(self, role: str, message: Any, arrived: int, sent: int) -> Tick | None:
         """Return the tick before, when a `puck` message opens a new one."""
         if role == topics.PUCK:
-            done, point = self.finish(last=False), puck_position(message)
-            events = [] if done else self._open.events
-            self._open = Tick(arrived, stamp_of(message), point, point, self.joints, events=events)
-            for early in list(self._early):
-                self._match(early, *self._early.pop(early))
-            if self._call:
-                self._referee(self._call)
-                self._call = None
-            return done
+            return self.open_tick(puck_position(message), stamp_of(message), arrived)
         if role in (topics.CLEAN_PUCK, topics.TARGET):
             self._match(role, message, sent)
         elif role == JOINTS and self._reader:
@@ -110,6 +107,18 @@ class Timeline:
             self._text(role, message.data, arrived)
         return None
 
+    def open_tick(self, puck: Point | None, stamp: int, arrived: int) -> Tick | None:
+        """Take the tracker's next sample, and return the tick before."""
+        done = self.finish(last=False)
+        events = [] if done else self._open.events
+        self._open = Tick(arrived, stamp, puck, puck, self.joints, events=events)
+        for early in list(self._early):
+            self._match(early, *self._early.pop(early))
+        if self._call:
+            self._referee(self._call)
+            self._call = None
+        return done
+
     def finish(self, last: bool = True) -> Tick | None:
         """Close the open tick."""
         tick = self._open
@@ -118,14 +127,30 @@ class Timeline:
         if last and self._call and self._call["event"] == "outcome":
             self._referee(self._call)
         if not self.refereed:
-            step = self._detector.update(tick.clean)
-            self._shot += self._step is None and step is not None
-            self._step = step
+            self._follow_the_puck(tick)
         tick.shot, tick.step = self._shot, self._step
         tick.model, tick.state = str(self.model.get("source", "")), self.state
-        if self.refereed and self._step is not None:
+        if self._step is not None:
             self._step = None if self._ended else self._step + 1
         return tick
+
+    def _follow_the_puck(self, tick: Tick) -> None:
+        """Begin a shot as the policy does, and end it as the simulator's referee does."""
+        was_confirmed, step = self._detector.confirmed, self._detector.update(tick.clean)
+        if self._step is None and self._detector.confirmed and not was_confirmed:
+            self._shot, self._step = self._shot + 1, step
+            self._umpire = Referee(self._rules.lost_timeout_ms)
+        if self._step is not None:
+            mallet = tick.joints and self._kinematics.tip(tick.joints.position)[:2]
+            self._ended = self._umpire.is_over(tick.clean, mallet)
+
+    def _configure(self, settings: dict[str, Any]) -> None:
+        """Take the policy's or the tracker's settings, which agree on what they share."""
+        rules = updated(self._rules, known_values(self._rules, settings))
+        if rules != self._rules:
+            self._rules, self._detector = rules, ShotDetector(rules)
+        if mount := known_values(MountSettings, settings):
+            self._kinematics = updated(MountSettings(), mount).kinematics()
 
     def _match(self, role: str, message: Any, sent: int) -> None:
         tick = self._open
@@ -159,6 +184,8 @@ class Timeline:
         else:
             node, new = posixpath.dirname(role), topics.decode(text)
             old, self.settings[node] = self.settings.get(node, new), new
+            if node in ("tracker", "policy"):
+                self._configure(new)
             changes = [f"{node} {k} = {v}" for k, v in new.items() if v != old.get(k)]
             events.extend(Event(time, "parameter", change) for change in changes)
 

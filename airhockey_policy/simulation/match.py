@@ -9,11 +9,14 @@ import numpy as np
 
 from airhockey_policy.arm import constraints
 from airhockey_policy.simulation.drives import IdealDrive
-from airhockey_policy.table.geometry import MALLET_RADIUS, PERIOD, PUCK_RADIUS, Point, ticks
-from airhockey_policy.table.outcomes import Outcome, judge
+from airhockey_policy.simulation.world import STEPS_PER_TICK
+from airhockey_policy.table.geometry import PERIOD, Point, ticks
+from airhockey_policy.table.outcomes import Outcome
+from airhockey_policy.table.referee import REACH, Referee
 from airhockey_policy.table.score import Score
 from airhockey_policy.table.shot_files import MAX_SPEED
 from airhockey_policy.table.splits import Shot
+from airhockey_policy.tracking.approaches import Approach
 from airhockey_policy.tracking.shot_detector import ShotDetector, ShotSettings
 
 # The puck rolls on after the verdict, so that the policy too can see that the shot is over.
@@ -25,18 +28,24 @@ _HOME_ERROR, _HOME_SPEED = 0.01, 0.02
 class Match:
     """Call `advance` for the physics, and `referee` once every 20 ms of it."""
 
-    def __init__(self, drive: IdealDrive) -> None:
+    def __init__(self, drive: IdealDrive, settings: ShotSettings | None = None) -> None:
         self.drive, self.world = drive, drive.world
         self.score = Score()
-        self.playing = self.requested = False
+        self.playing = self.requested = self.touched = False
         self.automatic = True
         self.step = _ROLL_ON_TICKS
-        self._touched = False
+        self._settings = settings or ShotSettings()
+        self._referee = Referee(self._settings.lost_timeout_ms)
         self._broken: set[str] = set()
+
+    @property
+    def mallet(self) -> Point:
+        x, y = self.world.pose.tip[0, :2].tolist()
+        return x, y
 
     def advance(self, steps: int) -> None:
         if steps:
-            self._touched |= bool(self.drive.advance(steps)[0])
+            self.touched |= bool(self.drive.advance(steps)[0])
 
     def referee(self, arm_is_active: bool) -> Outcome | None:
         """Return the outcome if a shot has just ended.
@@ -54,33 +63,64 @@ class Match:
                 world.remove_puck()
             self._between_shots(arm_is_active)
             return None
-        outcome = judge(world.puck[0].tolist(), self._touched, self.step)
-        if outcome:
-            self.score.add(outcome, self._broken)
-            self.playing, self.step, self._broken = False, 0, set()
+        if not self._referee.is_over(self._true_puck, self.mallet):
+            return None
+        outcome = self._referee.verdict(self.touched)
+        assert outcome is not None  # The simulator's own puck is never hidden.
+        self.score.add(outcome, self._broken)
+        self.playing, self.step, self._broken = False, 0, set()
         return outcome
+
+    @property
+    def _true_puck(self) -> Point:
+        x, y = self.world.puck[0, :2].tolist()
+        return x, y
 
     def _between_shots(self, arm_is_active: bool) -> None:
         """What happens on a tick without a shot in play."""
 
     def _start(self, step: int) -> None:
-        self.playing, self.step, self._touched = True, step, False
+        self.playing, self.step, self.touched = True, step, False
+        self._referee = Referee(self._settings.lost_timeout_ms)
 
 
 class ServedMatch(Match):
     """Serves `shots` in order, over and over, each once the arm is back home.
 
-    Unless it is `automatic`, it serves only when `requested`.
+    Unless it is `automatic`, it serves only when `requested`. The puck of an `Approach` follows
+    its recording, and is sensed as it was then, until the mallet touches it.
     """
 
     def __init__(self, drive: IdealDrive, shots: Sequence[Shot]) -> None:
         super().__init__(drive)
         self._shots = shots
+        self._recording: Approach | None = None
+        self._milliseconds = 0
 
     @property
     def puck(self) -> Point | None:
-        x, y = self.world.puck[0, :2].tolist()
-        return (x, y) if self.playing or self.step < _ROLL_ON_TICKS else None
+        """What the sensor reports."""
+        if self._recording:
+            return self._recording.samples[self._milliseconds // STEPS_PER_TICK]
+        return self._true_puck if self.playing or self.step < _ROLL_ON_TICKS else None
+
+    def advance(self, steps: int) -> None:
+        super().advance(steps)
+        self._milliseconds += steps
+        self._follow()
+
+    def _follow(self) -> None:
+        if self._recording is None:
+            return
+        tick, part = divmod(self._milliseconds, STEPS_PER_TICK)
+        path = self._recording.path
+        if self.touched or not self.playing or tick >= len(path):
+            self._recording = None
+            return
+        ahead = min(tick + 1, len(path) - 1)
+        move = path[ahead] - path[ahead - 1]
+        position = path[tick] + move * part / STEPS_PER_TICK
+        self.world.launch(Shot(*position.tolist(), *(move / PERIOD).tolist()))
 
     def _between_shots(self, arm_is_active: bool) -> None:
         world = self.world
@@ -92,9 +132,13 @@ class ServedMatch(Match):
             and np.abs(world.joints[0] - world.kinematics.home).max() < _HOME_ERROR
             and np.abs(world.velocities).max() < _HOME_SPEED
         ):
-            world.launch(self._shots[len(self.score.outcomes) % len(self._shots)])
+            shot = self._shots[len(self.score.outcomes) % len(self._shots)]
+            world.launch(shot)
             self.requested = False
             self._start(0)
+            self._recording = shot if isinstance(shot, Approach) else None
+            self._milliseconds = 0
+            self._follow()
 
 
 class MirroredMatch(Match):
@@ -103,9 +147,9 @@ class MirroredMatch(Match):
     The twin follows the tracked puck until it nears the mallet. From there physics decides.
     """
 
-    def __init__(self, drive: IdealDrive) -> None:
-        super().__init__(drive)
-        self._detector = ShotDetector(ShotSettings())
+    def __init__(self, drive: IdealDrive, settings: ShotSettings | None = None) -> None:
+        super().__init__(drive, settings)
+        self._detector = ShotDetector(self._settings)
         self._last: tuple[Point, float] | None = None
         self._judged = self._released = False
 
@@ -117,14 +161,15 @@ class MirroredMatch(Match):
         if puck is None or (last and stamp <= last[1]):
             return
         self._last = puck, stamp
-        if step is None or last is None:
+        if step is None or last is None or not self._detector.confirmed:
+            return
+        vx, vy = ((new - old) / (stamp - last[1]) for new, old in zip(puck, last[0], strict=True))
+        speed = math.hypot(vx, vy)
+        if speed > MAX_SPEED:
             return
         if not self.playing and not self._judged:
             self._start(step)
             self._judged, self._released = True, False
-        vx, vy = ((new - old) / (stamp - last[1]) for new, old in zip(puck, last[0], strict=True))
-        speed = math.hypot(vx, vy)
-        if self.playing and not (self._released or self._touched) and speed <= MAX_SPEED:
+        if self.playing and not (self._released or self.touched):
             self.world.launch(Shot(*puck, vx, vy))
-            gap = math.dist(puck, self.world.pose.tip[0, :2]) - PUCK_RADIUS - MALLET_RADIUS
-            self._released = gap < 3 * PERIOD * speed
+            self._released = math.dist(puck, self.mallet) - REACH < 3 * PERIOD * speed

@@ -11,7 +11,7 @@ import mujoco
 import numpy as np
 from mujoco import rollout
 
-from airhockey_policy.errors import unknown
+from airhockey_policy.errors import AirHockeyError, unknown
 from airhockey_policy.simulation.model import empty_table_model
 from airhockey_policy.simulation.world import STEPS_PER_TICK
 from airhockey_policy.table.outcomes import Outcome, judge
@@ -21,6 +21,14 @@ from airhockey_policy.table.splits import SPLITS, Shot, generate_split
 from airhockey_policy.table.wild import BANK_PATTERN, WILD_SPLITS, draw_shot
 
 _CHUNK_TICKS = 10
+_BAG_ENDINGS = (".bag", ".bag.active", ".mcap", ".db3", ".zstd", "metadata.yaml")
+
+
+def is_bag(source: str) -> bool:
+    """Whether a source of shots names a bag, or a folder of them."""
+    if not source or source in SPLITS or source in WILD_SPLITS:
+        return False
+    return source.lower().endswith(_BAG_ENDINGS) or Path(source).expanduser().is_dir()
 
 
 def load_shots(source: str, physics: Physics | None = None) -> list[Shot]:
@@ -32,9 +40,14 @@ def load_shots(source: str, physics: Physics | None = None) -> list[Shot]:
         return generate_split(source)
     if source in WILD_SPLITS:
         return [wild_shot(source, i, physics or Physics()) for i in range(WILD_SPLITS[source].size)]
+    if is_bag(source):
+        raise AirHockeyError(
+            f"{source}: a bag's shots need the robot's protocol, as in `airhockey evaluate` or "
+            "`airhockey up sim`; expected a split or a CSV file here"
+        )
     path = Path(source).expanduser()
     if not source or not (path.suffix or path.exists()):
-        choices = [*SPLITS, *WILD_SPLITS, "or a CSV file with the columns x,y,vx,vy"]
+        choices = [*SPLITS, *WILD_SPLITS, "or a CSV file with the columns x,y,vx,vy, or a bag"]
         raise unknown("split", source, choices)
     return read_shots(path)
 

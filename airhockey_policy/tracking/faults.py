@@ -53,6 +53,10 @@ class FaultInjector:
         """Return what the policy gets to see. `shot_step` is 0 at a launch, None between shots."""
         settings, rng = self.settings, self.rng
         self._past.appendleft(sample)
+        # An empty table draws no random number, so the wait for a first shot changes no fault.
+        if shot_step is None and not (settings.false_detections or any(self._past)):
+            self._last_step = None
+            return None
         if settings.latency_ms or settings.jitter_ms:
             sample = self._delayed(settings.latency_ms + settings.jitter_ms * rng.random())
         dx, dy = self._error()

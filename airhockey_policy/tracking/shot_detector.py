@@ -1,27 +1,28 @@
-"""Where shots begin and end, found from puck samples alone."""
+"""Where shots begin, found from puck samples alone."""
 
 from __future__ import annotations
 
 import math
-from collections import deque
 from dataclasses import dataclass
 from itertools import pairwise
 
 from airhockey_policy.settings import setting
-from airhockey_policy.table.geometry import HALF_LENGTH, PERIOD, Point, ticks
-from airhockey_policy.table.outcomes import RETURN_LINE_X, TIMEOUT_STEPS
-from airhockey_policy.table.shot_files import MAX_SPEED
+from airhockey_policy.table.geometry import PERIOD, Point
+from airhockey_policy.table.threat import Threat
+from airhockey_policy.tracking.trail import Sighting, Trail
 
 # How many ticks before its detection a shot may have begun.
 LOOK_BACK = 60
 _MIN_TRAVEL = 0.04
 _MAX_START_SAMPLES = 12
 _FLICKER_TICKS, _LINE_TOLERANCE = 3, 0.06
-_LAST_START_X = -0.85
-_RETREAT = 0.06
-_REST_TICKS, _REST_RADIUS = 20, 0.02
-
-_Seen = tuple[int, float, float]
+_DEFENCE_X = -0.85
+# A hand dribbles and carries below this speed, and a stroke of a dribble is shorter than this.
+HAND_SPEED, _HAND_STROKE = 1.2, 0.3
+# A puck on the far half needs an answer once it is this many seconds from the mallet.
+_WARNING = 0.6
+# Spans in ticks: for the speed right now, and for one that noise must not decide.
+_BRIEF, _STEADY = 4, 10
 
 
 @dataclass(frozen=True)
@@ -35,82 +36,110 @@ class ShotSettings:
 
 
 class ShotDetector:
-    """Fed one sample per tick, it numbers the ticks of each shot from its launch."""
+    """Fed one sample per tick, it numbers the ticks of each shot from its launch.
+
+    A dribble begins as a shot does. So a launch is only `confirmed` once the puck needs an
+    answer, and is dropped if the puck stops coming before then.
+    """
 
     def __init__(self, settings: ShotSettings) -> None:
         self._settings = settings
-        self._tick = -1
-        self._seen: deque[_Seen] = deque(maxlen=_REST_TICKS + 1)
-        self._start: int | None = None
-        self._deepest = math.inf
+        self.confirmed: bool = False
+        self.reset()
+
+    @property
+    def approach_speed(self) -> float:
+        """Towards our goal, in m/s, when the puck was last seen in this shot."""
+        return -self._trail.velocity(_STEADY, self._launch.tick)[0] if self._launch else 0.0
+
+    @property
+    def speed(self) -> float:
+        """In any direction, in m/s, over the last few ticks in which the puck was seen."""
+        return math.hypot(*self._trail.velocity(_BRIEF, self._launch.tick)) if self._launch else 0.0
 
     def reset(self) -> None:
-        """End the shot, if there is one. Only two samples can still be part of the next."""
-        self._start = None
-        while len(self._seen) > 2:
-            self._seen.popleft()
+        """End the shot, if there is one, and forget every sample."""
+        self._trail = Trail()
+        self._begin(None)
 
     def update(self, sample: Point | None) -> int | None:
         """Return this tick's step within the shot, or None between shots.
 
-        A shot is recognised a few ticks late, so its first step returned is 2 or more. At least
+        A shot is recognised a few ticks late, so its first step returned is 1 or more. At least
         one None separates two shots.
         """
-        self._tick += 1
-        if sample is not None:
-            self._seen.append((self._tick, *sample))
-        if self._start is not None:
-            if self._has_ended(self._tick - self._start):
-                self.reset()
-        elif sample is not None:
-            self._start, self._deepest = self._find_start(), sample[0]
-        return None if self._start is None else self._tick - self._start
-
-    def _find_start(self) -> int | None:
-        seen = [s for s in self._seen if self._tick - s[0] <= LOOK_BACK][-_MAX_START_SAMPLES:]
-        if len(seen) < 3 or seen[-1][1] < _LAST_START_X:
+        self._trail.add(sample)
+        if self._launch is None:
+            if launch := self._find_launch():
+                self._begin(launch)
+                self._threat.update(sample)
+        elif self._threat.update(sample) or self._has_faltered(self._launch):
+            self._begin(None)
+            while len(self._trail.seen) > 2:  # Only these can still be part of the next shot.
+                self._trail.seen.popleft()
+        if self._launch is None:
             return None
+        self.confirmed = self.confirmed or self._needs_an_answer(self._launch)
+        return self._trail.tick - self._launch.tick
+
+    def _begin(self, launch: Sighting | None) -> None:
+        self._launch, self._threat = launch, Threat(self._settings.lost_timeout_ms)
+        self.confirmed = False
+        self._carried = False
+
+    def _find_launch(self) -> Sighting | None:
+        trail = self._trail
+        if not trail.seen or trail.age > 1 or trail.seen[-1].x < _DEFENCE_X:
+            return None
+        seen = [s for s in trail.seen if trail.tick - s.tick <= LOOK_BACK][-_MAX_START_SAMPLES:]
         # Walk back for as long as the puck was approaching. That leaves out a rest before the
         # strike, and a jump from wherever the puck was before it was lost.
-        first, speeds = seen[-1], list[float]()
+        first, last, speeds = seen[-1], seen[-1], list[float]()
         for later, earlier in pairwise(reversed(seen)):
-            speed = (earlier[1] - later[1]) / (PERIOD * (later[0] - earlier[0]))
+            speed = (earlier.x - later.x) / (PERIOD * (later.tick - earlier.tick))
             typical = sum(speeds) / len(speeds) if speeds else speed
-            if not (_reachable(earlier, later) and 0 < 0.3 * typical <= speed <= 3.5 * typical):
+            if not 0 < 0.3 * typical <= speed <= 3.5 * typical:
                 break
-            if later[0] - earlier[0] > _FLICKER_TICKS and not _in_line(earlier, later, seen[-1]):
+            if later.tick - earlier.tick > _FLICKER_TICKS and not _in_line(earlier, later, last):
                 break
             first = earlier
             speeds.append(speed)
-        travel, duration = first[1] - seen[-1][1], PERIOD * (self._tick - first[0])
-        enough = max(_MIN_TRAVEL, self._settings.min_shot_speed * duration)
-        return first[0] if len(speeds) >= 2 and travel >= enough else None
+        travel, duration = first.x - last.x, PERIOD * (last.tick - first.tick)
+        if not speeds or travel < self._settings.min_shot_speed * duration:
+            return None
+        if len(speeds) >= 2 and travel >= _MIN_TRAVEL:
+            return first
+        # Two samples of a fast puck must do when the third is hidden, or would come too late.
+        pressed = trail.age > 0 or (last.x < 0 and not self._was_seen_before(first))
+        return first if pressed and travel >= HAND_SPEED * duration else None
 
-    def _has_ended(self, step: int) -> bool:
-        previous, (tick, x, y) = self._seen[-2], self._seen[-1]
-        if step >= TIMEOUT_STEPS or self._tick - tick > ticks(self._settings.lost_timeout_ms):
-            return True
-        # A lone false detection must not end a shot, so a sample counts only near the one before.
-        if tick < self._tick or not _reachable(previous, self._seen[-1]):
+    def _was_seen_before(self, first: Sighting) -> bool:
+        return any(0 < first.tick - s.tick <= _FLICKER_TICKS for s in self._trail.seen)
+
+    def _has_faltered(self, launch: Sighting) -> bool:
+        if self.confirmed or self._trail.seen[-1].tick - launch.tick < _BRIEF:
             return False
-        self._deepest = min(self._deepest, max(x, previous[1]))
-        nearer = min(x, previous[1])
-        scored = max(x, previous[1]) < -HALF_LENGTH
-        gone_back = nearer >= RETURN_LINE_X and nearer - self._deepest >= _RETREAT
-        resting = len(self._seen) > _REST_TICKS and all(
-            math.hypot(x - old_x, y - old_y) < _REST_RADIUS for _, old_x, old_y in self._seen
-        )
-        return scored or gone_back or resting
+        return self.approach_speed < self._settings.min_shot_speed / 2
+
+    def _needs_an_answer(self, launch: Sighting) -> bool:
+        trail, last = self._trail, self._trail.seen[-1]
+        vx, vy = trail.velocity(_BRIEF, launch.tick)
+        x = last.x + vx * PERIOD * trail.age
+        if math.hypot(vx, vy) < HAND_SPEED:
+            # A gliding puck never gains speed.
+            steps = last.tick - launch.tick
+            if steps > _STEADY:
+                mean_speed = (launch.x - last.x) / (PERIOD * steps)
+                self._carried |= self.approach_speed > 1.2 * mean_speed + 0.05
+            if self._carried or launch.x - x < _HAND_STROKE:
+                return False
+        return x < 0 or x + vx * _WARNING < _DEFENCE_X
 
 
-def _in_line(earlier: _Seen, later: _Seen, latest: _Seen) -> bool:
+def _in_line(earlier: Sighting, later: Sighting, latest: Sighting) -> bool:
     """Whether the motion since a gap, run backwards, leads to the sample before it."""
     if latest is later:
         return False
-    share = (later[0] - earlier[0]) / (latest[0] - later[0])
+    share = (later.tick - earlier.tick) / (latest.tick - later.tick)
     expected = [a + share * (a - b) for a, b in zip(later[1:], latest[1:], strict=True)]
     return math.dist(expected, earlier[1:]) < _LINE_TOLERANCE + 0.2 * math.dist(expected, later[1:])
-
-
-def _reachable(earlier: _Seen, later: _Seen) -> bool:
-    return math.dist(earlier[1:], later[1:]) <= 1.2 * MAX_SPEED * PERIOD * (later[0] - earlier[0])

@@ -1,0 +1,130 @@
+"""What the mallet does when no model steers it: guard the goal, or find a safe way home."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from airhockey_policy.policy.detour import is_clear, step_towards
+from airhockey_policy.settings import setting
+from airhockey_policy.table import geometry
+from airhockey_policy.table.geometry import HOME_XY, PERIOD, Point, ticks
+from airhockey_policy.table.outcomes import RETURN_LINE_X
+from airhockey_policy.table.physics import RIM_Y, Physics
+from airhockey_policy.table.threat import REST_RADIUS, is_near_goal
+from airhockey_policy.tracking.shot_detector import HAND_SPEED
+from airhockey_policy.tracking.trail import Trail
+
+CALM_SPEED = 0.5
+# At home a puck fits between the mallet and the end rim. At the post it does not.
+_POST_X, _POST_REACH = -0.91, 0.08
+_MEETING_X, _LONGEST_LEAD = -0.87, 0.5
+_RIM_X = geometry.HALF_LENGTH - geometry.PUCK_RADIUS
+_RESTITUTION = Physics().rim_restitution
+_SMOOTHING = 0.3
+_STIRRED_TICKS, _LEAVING_SPEED = ticks(500), 0.05
+# The arm may be what hides the puck, so it is avoided for longer than it is guarded against.
+_REMEMBERED_TICKS = ticks(3000)
+_BRIEF, _STEADY, _BRISK = 3, 12, 0.5
+_SWEEP = (0.0, 0.15, 0.3)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GuardSettings:
+    guard_speed: float = setting(
+        HAND_SPEED, "A shot that is never faster is left to the guard", unit="m/s", high=10
+    )
+
+
+class Guard:
+    """Call `see` on every tick, and then `target` or, if a model steers, `stand_down`.
+
+    While a moving puck on our half could reach the goal, the mallet waits for it close to the
+    goal line. It stays there if the puck comes to rest nearby, and otherwise goes home.
+    """
+
+    def __init__(self, lost_timeout_ms: float) -> None:
+        self._patience = ticks(lost_timeout_ms)
+        self._trail = Trail()
+        self._smoothed = self._rested_at = (math.nan, math.nan)
+        self._stirred = -math.inf
+        self.guarding = False
+        self._target: Point | None = None
+
+    def see(self, sample: Point | None) -> None:
+        trail = self._trail
+        if trail.seen and trail.age >= self._patience and sample:
+            trail.seen.clear()  # It may have been put down anywhere.
+        trail.add(sample)
+        if sample is None or trail.age:
+            return
+        if len(trail.seen) == 1:
+            self._smoothed = self._rested_at = sample
+        x, y = self._smoothed
+        self._smoothed = x + _SMOOTHING * (sample[0] - x), y + _SMOOTHING * (sample[1] - y)
+        # Distance, not speed, tells that the puck moves: then none is too slow.
+        if math.dist(self._smoothed, self._rested_at) > REST_RADIUS:
+            self._rested_at, self._stirred = self._smoothed, trail.seen[-1].tick
+
+    def stand_down(self) -> None:
+        self.guarding, self._target = True, None
+
+    def target(self, mallet: Point) -> Point:
+        """Return exactly home when there is nothing to guard and the way there is clear."""
+        puck, velocity = self._estimate()
+        self.guarding = puck is not None and self._is_a_threat(puck, velocity)
+        if puck is None or (not self.guarding and _way_home_is_clear(mallet, puck, velocity)):
+            self._target = None
+            return HOME_XY
+        goal = _post(puck, velocity) if self.guarding else HOME_XY
+        self._target = step_towards(
+            self._target or mallet, goal, CALM_SPEED * PERIOD, puck, may_touch=any(velocity)
+        )
+        return self._target
+
+    def _estimate(self) -> tuple[Point | None, Point]:
+        """Return where the puck is, if it is on the table, and its velocity: zero at rest."""
+        trail, at_rest = self._trail, (0.0, 0.0)
+        if len(trail.seen) < 2 or trail.age > max(_REMEMBERED_TICKS, self._patience):
+            return None, at_rest
+        last = trail.seen[-1]
+        if last.tick - self._stirred > _STIRRED_TICKS:
+            (x, y), velocity = self._smoothed, at_rest
+        else:
+            vx, vy = trail.velocity(_BRIEF)
+            if math.hypot(vx, vy) < _BRISK:
+                vx, vy = trail.velocity(_STEADY)
+            unseen = PERIOD * min(trail.age, self._patience)
+            (y, vy), x = _fold(last.y + vy * unseen, vy, RIM_Y), last.x + vx * unseen
+            if abs(y) > geometry.GOAL_HALF_WIDTH:
+                x, vx = _fold(x, vx, _RIM_X)
+            velocity = (vx, vy) if trail.age <= self._patience else at_rest
+        return (x, y) if x > -geometry.HALF_LENGTH else None, velocity
+
+    def _is_a_threat(self, puck: Point, velocity: Point) -> bool:
+        if puck[0] > 0 or self._trail.age > self._patience:
+            return False
+        if not any(velocity):
+            return self.guarding and is_near_goal(puck)
+        return puck[0] < RETURN_LINE_X or velocity[0] < _LEAVING_SPEED
+
+
+def _post(puck: Point, velocity: Point) -> Point:
+    """Where the puck will come by or, if that is far off, the side that it will be on."""
+    distance, speed = max(puck[0] - _MEETING_X, 0), -velocity[0]
+    lead = distance / speed if distance < speed * _LONGEST_LEAD else _LONGEST_LEAD * (speed > 0)
+    y = _fold(puck[1] + velocity[1] * lead, velocity[1], RIM_Y)[0]
+    return _POST_X, min(max(y, -_POST_REACH), _POST_REACH)
+
+
+def _way_home_is_clear(mallet: Point, puck: Point, velocity: Point) -> bool:
+    places = ((puck[0] + velocity[0] * time, puck[1] + velocity[1] * time) for time in _SWEEP)
+    return all(is_clear(mallet, HOME_XY, place) for place in places)
+
+
+def _fold(position: float, speed: float, rim: float) -> tuple[float, float]:
+    """Return a position and speed along one axis, after any bounces off the rims at ±`rim`."""
+    while abs(position) > rim + 1e-9:
+        side = math.copysign(rim, position)
+        position, speed = side - _RESTITUTION * (position - side), -_RESTITUTION * speed
+    return position, speed

@@ -1,0 +1,93 @@
+"""Which files make up a bag, and unpacking those that rosbag2 has compressed as a whole."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import yaml
+import zstandard
+
+from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.files import MEGABYTE, read_text
+
+ZSTD = b"\x28\xb5\x2f\xfd"
+MAX_UNPACKED_BYTES = 20_000 * MEGABYTE
+METADATA = "metadata.yaml"
+_ROS_2, _ROS_1 = (".mcap", ".db3"), (".bag", ".bag.active")
+_FOLDER_DEPTH = 2
+
+
+def storage_files(path: Path) -> list[Path]:
+    """Return the file itself, or a folder's files in the order in which they were recorded."""
+    folder = path.parent if path.name == METADATA else path
+    if not folder.is_dir():
+        return [path]
+    if files := _files_in(folder):
+        return files
+    raise AirHockeyError(
+        f"{path}: holds no .mcap or .db3 file, nor a ROS 1 .bag, expected a bag's own folder"
+    )
+
+
+def missing_files(path: Path, found: list[Path]) -> list[str]:
+    """Return the files that a bag's metadata.yaml lists and that are not among `found`."""
+    metadata = path / METADATA if path.is_dir() else path
+    if metadata.name != METADATA:
+        return []
+    try:
+        text = read_text(metadata, 10 * MEGABYTE)
+        listed = yaml.safe_load(text)["rosbag2_bagfile_information"]["relative_file_paths"]
+        names = [Path(name).name for name in listed]
+    except (AirHockeyError, yaml.YAMLError, LookupError, TypeError, ValueError, RecursionError):
+        return []  # A killed recorder leaves none, or half of one. The files need no metadata.
+    present = {_plain_name(file.name) for file in found}
+    return [name for name in names if _plain_name(name) not in present]
+
+
+def bags_in(path: Path, depth: int = _FOLDER_DEPTH) -> Iterator[tuple[Path, list[Path] | None]]:
+    """Yield each bag at or under `path`. Loose files come with the other splits of their bag."""
+    if not path.is_dir() or (path / METADATA).exists():
+        yield path, None
+        return
+    splits: dict[str, list[Path]] = {}
+    for file in _files_in(path):
+        splits.setdefault(re.sub(r"_\d+(?=\.)", "", _plain_name(file.name)), []).append(file)
+    yield from ((splits[name][0], splits[name]) for name in sorted(splits))
+    for folder in sorted(path.iterdir()) if depth else ():
+        if folder.is_dir() and not folder.name.startswith("."):
+            yield from bags_in(folder, depth - 1)
+
+
+def unpack(file: Path, target: Path) -> bool:
+    """Write a zstd file's content to `target`. Returns whether it was whole."""
+    limit = f"{file}: unpacks to more than the limit of {MAX_UNPACKED_BYTES // MEGABYTE} MB"
+    with file.open("rb") as source, target.open("wb") as output:
+        try:
+            size = zstandard.frame_content_size(source.read(18))
+            if size > MAX_UNPACKED_BYTES:
+                raise AirHockeyError(limit)
+            source.seek(0)
+            for block in zstandard.ZstdDecompressor().read_to_iter(source):
+                output.write(block)
+                if output.tell() > MAX_UNPACKED_BYTES:
+                    raise AirHockeyError(limit)
+        except zstandard.ZstdError:
+            return False
+        return output.tell() >= size
+
+
+def _plain_name(name: str) -> str:
+    return name.lower().removesuffix(".zstd")
+
+
+def _files_in(folder: Path) -> list[Path]:
+    suffixes = _ROS_2 if (folder / METADATA).exists() else _ROS_2 + _ROS_1
+    files: dict[str, Path] = {}
+    # A file that is there both ways was being compressed when its recorder died.
+    for file in sorted(folder.iterdir(), key=lambda file: len(file.name)):
+        name = _plain_name(file.name)
+        if name.endswith(suffixes) and name[0] != "." and file.is_file() and file.stat().st_size:
+            files.setdefault(name, file)
+    return [files[name] for name in sorted(files, key=lambda name: (len(name), name))]

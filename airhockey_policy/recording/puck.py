@@ -1,0 +1,106 @@
+"""The puck in any bag: from TF, from a sensor's poses, or as our tracker published it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from airhockey_policy import topics
+from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.message_fields import puck_position, stamp_of
+from airhockey_policy.recording import messages
+from airhockey_policy.recording.roles import SENSOR, Roles
+from airhockey_policy.recording.transforms import Reading, Transforms
+from airhockey_policy.tracking.calibration import IDENTITY, load_calibration
+from airhockey_policy.tracking.resampling import Sample
+from airhockey_policy.tracking.screening import Screen, ScreenSettings
+
+TF = "tf"
+_TRACKED = (topics.CLEAN_PUCK, topics.PUCK)
+
+
+class RecordedPuck:
+    """`role` says where it comes from. `calibration` takes its readings to the table frame.
+
+    That is the source of one, as the tracker's parameter takes it.
+    """
+
+    def __init__(self, recording: Roles, images: bool = False) -> None:
+        """With `images`, a camera counts as a sensor, for a live tracker to find the puck in."""
+        self._recording, self._transforms = recording, Transforms(recording.bag)
+        options = recording.options
+        self.calibration = options.calibration or " ".join(recording.calibration.split())
+        self.role = self._choose(images)
+        self.is_tracked = self.role in _TRACKED
+        if self.is_tracked or (self.role == TF and options.table_frame):
+            given = self.role == TF and options.calibration
+            self.calibration = options.calibration if given else IDENTITY
+
+    def readings(self) -> Iterator[Reading]:
+        options = self._recording.options
+        if self.role == TF:
+            yield from self._transforms.readings(options.puck_frame, options.table_frame)
+            return
+        for _, entry, message in self._recording.messages([self.role]):
+            if self.is_tracked:
+                puck = puck_position(message)
+                position = puck and (*puck, 0.0)
+            else:
+                point = message.point if hasattr(message, "point") else message.pose.position
+                position = point.x, point.y, point.z
+            yield Reading(entry.arrived, stamp_of(message), position)
+
+    def samples(self) -> Iterator[Sample]:
+        """Yield the screened readings, spaced by their stamps from the arrival of the first."""
+        screen, shift, count = self._screen(), None, 0
+        for arrived, stamp, position in self.readings():
+            if stamp and shift is None:
+                shift = arrived - stamp
+            time = stamp + (shift or 0) if stamp else arrived
+            if screen.is_timely(time / 1e9, time / 1e9):
+                point = screen.locate(position, time / 1e9)
+                count += point is not None
+                yield Sample(time, point)
+        if count < 2:
+            reasons = ", ".join(f"{n} {reason}" for reason, n in screen.rejected.most_common())
+            raise AirHockeyError(
+                f"{self._recording.bag.path} shows no puck on the table (samples: {reasons or 1}): "
+                "check table_frame, or the calibration with its up_axis and units"
+            )
+
+    def _screen(self) -> Screen:
+        options = self._recording.options
+        settings = self._recording.settings("tracker", ScreenSettings())
+        if self.is_tracked:
+            return Screen(
+                replace(settings, repeat_is_lost=False), load_calibration(IDENTITY, "mocap")
+            )
+        calibration = load_calibration(self.calibration, "mocap", options.up_axis, options.units)
+        return Screen(settings, calibration)
+
+    def _choose(self, images: bool) -> str:
+        recording, options = self._recording, self._recording.options
+        if options.puck_frame:
+            if options.table_frame or self.calibration:
+                return TF
+            raise self._error("give the option table_frame too, or a calibration")
+        if options.table_frame:
+            raise self._error("give the option puck_frame too")
+        kind = recording.bag.topics.get(recording.topics.get(SENSOR, ""))
+        sensed = kind is not None and (images or kind != messages.IMAGE)
+        if sensed and self.calibration:
+            return SENSOR
+        if tracked := next((role for role in _TRACKED if role in recording.topics), None):
+            return tracked
+        frames = "the options puck_frame and table_frame"
+        if sensed:
+            remedy = f"give the option calibration, a file or {IDENTITY}"
+            remedy += f", or {frames}" * bool(self._transforms.topics)
+            raise self._error(f"{recording.topics[SENSOR]} lacks {topics.CALIBRATION}, so {remedy}")
+        if self._transforms.topics:
+            raise self._error(f"say which frames are the puck and the table, with {frames}")
+        raise recording.lack(topics.PUCK if kind else SENSOR)
+
+    def _error(self, remedy: str) -> AirHockeyError:
+        frames = f". {self._transforms.describe()}" if self._transforms.topics else ""
+        return AirHockeyError(f"{self._recording.bag.path}: {remedy}{frames}")

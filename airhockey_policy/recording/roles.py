@@ -1,0 +1,159 @@
+"""Which of a bag's topics plays which role, and how the recorded system was set up."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from airhockey_policy import topics
+from airhockey_policy.arm import iiwa
+from airhockey_policy.arm.joint_states import parse_names
+from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.recording import messages
+from airhockey_policy.recording.bag_reader import Bag, Entry
+from airhockey_policy.recording.options import TopicOptions
+from airhockey_policy.recording.timeline import JOINTS, SETTINGS_TOPICS
+from airhockey_policy.settings import known_values, updated
+
+S = TypeVar("S")
+SENSOR, CAMERA_INFO = "sensor", "camera_info"
+# A role is one of the three names above, or the name of our own topic.
+_KINDS = {
+    JOINTS: [messages.JOINT_STATE],
+    SENSOR: [messages.POSE, messages.POINT, messages.IMAGE],
+    CAMERA_INFO: [messages.CAMERA_INFO],
+    topics.PUCK: [messages.POSE_ARRAY],
+    topics.CLEAN_PUCK: [messages.POSE_ARRAY],
+    topics.TARGET: [messages.POINT],
+    topics.STEPS: [messages.ARRAY],
+    topics.DIAGNOSTICS: [messages.DIAGNOSTIC_ARRAY],
+    **{name: [messages.STRING] for name in (topics.MODEL, topics.REFEREE, topics.MALLET_STATE)},
+    **{name: [messages.STRING] for name in (topics.CALIBRATION, *SETTINGS_TOPICS)},
+}
+_OPTIONS = {
+    SENSOR: "sensor_topic",
+    topics.PUCK: "puck_topic",
+    topics.TARGET: "target_topic",
+    JOINTS: "joint_states_topic",
+}
+# The latched topics, if they were recorded at all, come within so many ticks of the start.
+_OPENING_TICKS = 500
+
+
+class Roles:
+    """`topics` maps each role that the bag fills to its topic."""
+
+    def __init__(self, path: Path, options: TopicOptions, files: list[Path] | None = None) -> None:
+        self.bag, self.options = Bag(path, files), options
+        self.namespace = self._find_namespace()
+        self.topics: dict[str, str] = {}
+        for role, kinds in _KINDS.items():
+            if self.bag.topics.get(name := posixpath.join(self.namespace, role)) in kinds:
+                self.topics[role] = name
+        self._opening: dict[str, str] = {}
+        latched = {topics.CALIBRATION, *SETTINGS_TOPICS} & set(self.topics)
+        for role, _, message in islice(self.messages({*latched, topics.PUCK}), _OPENING_TICKS):
+            if role in latched:
+                self._opening.setdefault(role, message.data)
+        usual = {
+            SENSOR: self._recorded("tracker").get("puck_topic", topics.RAW_PUCK),
+            JOINTS: self._recorded("policy").get("joint_states_topic", JOINTS),
+        }
+        for role in (*_OPTIONS, CAMERA_INFO):
+            self._choose(role, posixpath.join(self.namespace, str(usual.get(role, role))))
+
+    @property
+    def calibration(self) -> str:
+        """The text of the calibration that the tracker used, or an empty string."""
+        return self._opening.get(topics.CALIBRATION, "")
+
+    @property
+    def lockstep(self) -> bool:
+        """Whether the run was in lockstep, where stamps are simulated."""
+        return self._recorded("policy").get("lockstep") is True
+
+    def settings(self, node: str, defaults: S) -> S:
+        """Return `defaults` with the values that the node had at the start of the bag."""
+        with self.blaming(topics.settings_topic(node)):
+            return updated(defaults, known_values(defaults, self._recorded(node)))
+
+    def require(self, *roles: str) -> None:
+        for role in roles:
+            if role not in self.topics:
+                raise self.lack(role)
+
+    def lack(self, role: str) -> AirHockeyError:
+        held = ", ".join(
+            f"{name} ({kind.split('/')[-1]})" for name, kind in self.bag.topics.items()
+        )
+        kinds = " or ".join(kind.split("/")[-1] for kind in _KINDS[role])
+        return AirHockeyError(
+            f"{self.bag.path} lacks {role} ({kinds}), or has several: give the option "
+            f"{_OPTIONS.get(role, 'namespace')}. It holds {held:.600}"
+        )
+
+    def joint_names(self) -> list[str]:
+        if given := self.options.joint_names or self._recorded("policy").get("joint_names"):
+            return parse_names(str(given))
+        names = sorted(next((m.name for _, _, m in self.messages([JOINTS])), []))
+        numbered = [n for n in names if n[-1:].isdigit()]
+        if [n[-1] for n in numbered] != [str(number + 1) for number in range(iiwa.JOINTS)]:
+            raise AirHockeyError(
+                f"{self.bag.path} has the joints {', '.join(names):.300}: say which seven are "
+                "the arm's with the option joint_names"
+            )
+        return numbered
+
+    def messages(self, roles: Iterable[str]) -> Iterator[tuple[str, Entry, Any]]:
+        role_of = {self.topics[role]: role for role in roles if role in self.topics}
+        for entry in self.bag.entries(role_of) if role_of else ():
+            with self.blaming(entry.topic):
+                message = messages.decode(entry.data, self.bag.topics[entry.topic])
+            yield role_of[entry.topic], entry, message
+
+    def _recorded(self, node: str) -> dict[str, Any]:
+        text = self._opening.get(topics.settings_topic(node))
+        with self.blaming(topics.settings_topic(node)):
+            return topics.decode(text) if text else {}
+
+    def _find_namespace(self) -> str:
+        if self.options.namespace:
+            return "/" + self.options.namespace.strip("/")
+        ours = (f"/{topics.PUCK}", f"/{topics.STEPS}", f"/{topics.TARGET}")
+        found = {
+            name.removesuffix(end) or "/"
+            for name, kind in self.bag.topics.items()
+            for end in ours
+            if name.endswith(end) and kind in _KINDS[end[1:]]
+        }
+        if len(found) > 1:
+            raise AirHockeyError(
+                f"{self.bag.path} holds the systems {', '.join(sorted(found))}: choose one with "
+                "the option namespace"
+            )
+        return found.pop() if found else "/airhockey"
+
+    def _choose(self, role: str, usual: str) -> None:
+        """Take the topic that was asked for, or the usual one, or the only one of its type."""
+        ours = (f"/{topics.TARGET}", f"/{topics.CLEAN_PUCK}")
+        fitting = [name for name, kind in self.bag.topics.items() if kind in _KINDS[role]]
+        if asked := vars(self.options).get(_OPTIONS.get(role, "")):
+            named = (posixpath.join(self.namespace, asked), f"/{asked}")
+            self.topics[role] = next((name for name in named if name in fitting), "")
+            if not self.topics[role]:
+                raise AirHockeyError(
+                    f"{self.bag.path} has no {asked} of the type {' or '.join(_KINDS[role])}; "
+                    f"choose from: {', '.join(fitting) or 'none'}"
+                )
+        elif usual in fitting:
+            self.topics[role] = usual
+        elif role != topics.TARGET:  # A lone PointStamped may as well be the sensor.
+            rest = [name for name in fitting if not name.endswith(ours)]
+            self.topics |= {role: rest[0]} if len(rest) == 1 else {}
+
+    def blaming(self, topic: str) -> AbstractContextManager[None]:
+        return self.bag.blaming(topic)

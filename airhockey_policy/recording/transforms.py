@@ -1,0 +1,68 @@
+"""A puck's positions from the TF in a bag."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.message_fields import stamp_of
+from airhockey_policy.recording import messages
+from airhockey_policy.recording.bag_reader import Bag
+from airhockey_policy.tracking.frames import FrameTree, frame_name
+
+
+class Reading(NamedTuple):
+    """Times are in ns. `position` is in the sensor's own coordinates, or None for no puck."""
+
+    arrived: int
+    stamp: int
+    position: Sequence[float] | None
+
+
+class Transforms:
+    def __init__(self, bag: Bag) -> None:
+        self._bag = bag
+        self.topics = [name for name, kind in bag.topics.items() if kind == messages.TF]
+        self._static = [name for name in self.topics if name.endswith("tf_static")]
+
+    def describe(self) -> str:
+        """List the frames, for an error."""
+        return f"Its TF has the frames {', '.join(self._tree(self.topics).frames):.600}"
+
+    def readings(self, puck_frame: str, table_frame: str) -> Iterator[Reading]:
+        """Yield the puck in `table_frame` or, if that is empty, in the root of its chain."""
+        puck, table = frame_name(puck_frame), frame_name(table_frame)
+        # A recorder may hear the latched transforms after the first of the others.
+        tree, found = self._tree(self._static), False
+        for arrived, static, transforms in self._read(self.topics):
+            moves = {tree.add(stamped, static): stamped for stamped in transforms}
+            if moved := moves.get(tree.carrier(puck, table) or ""):
+                found = True
+                yield Reading(arrived, stamp_of(moved), tree.position(puck, table))
+        if not found:
+            raise AirHockeyError(f"{self._bag.path} {self._lack(tree, puck, table)}")
+
+    def _lack(self, tree: FrameTree, puck: str, table: str) -> str:
+        if not tree.frames:
+            return "holds no TF, so leave out the options puck_frame and table_frame"
+        frames = f"Its TF has the frames {', '.join(tree.frames):.600}"
+        for option, frame in (("puck_frame", puck), ("table_frame", table)):
+            if frame and frame not in tree.frames:
+                return f"has no {option} {frame!r}. {frames}"
+        if tree.position(puck, table) is None:
+            return f"has no chain of transforms between {puck} and {table}. {frames}"
+        return f"never moves {puck} in {table or 'its root frame'}. {frames}"
+
+    def _tree(self, topics: list[str]) -> FrameTree:
+        tree = FrameTree()
+        for _, static, transforms in self._read(topics):
+            for stamped in transforms:
+                tree.add(stamped, static)
+        return tree
+
+    def _read(self, topics: list[str]) -> Iterator[tuple[int, bool, list[Any]]]:
+        for entry in self._bag.entries(topics) if topics else ():
+            with self._bag.blaming(entry.topic):
+                transforms = messages.decode(entry.data, messages.TF).transforms
+            yield entry.arrived, entry.topic in self._static, transforms
