@@ -17,6 +17,8 @@ MAX_UNPACKED_BYTES = 20_000 * MEGABYTE
 METADATA = "metadata.yaml"
 _ROS_2, _ROS_1 = (".mcap", ".db3"), (".bag", ".bag.active")
 _FOLDER_DEPTH = 2
+# So many bytes of zstd unpack to 128 MB at most.
+_BLOCK = 4096
 
 
 def storage_files(path: Path) -> list[Path]:
@@ -62,20 +64,26 @@ def bags_in(path: Path, depth: int = _FOLDER_DEPTH) -> Iterator[tuple[Path, list
 
 def unpack(file: Path, target: Path) -> bool:
     """Write a zstd file's content to `target`. Returns whether it was whole."""
-    limit = f"{file}: unpacks to more than the limit of {MAX_UNPACKED_BYTES // MEGABYTE} MB"
+    decoder, size = zstandard.ZstdDecompressor().decompressobj(), 0
     with file.open("rb") as source, target.open("wb") as output:
         try:
-            size = zstandard.frame_content_size(source.read(18))
-            if size > MAX_UNPACKED_BYTES:
-                raise AirHockeyError(limit)
+            declared = zstandard.frame_content_size(source.read(_BLOCK))
             source.seek(0)
-            for block in zstandard.ZstdDecompressor().read_to_iter(source):
-                output.write(block)
-                if output.tell() > MAX_UNPACKED_BYTES:
-                    raise AirHockeyError(limit)
+            block = b""
+            while block := block or source.read(_BLOCK):
+                if max(size, declared) > MAX_UNPACKED_BYTES:
+                    break
+                if decoder.eof:
+                    decoder = zstandard.ZstdDecompressor().decompressobj()
+                size += output.write(decoder.decompress(block))
+                block = decoder.unused_data
         except zstandard.ZstdError:
             return False
-        return output.tell() >= size
+    if max(size, declared) > MAX_UNPACKED_BYTES:
+        raise AirHockeyError(
+            f"{file}: unpacks to more than the limit of {MAX_UNPACKED_BYTES // MEGABYTE} MB"
+        )
+    return decoder.eof
 
 
 def _plain_name(name: str) -> str:

@@ -143,6 +143,20 @@ def test_a_replay_drives_the_policy_and_publishes_no_command(bag, tmp_path):
         assert not rig.commands
 
 
+def test_a_replay_of_tf_alone_drives_the_policy(tmp_path, refused):
+    # The rig may discover the policy 3 s after the player does.
+    legs = [bags.RALLY[0]] * 4
+    bag = bags.write(tmp_path / "lab.bag", bags.motion_capture(bags.knocked_about(*legs, gap=1)))
+    assert "has the frames Puck, Table, world" in refused("up", "replay", f"bag:={bag}")
+    arguments = f"bag:={bag}", "puck_frame:=Puck", "table_frame:=Table", "model:=kalman"
+    with rig_only() as rig:
+        rig.puck, rig.driver_silent = lambda: None, True
+        with up(rig.domain, "replay", *arguments) as system:
+            rig.wait(lambda: system.ended)
+            assert system.wait() == 0
+        assert any(abs(target.point.y - 0.094) < 0.01 for target in rig.targets)
+
+
 def test_robot_records_by_default_and_a_kill_leaves_a_whole_bag(tmp_path, monkeypatch, cli):
     monkeypatch.setenv("ROS_HOME", str(tmp_path))
     with lab(tmp_path, "calibration:=identity", "record:=true", parameters=OUTLASTS_A_KILL) as rig:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from airhockey_policy.simulation.shots import load_shots
+from support import bags
 from support.paths import needs_ros
 from support.system import AIRHOCKEY, Process, is_running, private_domain, up, wait_for
 
@@ -21,21 +22,29 @@ def domain():
 
 @pytest.mark.long
 def test_lockstep_gives_the_outcomes_of_evaluate(domain, tmp_path, cli):
-    # Wide shots as well, so that there are failures to agree on.
-    rows = [f"{s.x},{s.y},{s.vx},{s.vy}" for s in load_shots("validation")[:34]]
-    rows += [f"0.5,{y},-3.8,{-2.0 * y}" for y in (-0.3, -0.25, -0.2, 0.2, 0.25, 0.3)]
+    # Wide shots, so that there are failures to agree on, and slow ones for the guard.
+    rows = [f"{s.x},{s.y},{s.vx},{s.vy}" for s in load_shots("validation")[:14]]
+    rows += [f"0.5,{y},-3.8,{-2.0 * y}" for y in (-0.3, -0.2, 0.25, 0.3)]
+    rows += ["0.3,0.09,-0.8,0", "-0.93,0.45,-0.04,-0.6"]
     shots, results = tmp_path / "shots.csv", tmp_path / "results.json"
     shots.write_text("\n".join(["x,y,vx,vy", *rows]))
-    arguments = (f"shots:={shots}", "count:=40", "lockstep:=true", f"results:={results}")
-    with up(domain, "sim", *arguments, "blackout_ms:=400.0") as system:
+    arguments = (f"shots:={shots}", "count:=20", "lockstep:=true", f"results:={results}")
+    with up(domain, "sim", *arguments, "blackout_ms:=400.0", "noise_mm:=3") as system:
         assert system.wait() == 0
     graph = json.loads(results.read_text())
-    output = cli("evaluate", "--shots", shots, "--blackout-ms", 400, "--json")[1]
-    offline = json.loads(output.splitlines()[-1])
-    agreed = sum(a == b for a, b in zip(graph["outcomes"], offline["outcomes"], strict=True))
-    assert agreed >= 0.97 * 40
-    assert 30 <= graph["saves"] < 40
+    output = cli("evaluate", "--shots", shots, "--blackout-ms", 400, "--noise-mm", 3, "--json")[1]
+    assert graph["outcomes"] == json.loads(output.splitlines()[-1])["outcomes"]
+    assert 15 <= graph["saves"] < 20
     assert graph["broken_constraints"] == {}
+
+
+def test_a_recording_is_served_as_shots(domain, tmp_path):
+    bag = bags.write(tmp_path / "lab.bag", bags.motion_capture(bags.knocked_about(*bags.RALLY)))
+    arguments = f"shots:={bag}", "puck_frame:=Puck", "table_frame:=Table", "blackout_ms:=0"
+    with up(domain, "sim", *arguments, "model:=kalman", "count:=2", "lockstep:=true") as system:
+        assert system.wait() == 0
+        assert "Found 4 approaches in 1 bag: 2 on goal" in system.output
+        assert "Saved 2 of 2 shots" in system.output
 
 
 def test_real_time_run_prints_each_outcome_and_the_save_rate(domain):

@@ -10,9 +10,14 @@ needs_ros = pytest.mark.skipif(
 )
 
 
-def reference(name):
-    """A recording from the Robot Air Hockey Challenge's simulator, which we do not ship."""
-    path = ROOT.parent / "shared" / "reference" / name
+def beside_the_checkout(name):
+    """Others' recordings, which we do not ship."""
+    path = ROOT.parent / "shared" / name
     if not path.exists():
-        pytest.skip(f"the reference recording {name} is not beside the checkout")
-    return np.loadtxt(path, delimiter=",", skiprows=1)
+        pytest.skip(f"the recording {name} is not beside the checkout")
+    return path
+
+
+def reference(name):
+    """A recording from the Robot Air Hockey Challenge's simulator."""
+    return np.loadtxt(beside_the_checkout(f"reference/{name}"), delimiter=",", skiprows=1)

@@ -1,15 +1,21 @@
 import os
 import struct
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from airhockey_policy import topics
 from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.recording import bag_writer
 from airhockey_policy.recording.bag_reader import Bag
 from airhockey_policy.recording.shots import RecordedShot
-from airhockey_policy.recording.timeline import Tick
+from airhockey_policy.recording.timeline import Tick, Timeline
+from airhockey_policy.simulation.drives import IdealDrive
+from airhockey_policy.simulation.match import MirroredMatch
+from airhockey_policy.simulation.world import World
+from airhockey_policy.tracking.shot_detector import ShotSettings
 from support import bags
 
 KINEMATICS = Kinematics()
@@ -84,6 +90,27 @@ def test_without_a_referee_only_what_was_seen_is_judged(legs, label):
 )
 def test_a_goal_is_explained(details, cause):
     assert cause in recorded([(0.5, 0.11), (-1.0, 0.11), 30], **details).explanation()
+
+
+def timeline_steps(pucks, **settings):
+    timeline = Timeline("/airhockey", None, refereed=False)
+    timeline.add("policy/settings", SimpleNamespace(data=topics.encode(**settings)), 1, 1)
+    ticks = [timeline.open_tick(puck, time, time) for time, puck in enumerate(pucks, 1)]
+    return [(tick.shot, tick.step) for tick in ticks[1:]]
+
+
+def test_the_report_and_the_referee_use_the_configured_shot_settings():
+    slow = [(0.4 - 0.006 * n, 0.0) for n in range(120)]
+    assert timeline_steps(slow)[-1] == (0, None)
+    assert timeline_steps(slow, min_shot_speed=0.25)[-1] == (1, 118)
+    hidden = [(0.6 - 0.04 * n, 0.0) for n in range(10)] + [None] * 60
+    assert timeline_steps(hidden)[-1] == (1, None)
+    assert timeline_steps(hidden, lost_timeout_ms=1500)[-1] == (1, 68)
+    for speed, playing in ((0.4, False), (0.25, True)):
+        match = MirroredMatch(IdealDrive(World()), ShotSettings(min_shot_speed=speed))
+        for number, puck in enumerate(slow):
+            match.track(puck, number / 50)
+        assert match.playing is playing
 
 
 def test_the_animation_goes_dark_for_the_blackout(cli, tmp_path):

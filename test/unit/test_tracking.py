@@ -59,7 +59,7 @@ def test_a_resting_puck_is_no_shot_even_if_it_reappears_elsewhere():
         (flight(40, 0.2), 41),
         (flight(20, 0.2, 1.2), 15),
         ([(0.2, 0.0)] * 40, 30),
-        (flight(140, 0.2, -0.2), 125),
+        ([(0.2, 0.1 * math.sin(n / 5)) for n in range(1600)], 1502),
     ],
     ids=["hidden", "scored", "gone back", "at rest", "too long"],
 )
