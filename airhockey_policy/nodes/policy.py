@@ -95,15 +95,15 @@ class PolicyNode(BaseNode[PolicySettings]):
         self._target.publish(cdr.write_point(stamp, target))
         self.count_output(stamp)
         self._announce()
-        acted = self._session.acted
+        acted, running = self._session.acted, self._session.running
         if acted and self._steps.get_subscription_count():
             rows = self._rows.layout.dim[0]
             rows.size, rows.stride = len(acted), len(acted) * ROW_SIZE
             self._rows.data = [value for step, answer in acted for value in step.to_row(answer)]
             self._steps.publish(self._rows)
-        if acted and self._memory.get_subscription_count():
+        if running and self._memory.get_subscription_count():
             self._memory.publish(Float64MultiArray(data=self._session.actor.memory_channels()))
-        if acted and (chances := self._session.actor.crossing()):
+        if running and (chances := self._session.actor.crossing()):
             self._crossing.publish(Float64MultiArray(data=chances))
 
     def _announce(self) -> None:

@@ -18,8 +18,8 @@ from airhockey_policy.tracking.shot_detector import LOOK_BACK, ShotDetector, Sho
 class Session:
     """Stepped once per tick. Set `pending` to change model, which waits for the end of the shot.
 
-    The model runs from a launch to the end of its shot. It is `steering` while a puck that has
-    been fast is still coming, and the guard at all other times.
+    The model is `running` from a launch to the end of its shot. It is `steering` while a puck
+    that has been fast is still coming, and the guard steers at all other times.
     `acted` holds what it was told and answered in a shot, and has not been handed over before.
     """
 
@@ -41,7 +41,7 @@ class Session:
         self._recent: deque[tuple[Point | None, JointReading]] = deque(maxlen=LOOK_BACK + 1)
         self._unconfirmed: list[tuple[Step, Point]] = []
         self._guard_speed = (guard or GuardSettings()).guard_speed
-        self._running = self._fast = False
+        self.running = self._fast = False
 
     @property
     def defender(self) -> Defender:
@@ -76,23 +76,23 @@ class Session:
         return self._guard.target(self._kinematics.tip(joints.position)[:2])
 
     def switch_if_idle(self) -> None:
-        if self.pending is not None and not self._running:
+        if self.pending is not None and not self.running:
             self.actor, self.pending = Actor(self.pending), None
 
     def _end_shot(self) -> None:
-        self.in_shot = self.steering = self._running = self._fast = False
+        self.in_shot = self.steering = self.running = self._fast = False
         self._unconfirmed = []
         self.switch_if_idle()
 
     def _run_model(self, number: int) -> Point:
         # The samples from before the detection may be most of what the blackout leaves.
-        for step_number in range(number if self._running else 0, number + 1):
+        for step_number in range(number if self.running else 0, number + 1):
             puck, joints = self._recent[step_number - number - 1]
             mallet = np.array(self._kinematics.tip(joints.position)[:2])
             step = Step(step_number, puck, joints, mallet)
             target = self.actor.act(step)
             self._unconfirmed.append((step, target))
-        self._running = True
+        self.running = True
         if self._detector.confirmed:
             self.shots += not self.in_shot
             self.in_shot, self.acted, self._unconfirmed = True, self._unconfirmed, []

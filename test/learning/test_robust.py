@@ -27,7 +27,7 @@ TINY = RobustRecipe(
 )
 
 
-def test_training_covers_the_real_table():
+def test_training_covers_the_lively_table():
     real = dataclasses.astuple(REAL_TABLE)
     assert np.less(curriculum.PHYSICS_LOW, real).all()
     assert np.less(real, curriculum.PHYSICS_HIGH).all()

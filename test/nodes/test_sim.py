@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from airhockey_policy.simulation.shots import load_shots
+from airhockey_policy.simulation.shots import load_shots, wild_shot
+from airhockey_policy.table.physics import Physics
 from support import bags
 from support.paths import needs_ros
 from support.system import AIRHOCKEY, Process, is_running, private_domain, up, wait_for
@@ -22,9 +23,11 @@ def domain():
 
 @pytest.mark.long
 def test_lockstep_gives_the_outcomes_of_evaluate(domain, tmp_path, cli):
-    # Wide shots, so that there are failures to agree on, and slow ones for the guard.
-    rows = [f"{s.x},{s.y},{s.vx},{s.vy}" for s in load_shots("validation")[:14]]
-    rows += [f"0.5,{y},-3.8,{-2.0 * y}" for y in (-0.3, -0.2, 0.25, 0.3)]
+    # Bank shots, so that there are failures to agree on, and slow ones for the guard.
+    served = load_shots("validation")[:10] + [
+        wild_shot("wild_validation", n, Physics()) for n in range(8)
+    ]
+    rows = [f"{s.x},{s.y},{s.vx},{s.vy}" for s in served]
     rows += ["0.3,0.09,-0.8,0", "-0.93,0.45,-0.04,-0.6"]
     shots, results = tmp_path / "shots.csv", tmp_path / "results.json"
     shots.write_text("\n".join(["x,y,vx,vy", *rows]))
@@ -34,7 +37,7 @@ def test_lockstep_gives_the_outcomes_of_evaluate(domain, tmp_path, cli):
     graph = json.loads(results.read_text())
     output = cli("evaluate", "--shots", shots, "--blackout-ms", 400, "--noise-mm", 3, "--json")[1]
     assert graph["outcomes"] == json.loads(output.splitlines()[-1])["outcomes"]
-    assert 15 <= graph["saves"] < 20
+    assert 12 <= graph["saves"] < 20
     assert graph["broken_constraints"] == {}
 
 

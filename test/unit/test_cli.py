@@ -10,7 +10,7 @@ import pytest
 def test_evaluate_prints_one_object_and_writes_a_trace(cli, tmp_path):
     (shots := tmp_path / "shots.csv").write_text("x,y,vx,vy\n0.5,0,-2,0\n0.5,0.092,-2,0\n")
     words = ("--policy", "centre", "--shots", shots, "--trace", tmp_path / "trace.csv", "--json")
-    result = json.loads(cli("evaluate", *words, "--blackout-ms", "400.0")[1])
+    result = json.loads(cli("evaluate", *words, "--blackout-ms", "400.0", "--protocol", "paper")[1])
     assert (result["shots"], result["saves"], result["conceded"]) == (2, 1, 1)
     assert result["outcomes"] == ["returned", "conceded"]
     rows = list(csv.DictReader((tmp_path / "trace.csv").read_text().splitlines()))
