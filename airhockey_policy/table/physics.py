@@ -32,9 +32,9 @@ class Physics:
         return self.rim_restitution / RIM_GLIDE
 
 
-# A livelier table, as Liu, Tateo and others' air_hockey_stack configures its simulator. Despite the
-# name it is no measurement: motion capture of a real table shows a third of this drag, and rims
-# that keep about 0.8.
+# A livelier table: the puck model in the tracking filter of the air_hockey_stack project. Despite
+# the name it is no measurement. Motion capture of a real table shows a third of this drag, and
+# rims that keep about 0.8.
 REAL_TABLE = Physics(drag=0.35, dry_drag=0.018, rim_restitution=0.92, mallet_restitution=0.8)
 
 
