@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from airhockey_policy.arm import iiwa
+from airhockey_policy.arm import driver_limits, iiwa
 from airhockey_policy.arm.control import ArmControl
 from airhockey_policy.arm.joint_states import (
     SIMULATED_NAMES,
@@ -17,7 +17,7 @@ from airhockey_policy.arm.joint_states import (
     parse_names,
 )
 from airhockey_policy.arm.kinematics import Kinematics
-from airhockey_policy.arm.limiter import Command
+from airhockey_policy.arm.limiter import MAX_SPEED_FRACTION, Command
 from airhockey_policy.arm.state import State
 from airhockey_policy.arm.supervisor import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
@@ -27,6 +27,7 @@ from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.guard import GuardSettings
 from airhockey_policy.policy.session import Session
+from airhockey_policy.settings import updated
 from airhockey_policy.table.geometry import HOME_XY, PERIOD, Point
 from airhockey_policy.tracking.shot_detector import ShotSettings
 
@@ -39,6 +40,8 @@ class Controller:
     `policy` is a shipped model, a baseline or an ONNX file. Set `lagging_drive` for an arm that
     trails its commands, as one behind a real driver does. Time is counted in steps, so the
     watchdogs catch bad joint states and an arm that does not follow, but not a late caller.
+    `speed_limit` is the share of the joint speed limits that the driver can take: by default
+    that of the LBR driver with `lagging_drive`.
 
     Attributes:
         home: the joint positions, (7,) in radians, at which the arm waits.
@@ -50,6 +53,7 @@ class Controller:
         policy: str | Path | Defender,
         *,
         lagging_drive: bool = False,
+        speed_limit: float | None = None,
         shot_settings: ShotSettings | None = None,
         guard_settings: GuardSettings | None = None,
     ) -> None:
@@ -57,7 +61,11 @@ class Controller:
             policy = load_defender(policy, simulated=False)
         self._defender = policy
         self._kinematics = Kinematics()
-        self._motion = MotionSettings(lagging_drive=lagging_drive)
+        if speed_limit is None:
+            speed_limit = driver_limits.LBR if lagging_drive else MAX_SPEED_FRACTION
+        self._motion = updated(
+            MotionSettings(lagging_drive=lagging_drive), {"speed_limit": speed_limit}
+        )
         self._shot_settings = shot_settings or ShotSettings()
         self._guard_settings = guard_settings
         self.home: Floats = self._kinematics.home.copy()
@@ -84,6 +92,11 @@ class Controller:
     def reason(self) -> str:
         """Why the arm is in that state."""
         return self._arm.status.reason
+
+    @property
+    def duration(self) -> float:
+        """The seconds in which to reach the latest command: 0.02, unless the arm is behind."""
+        return self._arm.duration
 
     def reset(self, joints: ArrayLike) -> None:
         """Forget everything and arm at this pose, from which the next steps home the arm.

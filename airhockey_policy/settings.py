@@ -68,8 +68,8 @@ class Setting:
                 return text.lower() if text.lower() in self.choices else None
             return text
         try:
-            number = float(text)
-        except ValueError:
+            number = float(int(text, 16) if text.lower().startswith("0x") else text)
+        except (ValueError, OverflowError):
             return None
         if not (math.isfinite(number) and self.low <= number <= self.high):
             return None
@@ -78,10 +78,12 @@ class Setting:
         return number
 
 
-def setting(default: V, help: str, **details: Any) -> V:
-    """Declare a dataclass field as a `Setting`."""
+def setting(default: V, help: str, *, kw_only: bool = False, **details: Any) -> V:
+    """Declare a dataclass field as a `Setting`. With `kw_only` it moves no released argument."""
     described = Setting(default, help, **details)
-    return dataclasses.field(default=default, metadata={"setting": described})
+    options: dict[str, Any] = {"kw_only": True} if kw_only else {}
+    field: V = dataclasses.field(default=default, metadata={"setting": described}, **options)
+    return field
 
 
 def describe(settings: Any) -> dict[str, Setting]:

@@ -12,6 +12,7 @@ CONTRACT, CALIBRATION, MALLET_STATE = "policy/contract", "tracker/calibration", 
 MODEL, STEPS, MEMORY = "policy/model", "policy/steps", "policy/memory"
 CROSSING, REFEREE, MARKERS = "policy/crossing", "referee", "markers"
 ARM, STOP, RESET, FIRE = "mallet/arm", "mallet/stop", "policy/reset", "simulator/fire"
+LAST_STOP, POLICY_FAULT, RECORDED_COMMANDS = "mallet/last_stop", "policy/fault", "mallet/commands"
 DIAGNOSTICS, PARAMETER_EVENTS = "/diagnostics", "/parameter_events"
 
 FORMAT_VERSION = 1

@@ -10,6 +10,10 @@ if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--property-ticks", type=int, default=15_000, help="commands to check")
+
+
 @pytest.fixture
 def cli(capsys):
     """Run `airhockey` in this process. Returns its exit code, output and error output."""

@@ -18,7 +18,7 @@ _LOW, _HIGH = np.array([*WORKSPACE_LOW, TIP_HEIGHT]), np.array([*WORKSPACE_HIGH,
 OPEN_LOOP_HEIGHT_GAIN = 20.0
 _RETURN_GAIN = 15.0
 _RETURN_DECELERATION = 4.0
-_RETURN_SPEED = 0.65 * iiwa.SPEED_LIMITS
+_RETURN_SPEED_FRACTION = 0.65
 _RETURN_SPEED_STEP = 0.7 * iiwa.ACCELERATION_LIMITS * PERIOD
 _ARRIVED = 5e-4
 
@@ -50,17 +50,20 @@ class Adapter:
         settings: ArmSettings,
         speed_scale: float = 1.0,
         lagging_drive: bool = False,
+        speed_limit: float = MAX_SPEED_FRACTION,
     ) -> None:
         self._kinematics = kinematics
-        self.limiter = Limiter(kinematics, speed_scale)
+        self.limiter = Limiter(kinematics, speed_scale, speed_limit)
         self._from_command = lagging_drive
         self._gain = np.array([settings.gain, settings.gain, settings.height_gain])
         self._open_loop_gain = np.minimum(self._gain, (np.inf, np.inf, OPEN_LOOP_HEIGHT_GAIN))
         self._damping = np.array([settings.damping, settings.damping, settings.height_damping])
-        fraction = min(settings.speed_fraction, MAX_SPEED_FRACTION)
+        fraction = min(settings.speed_fraction, speed_limit)
         self._speed = speed_scale * fraction * iiwa.SPEED_LIMITS
         self._speed_step = settings.acceleration_fraction * iiwa.ACCELERATION_LIMITS * PERIOD
-        self._return_speed = speed_scale * _RETURN_SPEED
+        self._return_speed = speed_scale * (
+            min(_RETURN_SPEED_FRACTION, speed_limit) * iiwa.SPEED_LIMITS
+        )
         self._prepared: tuple[Floats, Floats, Floats] | None = None
 
     def prepare(self, command: Command) -> None:

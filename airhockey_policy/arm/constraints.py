@@ -12,6 +12,7 @@ from airhockey_policy.table.geometry import TIP_HEIGHT
 MAX_JOINT_POSITION = 0.95 * iiwa.POSITION_LIMITS
 MAX_JOINT_SPEED = 0.95 * iiwa.SPEED_LIMITS
 MIN_LINK_HEIGHT = 0.15
+HEIGHT_TOLERANCE = 0.02
 # Reported beside the constraints when the simulated driver's guard trips.
 DRIVER_GUARD = "driver guard"
 
@@ -20,10 +21,9 @@ NAMES = (
     *(f"joint {number} position" for number in range(1, iiwa.JOINTS + 1)),
     *("tip x", "tip y", "tip height", "elbow height", "wrist height"),
 )
-_LOW = np.array(
-    [*-MAX_JOINT_POSITION, -0.92585, -0.47085, TIP_HEIGHT - 0.02, *[MIN_LINK_HEIGHT] * 2]
-)
-_HIGH = np.array([*MAX_JOINT_POSITION, np.inf, 0.47085, TIP_HEIGHT + 0.02, np.inf, np.inf])
+_LOWEST, _HIGHEST = TIP_HEIGHT - HEIGHT_TOLERANCE, TIP_HEIGHT + HEIGHT_TOLERANCE
+_LOW = np.array([*-MAX_JOINT_POSITION, -0.92585, -0.47085, _LOWEST, *[MIN_LINK_HEIGHT] * 2])
+_HIGH = np.array([*MAX_JOINT_POSITION, np.inf, 0.47085, _HIGHEST, np.inf, np.inf])
 
 
 def clearances(joints: Floats, pose: Pose) -> Floats:

@@ -8,13 +8,17 @@ from collections.abc import Callable, Sequence
 from airhockey_policy.arm.adapter import ArmSettings
 from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.arm.lag import Lag
 from airhockey_policy.arm.limiter import Command
 from airhockey_policy.arm.pacing import Pacer
-from airhockey_policy.arm.state import ArmStatus, State
+from airhockey_policy.arm.state import OVERTAKEN, ArmStatus, State
 from airhockey_policy.arm.supervisor import MotionSettings, Supervisor
 from airhockey_policy.arm.watchdog import Watchdog, WatchdogSettings
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.table.geometry import TABLE_FRAME
+from airhockey_policy.table.geometry import PERIOD, TABLE_FRAME
+
+# After a longer gap between commands the arm has lost too much speed to go on at the old one.
+_RUN_OUT = 2.25 * PERIOD
 
 
 class ArmControl:
@@ -24,6 +28,7 @@ class ArmControl:
         calibrated: whether the puck's positions are in the table frame. Arming needs that.
         arms_itself_at: from when a simulated arm need not wait for `arm`.
         joint_problem: why the latest joint state was of no use, for the reason of a stop.
+        stopped_at: when the arm last stopped, or was asked to.
     """
 
     def __init__(
@@ -32,8 +37,14 @@ class ArmControl:
         self.calibrated = False
         self.arms_itself_at = math.inf
         self.joint_problem = ""
+        self.stopped_at = -math.inf
+        self._kinematics = kinematics
+        self._vetoes: dict[str, str] = {}
+        self._unchecked: tuple[Command, JointReading] | None = None
+        self._was_armed = False
         self._supervisor = Supervisor(kinematics, motion)
         self._watchdog, self._pacer = Watchdog(limits), Pacer()
+        self._lag = Lag(limits.max_following_error)
         self._motion = motion
         self._gains: ArmSettings | None = None
         self._status = ArmStatus()
@@ -60,6 +71,11 @@ class ArmControl:
         return self._supervisor.command
 
     @property
+    def duration(self) -> float:
+        """The seconds in which to reach the latest command: 0.02, unless the arm is behind."""
+        return self._lag.duration
+
+    @property
     def due(self) -> float:
         """When `command` should be called next, while `commanding`."""
         return self._pacer.due
@@ -71,7 +87,7 @@ class ArmControl:
     def configure(
         self, gains: ArmSettings | None = None, motion: MotionSettings | None = None
     ) -> None:
-        """Use a model's gains, or other speeds, from the next time that the target is home."""
+        """Use other speeds at once, or a model's gains from the next time at home."""
         self._gains, self._motion = gains or self._gains, motion or self._motion
         self._supervisor.configure(self._gains or ArmSettings(), self._motion)
 
@@ -86,10 +102,19 @@ class ArmControl:
         self._supervisor.set_target(target, frame)
         self._pacer.target_arrived()
 
-    def arm(self, clock: Callable[[], float]) -> None:
+    def veto(self, subject: str, reason: str) -> None:
+        """Stop, and refuse to arm until this is called again for `subject` with no reason."""
+        self._vetoes[subject] = reason
+        self.stop(reason)
+
+    def arm(self, clock: Callable[[], float], asked_at: float = math.inf) -> None:
         """Start homing, or raise the reason not to. Planning takes time, hence a clock."""
         if self._supervisor.armed:
             return
+        if asked_at <= self.stopped_at:
+            raise AirHockeyError(OVERTAKEN)
+        if veto := next(filter(None, self._vetoes.values()), ""):
+            raise AirHockeyError(veto)
         if not self.calibrated:
             raise AirHockeyError(
                 "the tracker reports no calibration: launch with calibration:=FILE from "
@@ -102,6 +127,8 @@ class ArmControl:
         now = clock()
         self._watchdog.restart(now)
         self._pacer.sent(now)
+        self._lag.reset()
+        self._unchecked, self._was_armed = None, True
 
     def would_arm_itself(self, now: float) -> bool:
         """Only ever from the start, and once the model's gains are known."""
@@ -112,17 +139,28 @@ class ArmControl:
         """Brake and latch. An empty reason is no stop."""
         self._supervisor.stop(reason)
 
-    def stop_on_request(self, reason: str) -> None:
-        """Also keep an arm that has not yet armed itself from doing so."""
-        self.arms_itself_at = math.inf
+    def stop_on_request(self, reason: str, now: float = -math.inf) -> None:
+        """Also void the requests to arm from before `now`, and a simulated arm's own."""
+        self.arms_itself_at, self.stopped_at = math.inf, max(now, self.stopped_at)
         self.stop(reason)
 
     def command(self, now: float, ros_time: float | None = None) -> Command | None:
-        """Run the watchdogs, and return the command for the next 20 ms if there is one."""
-        if self._supervisor.armed:
+        """Run the watchdogs, and return the next command if there is one. See `duration` too."""
+        supervisor = self._supervisor
+        if supervisor.armed:
+            self._check_following()
             self.stop(self._fault(now, ros_time))
-        if command := self._supervisor.tick():
+        if self._was_armed and not supervisor.armed:
+            self._was_armed, self.stopped_at = False, max(now, self.stopped_at)
+        # One command that holds still also leaves time for a joint state from after the gap.
+        if run_out := now - self._pacer.sent_at > _RUN_OUT:
+            supervisor.come_to_rest()
+        command, joints = supervisor.tick(wait=run_out or self._lag.must_wait), supervisor.joints
+        if command and joints:
             self._pacer.sent(now)
+            age, motion = now - self._watchdog.joints_heard, self._motion
+            self._lag.update(command.position, joints, age, motion.speed_scale * motion.speed_limit)
+            self._unchecked = command, joints
         return command
 
     def lockstep_command(self) -> Command | None:
@@ -131,15 +169,25 @@ class ArmControl:
 
     def prepare(self) -> None:
         """Call this once a command is out, to shorten the next one."""
+        self._check_following()
         self._supervisor.prepare()
 
+    def _check_following(self) -> None:
+        if self._unchecked and self._supervisor.armed:
+            (command, joints), self._unchecked = self._unchecked, None
+            self._lag.learn(command.position, joints)
+            if self._lag.catching_up:  # It is slow because it was told to be.
+                self._watchdog.forget_latest()
+            tip, playing = self._kinematics.tip, self.state is State.ACTIVE
+            self.stop(
+                self._watchdog.following_error(command.position, joints.position)
+                or self._watchdog.mallet_error(tip(command.position), tip(joints.position), playing)
+            )
+
     def _fault(self, now: float, ros_time: float | None) -> str:
-        watchdog, command, joints = self._watchdog, self.last_command, self._supervisor.joints
-        if command is None or joints is None:
-            return "the arm's position is unknown"
+        watchdog = self._watchdog
         return (
             watchdog.stall(now - self._pacer.sent_at)
             or ("" if ros_time is None else watchdog.clock_jump("the ROS clock", ros_time, now))
             or watchdog.silence(now, self.joint_problem)
-            or watchdog.following_error(command.position, joints.position)
         )

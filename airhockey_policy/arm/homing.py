@@ -16,8 +16,12 @@ from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.table.geometry import PERIOD, TIP_HEIGHT
 
 _LIFT = 0.2
-# The mallet may be this far below its playing height: it sags, and the joint above it gives.
+# A way home may pass this far below the playing height: the joint above the mallet gives. It may
+# start as low as play may end, and then gets no lower.
 _SAG = 0.008
+_SLACK = 0.0005
+# The pace along a path changes by this share of full pace in a tick.
+_PACE_STEP = 0.25
 # Beyond the rims the mallet hangs free, and must pass well above them.
 _ABOVE_RIMS = TIP_HEIGHT + 0.06
 _FAR_END_X = 0.9
@@ -31,13 +35,39 @@ def plan_homing(kinematics: Kinematics, start: Floats, speed: float) -> Floats:
 
     Only the table is modelled: not people, cables, other objects or the arm against itself.
     """
-    if problem := _obstacle(kinematics, start[None]):
+    low = TIP_HEIGHT - kinematics.tip(start)[2]
+    sag = min(max(_SAG, low + _SLACK), constraints.HEIGHT_TOLERANCE)
+    if problem := _obstacle(kinematics, start[None], sag):
         raise AirHockeyError(f"at the present pose {problem}: jog the arm clear by hand")
     for waypoints in _routes(kinematics, start):
         path = _timed(waypoints, speed)
-        if not (problem := _obstacle(kinematics, path)):
+        if not (problem := _obstacle(kinematics, path, sag)):
             return path
     raise AirHockeyError(f"on every way home that was tried, {problem}: jog the arm nearer home")
+
+
+class Homing:
+    """Follows a planned path at a pace that may change on the way. Pace 1 is the planned speed."""
+
+    def __init__(self, start: Floats, path: Floats, pace: float) -> None:
+        self._poses, self._pace, self._progress = np.vstack([start, path]), pace, 0.0
+
+    @property
+    def arrived(self) -> bool:
+        return self._progress >= len(self._poses) - 1
+
+    def pause(self) -> None:
+        """Go on from rest."""
+        self._pace = 0.0
+
+    def advance(self, pace: float) -> Floats:
+        """Return the pose one tick further on."""
+        self._pace += min(max(pace - self._pace, -_PACE_STEP), _PACE_STEP)
+        self._progress = min(self._progress + self._pace, len(self._poses) - 1)
+        index = math.ceil(self._progress)
+        later, earlier = self._poses[index], self._poses[index - 1]
+        pose: Floats = later + (index - self._progress) * (earlier - later)
+        return pose
 
 
 def _routes(kinematics: Kinematics, start: Floats) -> Iterator[Floats]:
@@ -79,14 +109,14 @@ def _timed(waypoints: Floats, speed: float) -> Floats:
     return np.vstack([np.stack(joints, axis=1), waypoints[-1]])
 
 
-def _obstacle(kinematics: Kinematics, path: Floats) -> str:
+def _obstacle(kinematics: Kinematics, path: Floats, sag: float) -> str:
     pose = kinematics.pose(path)
     clearances = constraints.clearances(path, pose)
     for index in _NOT_TIP:
         if clearances[:, index].min() < 0:
             return f"{constraints.NAMES[index]} is outside its limit"
     between_rims = (clearances[:, [_TIP_X, _TIP_Y]] >= 0).all(1) & (pose.tip[:, 0] < _FAR_END_X)
-    depth = np.where(between_rims, TIP_HEIGHT - _SAG, _ABOVE_RIMS) - pose.tip[:, 2]
+    depth = np.where(between_rims, TIP_HEIGHT - sag, _ABOVE_RIMS) - pose.tip[:, 2]
     if depth.max() > 0:
         below = "the table" if between_rims[depth.argmax()] else "a rim"
         return f"the mallet is {math.ceil(1000 * depth.max())} mm too low to clear {below}"

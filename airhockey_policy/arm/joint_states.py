@@ -16,6 +16,10 @@ SIMULATED_NAMES = ",".join(f"joint_{number}" for number in range(1, iiwa.JOINTS 
 _PLAUSIBLE_ANGLE, _PLAUSIBLE_SPEED = 2 * math.pi, 100.0
 # Differences over less time than this are mostly the jitter of the stamps.
 _DIFFERENCE_INTERVAL = 0.008
+# One arm's readings differ by no more than its speed explains, plus this many radians.
+_SLACK, _LONGEST_INTERVAL = 0.01, 0.1
+_ACCELERATION = float(iiwa.ACCELERATION_LIMITS.max())
+_FASTEST = float(iiwa.SPEED_LIMITS.max())
 
 
 class JointReading(NamedTuple):
@@ -28,6 +32,35 @@ def parse_names(text: str) -> list[str]:
     if len(names) != iiwa.JOINTS or len(set(names) - {""}) != iiwa.JOINTS:
         raise AirHockeyError(f"joint_names is {text!r}, expected 7 different names, base first")
     return names
+
+
+class Consistency:
+    """Tells whether successive messages could all be from one arm."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names = set(names)
+        self._last: dict[str, tuple[float, float, float]] = {}
+
+    def conflict(
+        self,
+        names: Sequence[str],
+        positions: Sequence[float],
+        speeds: Sequence[float],
+        stamp: float,
+    ) -> str:
+        """Return how this message contradicts the one before, or an empty string."""
+        found = ""
+        for index, (name, position) in enumerate(zip(names, positions, strict=False)):
+            if name not in self._names:
+                continue
+            speed = abs(speeds[index]) if len(speeds) == len(names) else math.nan
+            now = position, speed if speed < _FASTEST else _FASTEST, stamp
+            earlier, earlier_speed, then = self._last.get(name, now)
+            self._last[name], interval = now, min(abs(stamp - then), _LONGEST_INTERVAL)
+            reach = interval * (2 * max(now[1], earlier_speed) + _ACCELERATION * interval)
+            if abs(position - earlier) > reach + _SLACK:
+                found = found or f"{name} is both {earlier:.3f} and {position:.3f} rad"
+        return found
 
 
 class JointReader:

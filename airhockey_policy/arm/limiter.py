@@ -61,15 +61,18 @@ class Limiter:
     Otherwise the arm brakes now, which the command before was checked for.
     """
 
-    def __init__(self, kinematics: Kinematics, speed_scale: float = 1.0) -> None:
+    def __init__(
+        self,
+        kinematics: Kinematics,
+        speed_scale: float = 1.0,
+        speed_limit: float = MAX_SPEED_FRACTION,
+    ) -> None:
         self._kinematics = kinematics
-        self.speed_limits = speed_scale * MAX_SPEED_FRACTION * iiwa.SPEED_LIMITS
+        self.speed_limits = speed_scale * speed_limit * iiwa.SPEED_LIMITS
 
     def limit(self, previous: Command, position: Floats, velocity: Floats) -> Command:
         """Return the allowed command nearest to the wanted `position` and `velocity`."""
-        rate = shrink((position - previous.position) / PERIOD, self.speed_limits)
-        rate = previous.rate + shrink(rate - previous.rate, _SPEED_STEP)
-        position = previous.position + rate * PERIOD
+        position, _, rate = self.limit_motion(previous, position)
         command = Command(position, shrink(velocity, self.speed_limits), rate)
         run_out = _braking_distance(rate)
         ahead = self.room(np.array([position, position + run_out / 2, position + run_out]))
@@ -79,6 +82,11 @@ class Limiter:
         safe = np.asarray((ahead >= np.minimum(self.room(previous.position), 0)).all(axis=(0, -1)))
         pairs = zip(command, brake(previous), strict=True)
         return Command(*(np.where(safe[..., None], go, stop) for go, stop in pairs))
+
+    def limit_motion(self, previous: Command, position: Floats) -> Command:
+        """Bound speed and acceleration alone, for a path whose poses were checked in advance."""
+        rate = shrink((position - previous.position) / PERIOD, self.speed_limits)
+        return previous.continued(previous.rate + shrink(rate - previous.rate, _SPEED_STEP))
 
     def room(self, joints: Floats) -> Floats:
         """Return how far inside each margin the poses (..., 7) are, (..., 12)."""

@@ -6,6 +6,8 @@ from enum import Enum
 
 # The reason of the one stop that is no fault.
 SHUTTING_DOWN = "the node is shutting down"
+# The refusal of a request to arm that was still on its way.
+OVERTAKEN = "the arm was stopped after this request was made: ask again"
 
 
 class State(str, Enum):

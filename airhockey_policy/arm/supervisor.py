@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from airhockey_policy.arm.adapter import Adapter, ArmSettings
-from airhockey_policy.arm.homing import plan_homing
+from airhockey_policy.arm.homing import Homing, plan_homing
 from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.kinematics import Kinematics
-from airhockey_policy.arm.limiter import Command, brake
+from airhockey_policy.arm.limiter import MAX_SPEED_FRACTION, Command, brake
 from airhockey_policy.arm.state import State
-from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.settings import setting
 from airhockey_policy.table.geometry import HOME_XY, TABLE_FRAME, Point
@@ -27,13 +25,20 @@ _AT_HOME = 1e-6
 @dataclass(frozen=True)
 class MotionSettings:
     speed_scale: float = setting(
-        1.0, "Share of the playing speed, for first runs", low=0.05, high=1, live=True
+        1.0, "Share of the playing and homing speed, for first runs", low=0.05, high=1, live=True
     )
     homing_speed: float = setting(
         0.25, "Speed of the fastest joint while homing", unit="rad/s", low=0.1, high=0.5
     )
     lagging_drive: bool = setting(
         False, "Add each step to the last command, not to the measured position"
+    )
+    speed_limit: float = setting(
+        MAX_SPEED_FRACTION,
+        "Largest share of the joint speed limits that the driver can take",
+        low=0.1,
+        high=MAX_SPEED_FRACTION,
+        kw_only=True,
     )
 
 
@@ -51,10 +56,10 @@ class Supervisor:
         self._used: JointReading | None = None
         self._target: Point = HOME_XY
         self._target_problem = ""
-        self._path: deque[Floats] = deque()
+        self._homing: Homing | None = None
         self._holds_left = 0
-        self.configure(ArmSettings(), motion)
-        self._adapter = self._next_adapter
+        self._gains = ArmSettings()
+        self.configure(self._gains, motion)
 
     @property
     def armed(self) -> bool:
@@ -66,10 +71,14 @@ class Supervisor:
         return self.armed or self._holds_left > 0
 
     def configure(self, arm: ArmSettings, motion: MotionSettings) -> None:
-        """Use these settings from the next time that the target is home."""
-        self._homing_speed = motion.homing_speed
-        self._next_adapter = Adapter(
-            self._kinematics, arm, motion.speed_scale, motion.lagging_drive
+        """Use `motion` at once, and `arm` from the next time that the target is home."""
+        self._motion, self._next_gains = motion, arm
+        self._use(self._gains)
+
+    def _use(self, gains: ArmSettings) -> None:
+        motion, self._gains = self._motion, gains
+        self._adapter = Adapter(
+            self._kinematics, gains, motion.speed_scale, motion.lagging_drive, motion.speed_limit
         )
 
     def set_target(self, target: Sequence[float], frame: str = TABLE_FRAME) -> None:
@@ -92,9 +101,12 @@ class Supervisor:
         speed = np.abs(self.joints.velocity).max()
         if speed > _AT_REST:
             raise AirHockeyError(f"the arm is moving at {speed:.2f} rad/s, expected it at rest")
-        self._path = deque(plan_homing(self._kinematics, self.joints.position, self._homing_speed))
-        self.command = Command.at_rest(self.joints.position)
-        self._adapter = self._next_adapter
+        start, motion = self.joints.position, self._motion
+        self._use(self._next_gains)
+        slowest_joint = self._adapter.limiter.speed_limits.min() / motion.speed_scale
+        path = plan_homing(self._kinematics, start, min(motion.homing_speed, slowest_joint))
+        self._homing = Homing(start, path, motion.speed_scale)
+        self.command = Command.at_rest(start)
         self.state, self.reason = State.HOMING, "moving slowly to the home pose"
 
     def stop(self, reason: str) -> None:
@@ -107,20 +119,26 @@ class Supervisor:
         if self.state is State.ACTIVE and self.command:
             self._adapter.prepare(self.command)
 
-    def tick(self) -> Command | None:
-        """Return the command for the next 20 ms, if there is one."""
+    def come_to_rest(self) -> None:
+        """The last command has run out, so the next one starts from a standstill."""
+        if self.command:
+            self.command = Command.at_rest(self.command.position)
+
+    def tick(self, wait: bool = False) -> Command | None:
+        """Return the command for the next 20 ms, if there is one. To `wait` is to brake."""
         if not self.commanding or self.command is None or self.joints is None:
             return None
         if self.state is State.STOPPED:
             self.command = brake(self.command)
             if not self.command.rate.any():
                 self._holds_left -= 1
-        elif self.state is State.HOMING:
-            self.command = self.command.towards(self._path.popleft())
-            if not self._path:
-                self.state, self.reason = State.ACTIVE, "following the policy"
+        elif self.state is State.HOMING and self._homing:
+            self.command = self._home(self._homing, self.command, wait)
+        elif wait:
+            self.command = brake(self.command)
         elif math.dist(self._target, HOME_XY) < _AT_HOME:
-            self._adapter = self._next_adapter
+            if self._gains is not self._next_gains:
+                self._use(self._next_gains)
             self.command = self._adapter.go_home(self.command)
         elif self.joints is self._used:  # A step from the same reading again would undo the last.
             self.command = self._adapter.track_open_loop(self.command, np.array(self._target))
@@ -128,3 +146,11 @@ class Supervisor:
             self.command = self._adapter.track(self.command, np.array(self._target), *self.joints)
         self._used = self.joints
         return self.command
+
+    def _home(self, homing: Homing, previous: Command, wait: bool) -> Command:
+        if wait and not previous.rate.any():
+            homing.pause()
+        pose = homing.advance(0.0 if wait else self._motion.speed_scale)
+        if homing.arrived:
+            self.state, self.reason = State.ACTIVE, "following the policy"
+        return self._adapter.limiter.limit_motion(previous, pose)

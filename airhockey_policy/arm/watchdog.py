@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from airhockey_policy.arrays import Floats
 from airhockey_policy.settings import setting
-from airhockey_policy.table.geometry import ticks
+from airhockey_policy.table.geometry import TIP_HEIGHT, ticks
 
-# While processes discover each other, Fast DDS's shared memory can hold up a publisher for 333 ms.
-# Discovery is over with its second round of announcements, 3 s after the first.
+# Under a user's own profile, Fast DDS's shared memory can hold up a publisher for 333 ms while
+# processes discover each other. That is over with the second round of announcements, after 3 s.
 _HOLD_UP_MS, _DISCOVERY_S = 500.0, 5.0
 
 
@@ -34,6 +35,14 @@ class WatchdogSettings:
     max_clock_jump_ms: float = setting(
         500.0, "Largest step of the ROS clock or the driver's", unit="ms", low=50, high=60_000
     )
+    max_mallet_error_mm: float = setting(
+        22.0,
+        "Largest distance of the measured mallet from its recent commands, or from its height",
+        unit="mm",
+        low=5,
+        high=2000,
+        kw_only=True,
+    )
 
     @property
     def settling_time(self) -> float:
@@ -49,6 +58,7 @@ class Watchdog:
         self._settings = settings
         self.joints_heard = self.target_heard = -math.inf
         self._commands: deque[Floats] = deque(maxlen=ticks(settings.following_window_ms))
+        self._tips: deque[Sequence[float]] = deque(maxlen=self._commands.maxlen)
         self._offsets: dict[str, float] = {}
 
     def silence(self, now: float, joint_problem: str = "") -> str:
@@ -90,8 +100,31 @@ class Watchdog:
             )
         return ""
 
+    def mallet_error(
+        self, command: Sequence[float], measured: Sequence[float], playing: bool
+    ) -> str:
+        """Both are the mallet's (x, y, z). A joint's small error is a large one out there."""
+        self._tips.append(command)
+        limit = self._settings.max_mallet_error_mm / 1000
+        if playing and abs(height := measured[2] - TIP_HEIGHT) > limit:
+            found = f"{1000 * abs(height):.0f} mm too {'low' if height < 0 else 'high'}"
+        else:
+            spans = zip(zip(*self._tips, strict=True), measured, strict=True)
+            error = math.hypot(*(max(min(s) - at, at - max(s), 0) for s, at in spans))
+            if error <= limit:
+                return ""
+            found = f"{1000 * error:.0f} mm from its recent commands"
+        return f"following error of the mallet, {found}: is the arm blocked, or a joint drifting?"
+
+    def forget_latest(self) -> None:
+        """Make room for the next command, so that the older ones stay for one tick more."""
+        if self._commands and self._tips:
+            self._commands.pop()
+            self._tips.pop()
+
     def restart(self, now: float) -> None:
         """Forget what happened before the arm was armed."""
         self.joints_heard = self.target_heard = now
         self._commands.clear()
+        self._tips.clear()
         self._offsets.clear()

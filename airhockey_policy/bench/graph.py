@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import re
+import subprocess
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
@@ -17,20 +19,26 @@ from airhockey_policy.arrays import Floats
 from airhockey_policy.bench.pipelines import Pipeline, Variant
 from airhockey_policy.bench.probe import Probe, Trace, probing
 from airhockey_policy.bringup.wiring import local_discovery
+from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.ros.transport import keeps_to_loopback
+from airhockey_policy.scheduling import SchedulingSettings, apply_scheduling, leave_realtime
 from airhockey_policy.table.geometry import PERIOD
 
 _LATE_MS = 1000 * PERIOD
 HISTOGRAM_EDGES_MS = np.geomspace(0.1, _LATE_MS, 81)
+_PRIORITY = 50
 _RELAY, _NODES = Variant(relay=True), Variant()
 SCENARIOS = {
     "latency": {"nodes": _NODES, "relay": _RELAY, "composed": Variant(compose=True)},
     "load": {"nodes": _NODES, "relay": _RELAY, "loaded": Variant(loaded=True)},
     "joints": {"nodes": _NODES, "relay": _RELAY, "fast_joints": Variant(joint_rate=1000)},
+    "busy": {"nodes": Variant(priority=_PRIORITY), "relay": Variant(True, priority=_PRIORITY)},
 }
 
 
 def measure(variants: Mapping[str, Variant], ticks: int) -> dict[str, Any]:
-    os.environ.update(local_discovery())
+    if not keeps_to_loopback(os.environ):
+        os.environ.update(local_discovery())
     with tempfile.TemporaryDirectory() as folder, probing() as loop, ExitStack() as stack:
         pipelines = [Pipeline(name, variant, Path(folder)) for name, variant in variants.items()]
         probe, ready = Probe(loop, pipelines), {}
@@ -40,10 +48,12 @@ def measure(variants: Mapping[str, Variant], ticks: int) -> dict[str, Any]:
             if pipeline.variant.loaded:
                 probe.run_until(lambda log=pipeline.log: _viewer_address(log))  # type: ignore[misc]
                 stack.enter_context(_watching(_viewer_address(pipeline.log)))
+        if priority := max(variant.priority for variant in variants.values()):
+            stack.enter_context(_every_core_busy(priority))
         traces = probe.measure(ticks)
     figures = {name: _figures(t) | {"ready_s": round(ready[name], 2)} for name, t in traces.items()}
     for own in figures.values():
-        for key in ("median", "p99"):
+        for key in ("median", "p99", "p999"):
             own[f"{key}_to_relay"] = round(own[f"{key}_ms"] / figures["relay"][f"{key}_ms"], 2)
     return figures
 
@@ -51,7 +61,7 @@ def measure(variants: Mapping[str, Variant], ticks: int) -> dict[str, Any]:
 def _figures(trace: Trace) -> dict[str, Any]:
     latencies = 1000 * np.array(trace.latencies)
     answered = latencies[np.isfinite(latencies)]
-    median, p99, largest = np.percentile(answered, [50, 99, 100]).round(3).tolist()
+    median, p99, p999, largest = np.percentile(answered, [50, 99, 99.9, 100]).round(3).tolist()
     times, cpu, resident, proportional = np.array(trace.usage).T
     cpu_percent: Floats = 100 * np.diff(cpu) / np.diff(times)
     tenths = [float(np.median(part)) for part in np.array_split(answered, 10)]
@@ -59,6 +69,7 @@ def _figures(trace: Trace) -> dict[str, Any]:
         "ticks": len(latencies),
         "median_ms": median,
         "p99_ms": p99,
+        "p999_ms": p999,
         "max_ms": largest,
         "late_or_unanswered": int((latencies > _LATE_MS).sum()),
         "cpu_percent": round(float(cpu_percent.mean()), 1),
@@ -72,6 +83,22 @@ def _figures(trace: Trace) -> dict[str, Any]:
         },
         "histogram": np.histogram(answered.clip(0.1, _LATE_MS), HISTOGRAM_EDGES_MS)[0].tolist(),
     }
+
+
+@contextmanager
+def _every_core_busy(priority: int) -> Iterator[None]:
+    """The probe stands in for a sensor and a driver, so it gets their priority too."""
+    spin = [sys.executable, "-c", f"import os\nwhile os.getppid() == {os.getpid()}: pass"]
+    loops = [subprocess.Popen(spin) for _ in os.sched_getaffinity(0)]
+    try:
+        for refusal in apply_scheduling(SchedulingSettings(priority)):
+            raise AirHockeyError(refusal)
+        yield
+    finally:
+        leave_realtime()
+        for loop in loops:
+            loop.kill()
+            loop.wait()
 
 
 def _viewer_address(log: Path) -> str:

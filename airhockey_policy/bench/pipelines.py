@@ -29,6 +29,7 @@ _PARAMETERS = {
     "target_timeout_ms": 2000,
     "max_clock_jump_ms": 5000,
     "max_following_error": 1,
+    "max_mallet_error_mm": 2000,
 }
 
 
@@ -40,6 +41,7 @@ class Variant:
     compose: bool = False
     loaded: bool = False
     joint_rate: int = 100
+    priority: int = 0
 
 
 class Pipeline:
@@ -97,6 +99,7 @@ class Pipeline:
             "model": "k0",
             "blackout_ms": 400,
             "compose": self.variant.compose,
+            "realtime_priority": self.variant.priority,
             "viewer": loaded,
             "record": str(self._folder / self.name) if loaded else "false",
         }
@@ -104,5 +107,5 @@ class Pipeline:
         commands = {node.name: processes.command_line(plan, node) for node in plan.processes()}
         if self.variant.relay:
             relay = [sys.executable, "-m", "airhockey_policy.bench.relay", self.namespace]
-            commands = {hop: [*relay, hop] for hop in RELAY_HOPS}
+            commands = {hop: [*relay, hop, str(self.variant.priority)] for hop in RELAY_HOPS}
         return commands, os.environ | plan.environment

@@ -15,6 +15,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from airhockey_policy import topics
 from airhockey_policy.ros import wire
+from airhockey_policy.scheduling import SchedulingSettings, apply_scheduling
 
 _HOPS = {
     "tracker": ((PoseStamped, topics.RAW_PUCK), (PoseArray, topics.PUCK, wire.QUEUED)),
@@ -23,7 +24,7 @@ _HOPS = {
 }
 
 
-def main(namespace: str, hop: str) -> None:
+def main(namespace: str, hop: str, priority: str = "0") -> None:
     rclpy.init(args=[])
     node, (source, sink) = Node(hop, namespace=namespace), _HOPS[hop]
     publisher, output, parent = node.create_publisher(*sink), sink[0](), os.getppid()
@@ -34,6 +35,8 @@ def main(namespace: str, hop: str) -> None:
 
     node.create_subscription(*source, relay, wire.SENSOR)
     node.create_timer(1.0, lambda: os.getppid() == parent or sys.exit())
+    for refusal in apply_scheduling(SchedulingSettings(int(priority))):
+        sys.exit(refusal)
     with suppress(KeyboardInterrupt, ExternalShutdownException):
         rclpy.spin(node)
 

@@ -13,6 +13,7 @@ from airhockey_policy.policy.guard import GuardSettings
 from airhockey_policy.recording.options import ApproachOptions, FrameOptions, TopicOptions
 from airhockey_policy.scheduling import SchedulingSettings
 from airhockey_policy.settings import MAX_SEED, describe, setting
+from airhockey_policy.simulation.drivers import DRIVER_MODELS
 from airhockey_policy.tracking.calibration import UNITS, Calibration, load_calibration
 from airhockey_policy.tracking.camera_settings import CameraSettings
 from airhockey_policy.tracking.faults import FaultSettings
@@ -129,14 +130,16 @@ class _TableSettings(NodeSettings, JointSettings):
     seed: int = setting(0, "Seed of the sensor's dither", high=MAX_SEED)
     arm: str = setting("sim", "With real, the mallet follows joint states", choices=("sim", "real"))
     puck: str = setting("sim", "With real, the tracker's puck is refereed", choices=("sim", "real"))
-    drive: str = setting("ideal", "The paper's arm, or a real driver", choices=("ideal", "lagging"))
+    drive: str = setting(
+        "ideal", "The paper's arm, or a real driver", choices=("ideal", *DRIVER_MODELS)
+    )
     serve: bool = setting(True, "Serve shot after shot; if false, only when fired", live=True)
     await_recorder: bool = setting(False, "Serve once the recorder listens, or after 15 s")
 
 
 # In this order of bases, the fields of the last keep their places among the arguments.
 @dataclass(frozen=True)
-class SimulatorSettings(BagShotSettings, ShotSettings, _TableSettings):
+class SimulatorSettings(MountSettings, BagShotSettings, ShotSettings, _TableSettings):
     pass
 
 
@@ -144,6 +147,7 @@ class SimulatorSettings(BagShotSettings, ShotSettings, _TableSettings):
 class RecorderSettings(NodeSettings, CommandSettings, SensorSettings):
     folder: str = setting("", "The bag's own folder; empty for a dated one in ROS's home")
     record_images: bool = setting(False, "Record a camera's images, not only the puck in them")
+    simulated_arm: bool = setting(False, "Keep the commands under their own topic's name")
 
 
 @dataclass(frozen=True)

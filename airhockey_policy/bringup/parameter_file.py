@@ -7,13 +7,12 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from airhockey_policy.bringup.node_settings import NODES
 from airhockey_policy.errors import AirHockeyError, unknown
 from airhockey_policy.files import MEGABYTE, read_text
 from airhockey_policy.scheduling import SchedulingSettings
 from airhockey_policy.settings import Setting, Value, convert_all, describe
+from airhockey_policy.yaml_text import parse_yaml
 
 Parameters = dict[str, dict[str, Value]]
 
@@ -32,9 +31,7 @@ def read_parameters(path: Path, namespace: str) -> Parameters:
     """Return each node's parameters. A wildcard's value goes to the nodes that have it."""
     text = read_text(path, MEGABYTE)
     try:
-        return _distribute(list(_sections(yaml.safe_load(text), "", 0)), namespace)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise AirHockeyError(f"{path}: not valid YAML: {error}") from None
+        return _distribute(list(_sections(parse_yaml(text), "", 0)), namespace)
     except AirHockeyError as error:
         raise AirHockeyError(f"{path}: {error}") from None
 
@@ -57,6 +54,8 @@ def _sections(tree: Any, prefix: str, depth: int) -> Iterator[tuple[str, dict[st
 def _distribute(sections: list[tuple[str, dict[str, Any]]], namespace: str) -> Parameters:
     result: Parameters = {node: {} for node in NODES}
     origins: dict[str, str] = {}
+    # Only a node's own section may override a wildcard. Otherwise one value would be lost.
+    given: dict[tuple[str, str, bool], tuple[Value, str]] = {}
     for pattern, values in sorted(sections, key=lambda section: not section[0].endswith("*")):
         nodes = [n for n in NODES if _matches(pattern, n, namespace)]
         if not nodes:
@@ -71,6 +70,9 @@ def _distribute(sections: list[tuple[str, dict[str, Any]]], namespace: str) -> P
             if name not in _PER_NODE and len(nodes) == 1:
                 origins[name] = pattern
             for node in owners:
+                first, where = given.setdefault((node, name, len(nodes) == 1), (value, pattern))
+                if first != value:
+                    raise AirHockeyError(f"{name} differs between {where} and {pattern}")
                 result[node][name] = value
     return result
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from airhockey_policy.arm import driver_limits
 from airhockey_policy.bringup import LAUNCHER_PID
 from airhockey_policy.bringup.arguments import MODES
 from airhockey_policy.bringup.names import absolute_namespace, require_name
@@ -25,12 +26,14 @@ from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.recording.folders import check_bag_folder
 from airhockey_policy.scheduling import parse_cpus
 from airhockey_policy.settings import BOOLEANS, Value, convert_all, updated
+from airhockey_policy.simulation import drivers
 
 # No simulated arm can be hurt, so a busy desktop should not stop it.
 _SIMULATED_TIMEOUTS: dict[str, Value] = {
     "joint_timeout_ms": 1000.0,
     "target_timeout_ms": 1000.0,
     "following_window_ms": 1000.0,
+    "max_mallet_error_mm": 100.0,
 }
 _SIMULATED_PUCK: dict[str, Value] = {
     "tracker": "mocap",
@@ -76,7 +79,10 @@ def plan(mode: str, given: Mapping[str, object]) -> Plan:
     preset = _spread(_SIMULATED_TIMEOUTS if mode == "sim" else {})
     if real_arm:
         preset = _driver_preset(str(arguments["driver"]), str(chosen["mallet"]["controller"]))
-    elif mode == "replay":
+    elif mode != "replay":
+        drive = str(chosen["simulator"]["drive"]) if mode == "sim" else "lagging"
+        preset["mallet"]["speed_limit"] = drivers.speed_limit(drive)
+    else:
         from airhockey_policy.bringup.replay_preset import replay_preset  # Slow to import.
 
         player = updated(PlayerSettings(), _without_sim_time(chosen["player"]))
@@ -136,7 +142,9 @@ def _merge(layers: list[Parameters]) -> Parameters:
 
 
 def _driver_preset(driver: str, controller: str) -> Parameters:
-    return read_parameters(share_directory() / "config/drivers" / f"{driver}_{controller}.yaml", "")
+    file = share_directory() / "config/drivers" / f"{driver}_{controller}.yaml"
+    limit = driver_limits.speed_limit(driver, controller, os.environ.get("ROS_DISTRO", ""))
+    return _merge([_spread({"speed_limit": limit}), read_parameters(file, "")])
 
 
 def _fixed(mode: str, real_arm: bool, real_puck: bool, chosen: Parameters) -> dict[str, Value]:
@@ -144,7 +152,7 @@ def _fixed(mode: str, real_arm: bool, real_puck: bool, chosen: Parameters) -> di
     fixed: dict[str, Value] = {"simulated_arm": not real_arm}
     if mode == "sim":
         fixed |= {"arm": "sim", "puck": "sim"}
-        fixed["lagging_drive"] = chosen["simulator"]["drive"] == "lagging"
+        fixed["lagging_drive"] = chosen["simulator"]["drive"] != "ideal"
     else:
         fixed |= {"lockstep": False, "lagging_drive": True}
         fixed["drive"] = "ideal" if real_arm else "lagging"

@@ -14,27 +14,39 @@ from airhockey_policy.bench import presentation
 from airhockey_policy.cli.options import Parser, report
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.files import check_writable, write_atomically
+from airhockey_policy.ros.transport import choose_transport
 from airhockey_policy.settings import Setting
 
 FORMAT_VERSION = 1
-_GRAPH_PARTS = ("latency", "load", "joints")
+_GRAPH_PARTS = ("latency", "load", "joints", "busy")
 _PARTS = ("inference", "simulation", *_GRAPH_PARTS)
 
 
 def register(commands: Parser) -> None:
     parser = commands.command("bench", "Measure speed beside rivals. It moves no arm", _bench)
-    parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS, help="parts to run")
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        choices=_PARTS,
+        default=_PARTS[:-1],
+        help="parts to run; default: all but busy",
+    )
     parser.add_setting("ticks", Setting(1500, "Length of each part", low=20, high=10**6), 1500)
     parser.add_argument("--json", action="store_true", help="print the figures as one JSON object")
     parser.add_argument("--histogram", type=Path, metavar="PNG", help="draw the part `latency`")
 
 
 def _bench(options: Namespace) -> None:
+    from airhockey_policy.bringup.wiring import local_discovery
+
     if options.histogram:
         if "latency" not in options.only:
             raise AirHockeyError("--histogram draws the part latency, which --only leaves out")
         check_writable(options.histogram)
         importlib.import_module("matplotlib")
+    if set(options.only) & set(_GRAPH_PARTS):
+        os.environ.update(local_discovery())
+        choose_transport()
     # Every import comes first, so that a missing extra does not end a run half way.
     names = {part: "graph" if part in _GRAPH_PARTS else part for part in options.only}
     modules = {p: importlib.import_module(f"airhockey_policy.bench.{n}") for p, n in names.items()}

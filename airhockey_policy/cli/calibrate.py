@@ -14,6 +14,7 @@ from airhockey_policy.bringup.node_settings import SensorSettings
 from airhockey_policy.cli.options import Parser, new_output, settings_from
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.files import unused_name, write_atomically
+from airhockey_policy.ros.transport import choose_transport
 from airhockey_policy.settings import Setting
 from airhockey_policy.tracking import fitting
 from airhockey_policy.tracking.calibration import Calibration
@@ -58,6 +59,7 @@ def _calibrate(options: Namespace) -> None:
 
 def _measure(settings: SensorSettings, namespace: str, output: Path) -> tuple[Floats, Floats]:
     """Walk the user through the places. The readings are kept, whatever becomes of the fit."""
+    choose_transport()
     from airhockey_policy.ros.client import connect
     from airhockey_policy.ros.sensors import StillPuck
 

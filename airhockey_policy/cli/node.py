@@ -9,6 +9,7 @@ import signal
 import sys
 
 from airhockey_policy.errors import AirHockeyError, explain_missing_extras
+from airhockey_policy.ros.transport import choose_transport
 
 
 def run(name: str) -> int:
@@ -23,6 +24,7 @@ def run(name: str) -> int:
     parent = os.getppid()
     try:
         with explain_missing_extras():
+            choose_transport()
             module = importlib.import_module(f"airhockey_policy.nodes.{name}")
             from airhockey_policy.ros.process import spin
 

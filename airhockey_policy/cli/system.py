@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import time
 from argparse import Namespace
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -14,8 +15,9 @@ from airhockey_policy.bringup.names import absolute_namespace
 from airhockey_policy.bringup.node_settings import NODES
 from airhockey_policy.cli.options import Parser
 from airhockey_policy.errors import unknown
+from airhockey_policy.ros.transport import choose_transport
 from airhockey_policy.settings import convert_all, describe
-from airhockey_policy.topics import ARM, STOP
+from airhockey_policy.topics import STOP
 
 if TYPE_CHECKING:
     from airhockey_policy.ros.client import Client
@@ -50,6 +52,7 @@ def _up(options: Namespace) -> int:
 
 
 def _connect(options: Namespace) -> AbstractContextManager[Client]:
+    choose_transport()
     from airhockey_policy.ros.client import connect
 
     return connect(absolute_namespace(options.namespace))
@@ -68,8 +71,9 @@ def _set(options: Namespace) -> None:
 
 
 def _arm(options: Namespace) -> None:
+    asked_at = time.monotonic()
     with _connect(options) as client:
-        print(client.trigger(ARM))
+        print(client.arm(asked_at))
 
 
 def _stop(options: Namespace) -> None:
@@ -78,10 +82,10 @@ def _stop(options: Namespace) -> None:
 
 
 def _doctor(options: Namespace) -> int:
-    from airhockey_policy.doctor.checks import examine
-    from airhockey_policy.doctor.survey import survey
-
     with _connect(options) as client:
+        from airhockey_policy.doctor.checks import examine
+        from airhockey_policy.doctor.survey import survey
+
         findings = list(examine(survey(client)))
     healthy = all(finding.level != "error" for finding in findings)
     if options.json:

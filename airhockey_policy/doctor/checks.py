@@ -12,7 +12,6 @@ import numpy as np
 from airhockey_policy.arm.adapter import OPEN_LOOP_HEIGHT_GAIN
 from airhockey_policy.arm.homing import plan_homing
 from airhockey_policy.arm.joint_states import JointReading
-from airhockey_policy.arm.limiter import MAX_SPEED_FRACTION
 from airhockey_policy.arm.mount import MountSettings
 from airhockey_policy.arm.state import ArmStatus, State
 from airhockey_policy.bringup.node_settings import (
@@ -22,6 +21,7 @@ from airhockey_policy.bringup.node_settings import (
 )
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.policy.contract import Contract
+from airhockey_policy.recording.folders import FREE_MB
 from airhockey_policy.settings import describe
 from airhockey_policy.table import geometry
 from airhockey_policy.tracking.calibration import Calibration
@@ -42,6 +42,14 @@ class Endpoint(NamedTuple):
     type: str
     reliable: bool
     latched: bool
+
+
+class NodeStatus(NamedTuple):
+    """What a node last put on /diagnostics."""
+
+    ok: bool
+    message: str
+    values: dict[str, str]
 
 
 @dataclass
@@ -69,6 +77,9 @@ class Survey:
     calibration: Calibration | None = None
     contract: Contract | None = None
     mallet_state: str = ""
+    joint_conflict: str = ""
+    statuses: dict[str, NodeStatus] = field(default_factory=dict)
+    shared_memory_users: list[str] = field(default_factory=list)
 
 
 # The least rate in Hz, and what to do about a topic that is silent or slow.
@@ -90,6 +101,8 @@ def examine(survey: Survey) -> Iterator[Finding]:
         yield _puck(survey, survey.calibration)
     yield from _model(survey)
     yield _arm(survey)
+    yield from _recorder(survey)
+    yield _transport(survey)
 
 
 def _stream(role: str, topic: Topic) -> Iterator[Finding]:
@@ -101,9 +114,9 @@ def _stream(role: str, topic: Topic) -> Iterator[Finding]:
         found = f"{topic.name} carries {wrong[0]}, expected {topic.type}"
         yield Finding("error", role, found, "correct the topic's name, or tracker and puck_type")
         return
-    if len(topic.publishers) > 1:
+    if len(topic.publishers) > 1 and role != "joint states":  # A gripper may share that topic.
         found = f"{topic.name} has the publishers {', '.join(p.node for p in topic.publishers)}"
-        yield Finding("warning", role, found, "stop all but one")
+        yield Finding("error" if role == "target" else "warning", role, found, "stop all but one")
     span = topic.arrivals[-1] - topic.arrivals[0] if topic.arrivals else 0.0
     rate = (len(topic.arrivals) - 1) / span if span else 0.0
     quality = "reliable" if topic.publishers[0].reliable else "best effort"
@@ -140,6 +153,10 @@ def _joints(survey: Survey) -> Finding:
     if survey.joints is None:
         remedy = "choose the right driver, or set joint_names in a params_file"
         return Finding("error", "joint names", f"no usable state: {survey.joint_problem}", remedy)
+    if survey.joint_conflict:
+        names = ", ".join(p.node for p in survey.topics["joint states"].publishers)
+        found = f"{names} disagree: {survey.joint_conflict}"
+        return Finding("error", "joint names", found, "only the driver may report the arm's joints")
     return Finding("ok", "joint names", survey.mallet.joint_names)
 
 
@@ -164,6 +181,9 @@ def _puck(survey: Survey, calibration: Calibration) -> Finding:
     if not readings or (repeats and len(set(map(tuple, readings))) == 1):
         remedy = "lay it on the table in the sensor's view, and run this again"
         return Finding("warning", "puck", "the sensor does not see the puck", remedy)
+    tracker = survey.statuses.get("tracker")
+    if tracker and tracker.values.get("second_body") == str(True):
+        return Finding("warning", "puck", tracker.message, "clear the table of other markers")
     x, y, z = np.median([calibration.to_table(reading) for reading in readings], axis=0)
     found = f"at x {x:.3f}, y {y:.3f}, z {z:.3f} m in the table frame"
     inside = abs(x) <= geometry.HALF_LENGTH and abs(y) <= geometry.HALF_WIDTH
@@ -183,14 +203,17 @@ def _model(survey: Survey) -> Iterator[Finding]:
         yield Finding("error", "model", "the policy has announced no contract", "restart it")
         return
     trained = contract.arm.speed_fraction
-    allowed = mallet.speed_scale * min(trained, MAX_SPEED_FRACTION)
+    allowed = mallet.speed_scale * min(trained, mallet.speed_limit)
     found = (
         f"{contract.name} was trained at {trained:.0%} of the joint speeds and gets {allowed:.0%}"
     )
     if mallet.lagging_drive and contract.arm.height_gain > OPEN_LOOP_HEIGHT_GAIN:
         found += f"; this driver caps its height gain at {OPEN_LOOP_HEIGHT_GAIN:g}"
     if allowed < trained:
-        remedy = f"expect missed shots until speed_scale is 1; the cap is {MAX_SPEED_FRACTION:.0%}"
+        remedy = (
+            f"expect missed shots: speed_scale is {mallet.speed_scale:g}, and this driver's "
+            f"speed_limit {mallet.speed_limit:g}"
+        )
         yield Finding("warning", "model", found, remedy)
     else:
         yield Finding("ok", "model", found)
@@ -208,4 +231,26 @@ def _arm(survey: Survey) -> Finding:
         return Finding("error", "arm", f"{status}; it has no way home", str(error))
     if status.state is State.STOPPED:
         return Finding("warning", "arm", status, "remove the cause, then `airhockey arm`")
-    return Finding("ok", "arm", f"{status}; homing would take {len(path) * geometry.PERIOD:.1f} s")
+    seconds = len(path) * geometry.PERIOD / survey.mallet.speed_scale
+    return Finding("ok", "arm", f"{status}; homing would take {seconds:.1f} s")
+
+
+def _recorder(survey: Survey) -> Iterator[Finding]:
+    if status := survey.statuses.get("recorder"):
+        where = f"{status.values.get('folder')}, with {status.values.get(FREE_MB)} MB free"
+        if status.ok:
+            yield Finding("ok", "recorder", f"recording to {where}")
+        else:
+            remedy = "make room on that disk, or launch with record:=FOLDER on another"
+            yield Finding("warning", "recorder", f"{status.message} ({where})", remedy)
+
+
+def _transport(survey: Survey) -> Finding:
+    if not survey.shared_memory_users:
+        return Finding("ok", "transport", "no process that can be seen uses shared memory")
+    found = f"Fast DDS's shared memory is used by {', '.join(survey.shared_memory_users)}"
+    remedy = (
+        "a program that starts can hold those up for 333 ms: start them with "
+        "FASTDDS_BUILTIN_TRANSPORTS=UDPv4, or with a profile from config/dds"
+    )
+    return Finding("warning", "transport", found, remedy)

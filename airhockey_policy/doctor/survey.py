@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PointStamped, PoseArray
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -13,16 +14,17 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
-from airhockey_policy.arm.joint_states import JointReader, parse_names
+from airhockey_policy.arm.joint_states import Consistency, JointReader, parse_names
 from airhockey_policy.bringup.node_settings import NODES, OPTIONAL_NODES
-from airhockey_policy.doctor.checks import Endpoint, Survey, Topic
+from airhockey_policy.doctor.checks import Endpoint, NodeStatus, Survey, Topic
+from airhockey_policy.doctor.shared_memory import shared_memory_users
 from airhockey_policy.message_fields import stamp_of
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.ros import wire
 from airhockey_policy.ros.client import Client
 from airhockey_policy.ros.sensors import Sensor, sensor_type
 from airhockey_policy.settings import describe, updated
-from airhockey_policy.topics import CALIBRATION, CONTRACT, MALLET_STATE, PUCK, TARGET
+from airhockey_policy.topics import CALIBRATION, CONTRACT, DIAGNOSTICS, MALLET_STATE, PUCK, TARGET
 from airhockey_policy.tracking.calibration import parse_calibration
 
 # Fast DDS announces a process every 3 s, and one announcement may go unheard.
@@ -58,20 +60,40 @@ def survey(client: Client) -> Survey:
         result.contract = Contract.from_json(latched[CONTRACT])
 
     reader = JointReader(parse_names(mallet.joint_names))
+    consistency = Consistency(reader.names)
 
     def on_joints(m: JointState) -> None:
         result.joints = (
             reader.read(m.name, m.position, m.velocity, time.monotonic()) or result.joints
         )
+        conflict = consistency.conflict(m.name, m.position, m.velocity, stamp_of(m) / 1e9)
+        if conflict and node.count_publishers(topics["joint states"].name) > 1:
+            result.joint_conflict = conflict
+
+    def on_diagnostics(message: DiagnosticArray) -> None:
+        for status in message.status:
+            namespace, _, name = status.hardware_id.rpartition("/")
+            if namespace == node.get_namespace().rstrip("/"):
+                values = {pair.key: pair.value for pair in status.values}
+                healthy = status.level == DiagnosticStatus.OK
+                result.statuses[name] = NodeStatus(healthy, status.message, values)
 
     sensor = Sensor(
         node, tracker, result.calibration, lambda raw, _: result.puck_readings.append(raw)
     )
-    node.create_subscription(JointState, mallet.joint_states_topic, on_joints, wire.SENSOR)
+    node.create_subscription(JointState, mallet.joint_states_topic, on_joints, _LISTENER)
+    node.create_subscription(DiagnosticArray, DIAGNOSTICS, on_diagnostics, _LISTENER)
     for role, (name, kind) in kinds.items():
         if role != "command":
             node.create_subscription(kind, name, _timing(client, topics[role]), _LISTENER)
     client.spin(_LISTENING_TIME)
+    ours = {
+        name
+        for name, space in node.get_node_names_and_namespaces()
+        if space == node.get_namespace()
+    }
+    client.spin(_DISCOVERY_TIME, lambda: ours & {"tracker", "recorder"} <= set(result.statuses))
+    result.shared_memory_users = shared_memory_users(node.context.get_domain_id())
     for topic in topics.values():
         topic.publishers = _endpoints(node.get_publishers_info_by_topic(topic.name))
         topic.subscribers = _endpoints(node.get_subscriptions_info_by_topic(topic.name))
@@ -107,7 +129,7 @@ def _timing(client: Client, topic: Topic) -> Callable[[Any], None]:
 def _endpoints(infos: list[Any]) -> list[Endpoint]:
     return [
         Endpoint(
-            f"{info.node_namespace.rstrip('/')}/{info.node_name}",
+            wire.node_name(info),
             info.topic_type,
             info.qos_profile.reliability == ReliabilityPolicy.RELIABLE,
             info.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL,

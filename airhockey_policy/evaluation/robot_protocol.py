@@ -18,6 +18,7 @@ from airhockey_policy.evaluation.episodes import Rollout
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.guard import GuardSettings
 from airhockey_policy.policy.observation import Observer, Scale
+from airhockey_policy.simulation.drivers import speed_limit
 from airhockey_policy.simulation.drives import DRIVES
 from airhockey_policy.simulation.match import ServedMatch
 from airhockey_policy.simulation.world import STEPS_PER_TICK, World
@@ -61,6 +62,7 @@ class RobotTable:
         self._controller = Controller(
             defender,
             lagging_drive=drive != "ideal",
+            speed_limit=speed_limit(drive),
             shot_settings=shot_settings,
             guard_settings=guard_settings,
         )
@@ -101,7 +103,7 @@ class RobotTable:
     def _tick(self, match: ServedMatch, seen: Point | None) -> Point | None:
         world, controller = self._world, self._controller
         command = controller.step(seen, world.joints[0], world.velocities[0])
-        self._drive.send(command.position, command.velocity)
+        self._drive.send(command.position, command.velocity, round(1000 * controller.duration))
         match.advance(STEPS_PER_TICK)
         match.referee(controller.state is State.ACTIVE)
         if self._drive.tripped[0]:

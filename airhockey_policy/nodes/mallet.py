@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import time
 from collections.abc import Sequence
 
@@ -20,10 +21,14 @@ from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status
 from airhockey_policy.ros.command_output import ForwardOutput, TrajectoryOutput
 from airhockey_policy.ros.joint_input import JointInput
-from airhockey_policy.ros.loop import Loop
+from airhockey_policy.ros.loop import Loop, Received
+from airhockey_policy.ros.rivals import Rivals, require_own_commands
 from airhockey_policy.table.geometry import PERIOD
 
 _LEVELS = {State.DISARMED: WARN, State.HOMING: OK, State.ACTIVE: OK, State.STOPPED: ERROR}
+_GRAPH_INTERVAL = 0.05
+# A request's own time is on its sender's clock, so it is believed only this many seconds back.
+_LONGEST_TRANSIT = 2.0
 
 
 class MalletNode(BaseNode[MalletSettings]):
@@ -32,6 +37,8 @@ class MalletNode(BaseNode[MalletSettings]):
     def __init__(self, loop: Loop, composed: bool = False) -> None:
         super().__init__("mallet", MalletSettings(), loop)
         settings = self.settings
+        if settings.simulated_arm or settings.stamp_commands:
+            require_own_commands(self)
         self._control = control = ArmControl(settings.kinematics(), settings, settings)
         if settings.simulated_arm:
             delay = 0.0 if settings.lockstep else settings.settling_time
@@ -47,8 +54,12 @@ class MalletNode(BaseNode[MalletSettings]):
             self.listen(PointStamped, topics.TARGET, lambda m: self.take_target(*cdr.read_point(m)))
         self.create_subscription(String, topics.CONTRACT, self._on_contract, wire.LATCHED)
         self.create_subscription(String, topics.CALIBRATION, self._on_calibration, wire.LATCHED)
-        self.create_service(Trigger, topics.ARM, self._on_arm)
-        self.create_service(Trigger, topics.STOP, self._on_stop)
+        self.create_subscription(String, topics.POLICY_FAULT, self._on_policy_fault, wire.LATCHED)
+        loop.answer(self, Trigger, topics.STOP, self._on_stop)
+        loop.answer(self, Trigger, topics.LAST_STOP, self._on_last_stop)
+        loop.answer(self, Trigger, topics.ARM, self._on_arm)
+        self._rivals = Rivals(self, self.joints)
+        loop.every(_GRAPH_INTERVAL, self._look_for_rivals)
         self._alarm = loop.alarm(self._on_alarm)
         self._announce()
 
@@ -80,6 +91,8 @@ class MalletNode(BaseNode[MalletSettings]):
 
     def _on_joints(self) -> None:
         joints = self.joints
+        if joints.conflict[1] == joints.heard:  # Before a watchdog blames something else.
+            self._look_for_rivals()
         if joints.latest:
             stamp = joints.stamp / 1e9 if joints.stamp and not self.settings.lockstep else None
             self._control.take_joints(joints.latest, joints.heard, stamp)
@@ -110,15 +123,24 @@ class MalletNode(BaseNode[MalletSettings]):
     def _command(self, now: float) -> None:
         self._control.joint_problem = self.joints.reader.problem
         if command := self._control.command(now, self.now() / 1e9):
-            self._output.send(command, self._target_stamp)
+            self._output.send(command, self._target_stamp, self._control.duration)
             self.count_output(self._target_stamp or None)
-            self.loop.afterwards.append(self._control.prepare)
+            self.loop.afterwards.append(self._prepare)
         self._announce()
 
-    def _arm(self) -> None:
+    def _prepare(self) -> None:
+        self._control.prepare()
+        self._announce()
+
+    def _look_for_rivals(self) -> None:
+        self._control.veto("rivals", self._rivals.find())
+        self._announce()
+
+    def _arm(self, asked_at: float = math.inf) -> None:
         self.joints.refresh()
+        self._look_for_rivals()
         self._control.joint_problem = self.joints.reader.problem
-        self._control.arm(time.monotonic)
+        self._control.arm(time.monotonic, asked_at)
         if not self.settings.lockstep:
             self._alarm.set(self._control.due)
         self._announce()
@@ -139,23 +161,34 @@ class MalletNode(BaseNode[MalletSettings]):
         try:
             self._control.configure(Contract.from_json(message.data).arm)
         except AirHockeyError as error:
-            self._control.stop(f"the policy's contract is unusable: {error}")
-            self._announce()
+            self._control.veto("contract", f"the policy's contract is unusable: {error}")
+        else:
+            self._control.veto("contract", "")
+        self._announce()
+
+    def _on_policy_fault(self, message: String) -> None:
+        self._control.veto("policy", message.data)
+        self._announce()
 
     def _on_calibration(self, message: String) -> None:
         self._control.calibrated = bool(message.data) or self.settings.simulated_arm
 
-    def _on_arm(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+    def _on_arm(self, request: Received) -> Trigger.Response:
+        now, epoch = time.monotonic(), time.time_ns()
+        waited = max(epoch - (request.arrived or epoch), 0) / 1e9
+        transit = min(max((epoch - (request.sent or epoch)) / 1e9 - waited, 0), _LONGEST_TRANSIT)
         try:
-            self._arm()
+            self._arm(now - waited - transit)
         except AirHockeyError as error:
-            response.success, response.message = False, f"not armed: {error}"
-        else:
-            response.success, response.message = True, str(self._announced)
-        return response
+            return Trigger.Response(success=False, message=f"not armed: {error}")
+        return Trigger.Response(success=True, message=str(self._announced))
 
-    def _on_stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._control.stop_on_request(f"{topics.STOP} was called")
+    def _on_stop(self, _: Received) -> Trigger.Response:
+        self._control.stop_on_request(f"{topics.STOP} was called", time.monotonic())
         self._announce()
-        response.success, response.message = True, str(self._announced)
-        return response
+        return Trigger.Response(success=True, message=str(self._announced))
+
+    def _on_last_stop(self, _: Received) -> Trigger.Response:
+        seconds = time.monotonic() - self._control.stopped_at
+        message = topics.encode(seconds_ago=seconds if math.isfinite(seconds) else None)
+        return Trigger.Response(success=True, message=message)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from typing import TYPE_CHECKING
 
 from geometry_msgs.msg import PointStamped, PoseArray
@@ -13,9 +14,10 @@ from airhockey_policy.bringup.node_settings import PolicySettings
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.policy.actor import ROW_SIZE
 from airhockey_policy.policy.defender import Defender
+from airhockey_policy.policy.fitness import StepTimes
 from airhockey_policy.policy.session import Session
 from airhockey_policy.ros import cdr, wire
-from airhockey_policy.ros.base import OK, WARN, BaseNode, Status
+from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status
 from airhockey_policy.ros.joint_input import JointInput
 from airhockey_policy.ros.loop import Loop
 from airhockey_policy.ros.model_loader import ModelLoader
@@ -40,6 +42,8 @@ class PolicyNode(BaseNode[PolicySettings]):
         self._target = self.create_publisher(PointStamped, topics.TARGET, wire.QUEUED)
         self._contract = self.create_publisher(String, topics.CONTRACT, wire.LATCHED)
         self._identity = self.create_publisher(String, topics.MODEL, wire.LATCHED)
+        self._fault = self.create_publisher(String, topics.POLICY_FAULT, wire.LATCHED)
+        self._step_times, self._reported = StepTimes(), ""
         self._steps = self.create_publisher(Float64MultiArray, topics.STEPS, wire.QUEUED)
         self._memory = self.create_publisher(Float64MultiArray, topics.MEMORY, wire.SENSOR)
         self._crossing = self.create_publisher(Float64MultiArray, topics.CROSSING, wire.QUEUED)
@@ -70,6 +74,8 @@ class PolicyNode(BaseNode[PolicySettings]):
             "pending_model": self._next_model if session.pending else "",
             "shots": session.shots,
         }
+        if self._reported:
+            return Status(ERROR, self._reported, values)
         if self._joints.latest is None:
             return Status(WARN, f"no joint states: {self._joints.reader.problem}", values)
         idle = "guarding the goal" if session.guarding else "waiting for a shot"
@@ -83,8 +89,10 @@ class PolicyNode(BaseNode[PolicySettings]):
         self._joints.when_paired(stamp, lambda: self._answer(stamp, puck))
 
     def _answer(self, stamp: int, puck: Point | None) -> None:
-        joints = self._joints.latest
+        joints, start = self._joints.latest, time.monotonic()
         target = (*(self._session.step(puck, joints) if joints else HOME_XY), TIP_HEIGHT)
+        if self._session.running and not self.settings.lockstep:
+            self._step_times.add(time.monotonic() - start)
         if self._mallet:
             self._mallet.take_target(stamp, "", target)
             self.loop.afterwards.append(lambda: self._publish(stamp, target))
@@ -115,6 +123,10 @@ class PolicyNode(BaseNode[PolicySettings]):
             identity = topics.encode(source=self._model, name=contract.name, sha256=digest)
             self._identity.publish(String(data=identity))
             self.get_logger().info(f"Using the model {self._model}")
+            self._step_times = StepTimes()
+        if self._step_times.problem != self._reported:
+            self._reported = self._step_times.problem
+            self._fault.publish(String(data=self._reported))
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._session.reset()

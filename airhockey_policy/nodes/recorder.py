@@ -18,7 +18,7 @@ from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import RecorderSettings
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.recording.bag_writer import BagWriter, Topic
-from airhockey_policy.recording.folders import dated_folder
+from airhockey_policy.recording.folders import FREE_MB, dated_folder, disk_problem, free_megabytes
 from airhockey_policy.recording.timeline import SETTINGS_TOPICS
 from airhockey_policy.ros import wire
 from airhockey_policy.ros.base import OK, WARN, BaseNode, Status
@@ -37,8 +37,12 @@ class RecorderNode(BaseNode[RecorderSettings]):
         described = []
         for name, kind, qos in self._wanted():
             inbox = Inbox(self, kind, name, qos, raw=True)
-            self._inboxes[inbox.topic] = inbox
-            described.append(Topic(inbox.topic, wire.type_name(kind), qos is wire.LATCHED_HISTORY))
+            channel = inbox.topic
+            if name == self.settings.command_topic and not self._commands_are_harmless(channel):
+                # `ros2 bag play` would send them to the driver, past every check.
+                channel = self.resolve_topic_name(topics.RECORDED_COMMANDS, only_expand=True)
+            self._inboxes[channel] = inbox
+            described.append(Topic(channel, wire.type_name(kind), qos is wire.LATCHED_HISTORY))
         folder = Path(self.settings.folder).expanduser() if self.settings.folder else dated_folder()
         self._bag = BagWriter(folder, described)
         self._problem, self._committed = "", time.monotonic()
@@ -47,7 +51,9 @@ class RecorderNode(BaseNode[RecorderSettings]):
 
     def status(self) -> Status:
         values = {"folder": self._bag.folder, "messages": sum(self._bag.counts.values())}
-        return Status(WARN if self._problem else OK, self._problem or "recording", values)
+        values[FREE_MB] = free = free_megabytes(self._bag.folder)
+        problem = self._problem or disk_problem(free)
+        return Status(WARN if problem else OK, problem or "recording", values)
 
     def finish(self, signal_number: int | None) -> int:
         time.sleep(_LINGER)
@@ -55,6 +61,10 @@ class RecorderNode(BaseNode[RecorderSettings]):
         self._record()
         self._bag.close()
         return 0
+
+    def _commands_are_harmless(self, topic: str) -> bool:
+        own = self.resolve_topic_name(RecorderSettings.command_topic, only_expand=True)
+        return self.settings.simulated_arm and topic == own
 
     def _wanted(self) -> list[tuple[str, Any, QoSProfile]]:
         settings = self.settings

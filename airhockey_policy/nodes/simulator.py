@@ -51,9 +51,9 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
             check_writable(self._results)
         self._names = parse_names(settings.joint_names)
         self._rng = np.random.default_rng(settings.seed)
-        self._drive = (FollowingDrive if settings.arm == "real" else DRIVES[settings.drive])(
-            World()
-        )
+        drive = FollowingDrive if settings.arm == "real" else DRIVES[settings.drive]
+        self._drive = drive(World(mount=settings))
+        self._tracked = False
         self._match = self._connect_puck()
         self._match.automatic = settings.serve
         self._connect_arm()
@@ -79,6 +79,8 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
     def status(self) -> Status:
         score = self._match.score
         values = {"shots": len(score.outcomes), "saves": score.saves, "refusal": self._refusal}
+        if isinstance(self._match, MirroredMatch) and not self._tracked:
+            return Status(WARN, f"nothing arrives on {topics.CLEAN_PUCK}", values)
         if not self._arm_is_active:
             return Status(WARN, f"waiting for the arm ({self._mallet_state})", values)
         return Status(OK, "shot in play" if self._match.playing else "between shots", values)
@@ -109,7 +111,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         match = MirroredMatch(self._drive, settings)
 
         def track(message: PoseArray) -> None:
-            was_playing = match.playing
+            was_playing, self._tracked = match.playing, True
             match.track(puck_position(message), stamp_of(message) / 1e9)
             if match.playing and not was_playing:
                 self._announce_launch()

@@ -6,6 +6,7 @@ import dataclasses
 import math
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,6 +20,7 @@ from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status
 from airhockey_policy.ros.loop import Loop
 from airhockey_policy.ros.sensors import Sensor
 from airhockey_policy.table.geometry import Point
+from airhockey_policy.tracking.bodies import second_body
 from airhockey_policy.tracking.faults import FaultInjector
 from airhockey_policy.tracking.grid import Tick, TickGrid
 from airhockey_policy.tracking.screening import Screen
@@ -46,12 +48,15 @@ class TrackerNode(BaseNode[TrackerSettings]):
         self._detector = ShotDetector(settings)
         self._injector = FaultInjector(settings, np.random.default_rng(settings.seed))
         self._heard = -math.inf
-        self._visible = False
+        self._visible = self._warned = False
         self._puck = self.create_publisher(PoseArray, topics.PUCK, wire.QUEUED)
         self._clean = self.create_publisher(PoseArray, topics.CLEAN_PUCK, wire.QUEUED)
         latch = self.create_publisher(String, topics.CALIBRATION, wire.LATCHED)
         latch.publish(String(data=calibration.to_json() if calibration else ""))
-        self._sensor = Sensor(self, settings, calibration, self._on_sample, self.listen)
+        # With a depth of 1, a second body that is sent right after the puck would replace it.
+        listen = partial(self.listen, qos=None if settings.lockstep else wire.BURST)
+        self._sensor = Sensor(self, settings, calibration, self._on_sample, listen)
+        loop.every(1.0, self._warn_of_a_second_body)
         self._alarm = loop.alarm(self._on_deadline)
         if not settings.lockstep:
             self._alarm.set(self._grid.deadline)
@@ -66,6 +71,7 @@ class TrackerNode(BaseNode[TrackerSettings]):
         values = {
             "visible": self._visible,
             "sensor_rate_hz": f"{1 / max(self._grid.interval, 1e-4):.1f}",
+            "second_body": self._screen.bodies.other is not None,
             "blackout_ms": settings.blackout_ms,
             "noise_mm": settings.noise_mm,
             **{f"rejected {reason}": count for reason, count in self._screen.rejected.items()},
@@ -76,9 +82,16 @@ class TrackerNode(BaseNode[TrackerSettings]):
             return Status(WARN, f"nothing arrives on {settings.puck_topic}", values)
         if self._sensor.problem:
             return Status(ERROR, self._sensor.problem, values)
+        if other := self._screen.bodies.other:
+            return Status(WARN, second_body(settings.puck_topic, other), values)
         if abs(delay) > _LARGE_DELAY:
             return Status(WARN, f"stamps are {delay:.3f} s old: synchronise the clocks", values)
         return Status(OK, "puck visible" if self._visible else "puck hidden", values)
+
+    def _warn_of_a_second_body(self) -> None:
+        if not self._warned and (other := self._screen.bodies.other):
+            self._warned = True
+            self.get_logger().warning(second_body(self.settings.puck_topic, other))
 
     def _on_sample(self, raw: Sequence[float] | None, stamp: int) -> None:
         self._heard = now = time.monotonic()
@@ -87,6 +100,8 @@ class TrackerNode(BaseNode[TrackerSettings]):
             return
         received = self.now()
         stamp = stamp or received
+        if self._screen.is_another_body(raw, stamp / 1e9):
+            return
         if self._screen.is_timely(stamp / 1e9, received / 1e9):
             if tick := self._grid.add(self._screen.locate(raw, stamp / 1e9), stamp, now):
                 self._tick(tick)

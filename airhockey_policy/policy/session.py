@@ -14,6 +14,9 @@ from airhockey_policy.policy.guard import Guard, GuardSettings
 from airhockey_policy.table.geometry import Point
 from airhockey_policy.tracking.shot_detector import LOOK_BACK, ShotDetector, ShotSettings
 
+# After a late detection the model catches up over several ticks, so that none of them is late.
+MAX_STEPS_PER_TICK = 8
+
 
 class Session:
     """Stepped once per tick. Set `pending` to change model, which waits for the end of the shot.
@@ -40,6 +43,7 @@ class Session:
         self._guard = Guard(settings.lost_timeout_ms)
         self._recent: deque[tuple[Point | None, JointReading]] = deque(maxlen=LOOK_BACK + 1)
         self._unconfirmed: list[tuple[Step, Point]] = []
+        self._backlog: deque[tuple[int, Point | None, JointReading]] = deque()
         self._guard_speed = (guard or GuardSettings()).guard_speed
         self.running = self._fast = False
 
@@ -82,12 +86,15 @@ class Session:
     def _end_shot(self) -> None:
         self.in_shot = self.steering = self.running = self._fast = False
         self._unconfirmed = []
+        self._backlog.clear()
         self.switch_if_idle()
 
     def _run_model(self, number: int) -> Point:
         # The samples from before the detection may be most of what the blackout leaves.
         for step_number in range(number if self.running else 0, number + 1):
-            puck, joints = self._recent[step_number - number - 1]
+            self._backlog.append((step_number, *self._recent[step_number - number - 1]))
+        for _ in range(min(len(self._backlog), MAX_STEPS_PER_TICK)):
+            step_number, puck, joints = self._backlog.popleft()
             mallet = np.array(self._kinematics.tip(joints.position)[:2])
             step = Step(step_number, puck, joints, mallet)
             target = self.actor.act(step)

@@ -3,11 +3,28 @@
 from __future__ import annotations
 
 import os
+import shutil
 import time
 from pathlib import Path
 
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.files import unused_name
+from airhockey_policy.files import MEGABYTE, unused_name
+
+# The key of the recorder's diagnostics that holds `free_megabytes`.
+FREE_MB = "free_mb"
+# About nine hours of motion capture, or half a minute of images.
+_LITTLE_MB = 1000
+
+
+def free_megabytes(folder: Path) -> int:
+    try:
+        return shutil.disk_usage(folder).free // MEGABYTE
+    except OSError:  # The folder or its disk has gone.
+        return 0
+
+
+def disk_problem(free_mb: int) -> str:
+    return f"only {free_mb} MB are free for the bag" if free_mb < _LITTLE_MB else ""
 
 
 def dated_folder() -> Path:

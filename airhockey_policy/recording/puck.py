@@ -57,6 +57,8 @@ class RecordedPuck:
             if stamp and shift is None:
                 shift = arrived - stamp
             time = stamp + (shift or 0) if stamp else arrived
+            if screen.is_another_body(position, time / 1e9):
+                continue
             if screen.is_timely(time / 1e9, time / 1e9):
                 point = screen.locate(position, time / 1e9)
                 count += point is not None

@@ -16,6 +16,8 @@ from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
+from airhockey_policy import topics
+from airhockey_policy.arm.state import OVERTAKEN
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.settings import Value
 
@@ -43,10 +45,26 @@ class Client:
 
     def trigger(self, service: str) -> str:
         """Return the reply of a Trigger service, or raise its refusal."""
-        response = self._call(Trigger, service, Trigger.Request())
-        if not response.success:
-            raise AirHockeyError(response.message)
-        return str(response.message)
+        if service == topics.ARM:
+            return self.arm(time.monotonic())
+        return _granted(self._call(Trigger, service, Trigger.Request()))
+
+    def arm(self, asked_at: float) -> str:
+        """Ask once, and not at all if the arm has stopped since `asked_at`, a steady-clock time.
+
+        Finding the node can take seconds, and a stop in that time must have the last word.
+        """
+        with self._client(Trigger, topics.ARM) as client:
+            # This reply also shows that the node has found us, so that the next is not lost.
+            seconds = topics.decode(self.trigger(topics.LAST_STOP))["seconds_ago"]
+            if seconds is not None and seconds < time.monotonic() - asked_at:
+                raise AirHockeyError(f"not armed: {OVERTAKEN}")
+            future = client.call_async(Trigger.Request())
+            if not self.spin(_ATTEMPTS * _REPLY_TIMEOUT, future.done):
+                raise AirHockeyError(
+                    f"{topics.ARM} did not reply, and may yet arm: `airhockey stop` prevents that"
+                )
+            return _granted(future.result())
 
     def set_parameter(self, node: str, name: str, value: Value) -> None:
         request = SetParameters.Request(
@@ -66,23 +84,33 @@ class Client:
         }
 
     def _call(self, kind: Any, service: str, request: Any) -> Any:
-        client = self.node.create_client(kind, service)
-        name = f"{self.node.get_namespace().rstrip('/')}/{service}"
-        try:
-            if not self.spin(_DISCOVERY_TIMEOUT, client.service_is_ready):
-                raise AirHockeyError(
-                    f"no service {name}: is the system running, with this namespace and "
-                    "ROS_DOMAIN_ID?"
-                )
-            # A reply is lost if the server has not found us yet. Each request may be repeated.
+        """For requests that may be repeated: a reply is lost if the server has not found us yet."""
+        with self._client(kind, service) as client:
             futures = []
             for _ in range(_ATTEMPTS):
                 futures.append(client.call_async(request))
                 if self.spin(_REPLY_TIMEOUT, lambda: any(future.done() for future in futures)):
                     return next(future for future in futures if future.done()).result()
-            raise AirHockeyError(f"{name} did not reply")
+        raise AirHockeyError(f"{self.node.resolve_service_name(service)} did not reply")
+
+    @contextmanager
+    def _client(self, kind: Any, service: str) -> Iterator[Any]:
+        client = self.node.create_client(kind, service)
+        try:
+            if not self.spin(_DISCOVERY_TIMEOUT, client.service_is_ready):
+                raise AirHockeyError(
+                    f"no service {self.node.resolve_service_name(service)}: is the system "
+                    "running, with this namespace and ROS_DOMAIN_ID?"
+                )
+            yield client
         finally:
             self.node.destroy_client(client)
+
+
+def _granted(response: Any) -> str:
+    if not response.success:
+        raise AirHockeyError(response.message)
+    return str(response.message)
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from airhockey_policy.table.geometry import PERIOD, PERIOD_NS
 
 
 class TrajectoryOutput:
-    """One point, to be reached in one period."""
+    """One point, to be reached in one period unless the arm has fallen behind."""
 
     def __init__(self, node: BaseNode[MalletSettings]) -> None:
         settings = node.settings
@@ -27,16 +27,21 @@ class TrajectoryOutput:
             JointTrajectory, settings.command_topic, wire.COMMAND
         )
         self._point = JointTrajectoryPoint(time_from_start=Duration(nanosec=PERIOD_NS))
+        self._duration = PERIOD
         self._message = JointTrajectory(joint_names=parse_names(settings.joint_names))
         self._message.points = [self._point]
         # From Jazzy on, a real controller refuses a velocity in the last point.
         self._with_velocity = settings.simulated_arm and not settings.lagging_drive
         self._stamped = settings.lockstep or settings.stamp_commands
 
-    def send(self, command: Command, stamp: int) -> None:
+    def send(self, command: Command, stamp: int, duration: float = PERIOD) -> None:
         self._point.positions = command.position.tolist()
+        if duration != self._duration:
+            seconds, nanoseconds = divmod(round(1e9 * duration), 1_000_000_000)
+            self._duration = duration
+            self._point.time_from_start = Duration(sec=seconds, nanosec=nanoseconds)
         if self._with_velocity:
-            self._point.velocities = command.velocity.tolist()
+            self._point.velocities = (command.velocity * (PERIOD / duration)).tolist()
         # A zero stamp starts the motion on receipt; any other is refused when the controller's
         # clock runs ahead of ours. In lockstep the stamp names the tick that is answered.
         if self._stamped:
@@ -48,7 +53,10 @@ class TrajectoryOutput:
 
 
 class ForwardOutput:
-    """The forward controller does not interpolate, so each command goes out in small steps."""
+    """The forward controller does not interpolate, so each command goes out in small steps.
+
+    Its message has no time in it, so a longer `duration` cannot be asked for.
+    """
 
     def __init__(self, node: BaseNode[MalletSettings]) -> None:
         topic, self._steps = node.settings.command_topic, node.settings.forward_steps
@@ -57,7 +65,7 @@ class ForwardOutput:
         self._sent: list[float] = []
         self._alarm = node.loop.alarm(self._send_next)
 
-    def send(self, command: Command, stamp: int) -> None:
+    def send(self, command: Command, stamp: int, duration: float = PERIOD) -> None:
         start = np.array(self._sent) if self._queue else command.position - PERIOD * command.rate
         self._queue = deque(np.linspace(start, command.position, self._steps + 1)[1:].tolist())
         self._send_next()

@@ -9,16 +9,21 @@ from typing import Any
 
 from sensor_msgs.msg import JointState
 
-from airhockey_policy.arm.joint_states import JointReader, JointReading, parse_names
-from airhockey_policy.ros import cdr
+from airhockey_policy.arm.joint_states import Consistency, JointReader, JointReading, parse_names
+from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import BaseNode
-from airhockey_policy.ros.loop import Inbox
+from airhockey_policy.ros.loop import Inbox, Received
+
+_GRAPH_INTERVAL = 0.2
+_SECOND = 1_000_000_000
 
 
 class JointInput:
     """Reads the newest joint state when asked, so that a 1 kHz driver wakes nobody.
 
     `heard` is the steady-clock time at which `latest` arrived. `on_joints` is called after each.
+    Where several nodes publish, every message is read: a gripper's must not hide the arm's.
+    `conflict` then holds the latest contradiction among them, and when it was heard.
     """
 
     def __init__(self, node: BaseNode[Any], on_joints: Callable[[], None] = lambda: None) -> None:
@@ -31,17 +36,40 @@ class JointInput:
         self._waiting: tuple[int, Callable[[], None]] | None = None
         self._parser = cdr.JointStateParser()
         self._inbox = Inbox(node, JointState, settings.joint_states_topic, node.input_qos, raw=True)
+        self.topic, self.shared = self._inbox.topic, False
+        self.conflict, self._consistency = ("", -math.inf), Consistency(self.reader.names)
+        self._arrived = 0
         if self._lockstep:
             node.loop.listen(self._inbox, lambda data: self._read(data, time.monotonic()))
+        else:
+            self._backlog = Inbox(node, JointState, settings.joint_states_topic, wire.RECENT, True)
+            node.loop.every(_GRAPH_INTERVAL, self._count_publishers)
 
     def refresh(self) -> None:
         if self._lockstep:
             return
         asked, self._asked = self._asked, time.monotonic()
-        if received := self._inbox.take():
-            # It came since we last asked, whatever the system clock has done meanwhile.
-            age = max(time.time_ns() - received.arrived, 0) / 1e9
-            self._read(received.message, max(self._asked - age, asked))
+        if not self.shared and (newest := self._inbox.take()) and not self._take(newest, asked):
+            self._count_publishers()
+        if self.shared:
+            for received in self._backlog.take_all():
+                if not 0 <= self._arrived - received.arrived < _SECOND:  # Not read already.
+                    self._take(received, asked)
+
+    def _take(self, received: Received, asked: float) -> bool:
+        # It came since we last asked, whatever the system clock has done meanwhile.
+        age = max(time.time_ns() - received.arrived, 0) / 1e9
+        if usable := self._read(received.message, max(self._asked - age, asked)):
+            self._arrived = received.arrived
+        return usable
+
+    def _count_publishers(self) -> None:
+        shared = self._inbox.publishers() > 1
+        if shared != self.shared:
+            self._consistency = Consistency(self.reader.names)
+        if self.shared and not shared:
+            self._inbox.take()
+        self.shared = shared
 
     def when_paired(self, stamp: int, action: Callable[[], None]) -> None:
         """Run `action` on the newest joint state or, in lockstep, once that has `stamp`."""
@@ -52,11 +80,15 @@ class JointInput:
             self._waiting = None
             action()
 
-    def _read(self, data: bytes, arrival: float) -> None:
+    def _read(self, data: bytes, arrival: float) -> bool:
         stamp, names, positions, speeds = self._parser.parse(data)
-        reading = self.reader.read(names, positions, speeds, stamp / 1e9 or time.monotonic())
+        message = names, positions, speeds, stamp / 1e9 or time.monotonic()
+        if self.shared and (conflict := self._consistency.conflict(*message)):
+            self.conflict = conflict, arrival
+        reading = self.reader.read(*message)
         if reading is not None:
             self.latest, self.stamp, self.heard = reading, stamp, arrival
             self._on_joints()
             if self._waiting:
                 self.when_paired(*self._waiting)
+        return reading is not None

@@ -64,6 +64,9 @@ class Inbox:
         message, info = taken
         return Received(message, info["received_timestamp"], info["source_timestamp"])
 
+    def publishers(self) -> int:
+        return int(self.handle.get_publisher_count())
+
     def take_all(self) -> list[Received]:
         return list(iter(self.take, None))
 
@@ -95,15 +98,21 @@ class Loop:
         self.afterwards: deque[Callable[[], None]] = deque()
         self._executor = SingleThreadedExecutor()
         self._alarms: list[Alarm] = []
-        self._urgent: list[tuple[Inbox, Callable[[Any], None]]] = []
+        self._urgent: list[tuple[Inbox, Callable[[Any], object]]] = []
+        self._answered: list[tuple[Any, Callable[[Received], Any]]] = []
 
     def add(self, node: Node) -> None:
         self.nodes.append(node)
         self._executor.add_node(node)
 
-    def listen(self, inbox: Inbox, callback: Callable[[Any], None]) -> None:
+    def listen(self, inbox: Inbox, callback: Callable[[Any], object]) -> None:
         """Call back with each message as soon as it arrives."""
         self._urgent.append((inbox, callback))
+
+    def answer(self, node: Node, kind: Any, name: str, callback: Callable[[Received], Any]) -> None:
+        """Serve a service whose callback needs its request's times. It returns the response."""
+        service = node.create_service(kind, name, lambda *_: None, callback_group=_UNSERVED)
+        self._answered.append((service, callback))
 
     def alarm(self, callback: Callable[[], None]) -> Alarm:
         self._alarms.append(Alarm(callback))
@@ -140,15 +149,27 @@ class Loop:
             pause = min(alarm.when for alarm in self._alarms) - time.monotonic()
             waits.wait(int(1e9 * min(max(pause, 0), _LONGEST_WAIT)))
             urgent = self._dispatch(waits)
-            if len(waits.get_ready_entities("subscription")) > urgent or (
-                waits.get_ready_entities("service")
-            ):
+            requests = len(waits.get_ready_entities("service"))
+            if requests:
+                requests -= self._answer_requests()
+            if len(waits.get_ready_entities("subscription")) > urgent or requests > 0:
                 self.serve()
 
     def close(self) -> None:
         self._executor.shutdown()
         for node in self.nodes:
             node.destroy_node()
+
+    def _answer_requests(self) -> int:
+        """Returns how many services had one."""
+        count = 0
+        for service, callback in self._answered:
+            request, info = service.handle.service_take_request(service.srv_type.Request)
+            if request is not None:
+                count += 1
+                received = Received(request, info.received_timestamp, info.source_timestamp)
+                service.send_response(callback(received), info)
+        return count
 
     def _dispatch(self, waits: Any) -> int:
         """Run the urgent subscriptions and due alarms. Returns how many of the former woke."""

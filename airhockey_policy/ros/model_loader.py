@@ -10,8 +10,11 @@ import rclpy.task
 from rcl_interfaces.srv import SetParameters, SetParametersAtomically
 from rclpy.callback_groups import ReentrantCallbackGroup
 
+from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.policy.defender import Defender
+from airhockey_policy.policy.fitness import check_contract, check_speed
+from airhockey_policy.policy.onnx_model import OnnxModel
 from airhockey_policy.ros.base import BaseNode
 from airhockey_policy.scheduling import leave_realtime
 
@@ -43,10 +46,21 @@ class ModelLoader:
         """Return the loaded model, or raise the reason why it was refused."""
         if source in self._loaded:
             return self._loaded[source].result()
-        return load_defender(source, simulated=False)
+        return self._load(source)
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
+
+    def _load(self, source: str) -> Defender:
+        defender = load_defender(source, simulated=False)
+        if isinstance(defender, OnnxModel):
+            try:
+                check_contract(defender.contract)
+                if not self._node.settings.lockstep:
+                    check_speed(defender, time.thread_time)
+            except AirHockeyError as error:
+                raise AirHockeyError(f"{source}: {error}") from None
+        return defender
 
     def _preloading(self, callback: Any) -> Any:
         async def serve(request: Any, response: Any) -> Any:
@@ -54,7 +68,7 @@ class ModelLoader:
             for parameter in request.parameters:
                 if parameter.name == "model":
                     source = parameter.value.string_value.strip()
-                    loads[source] = self._pool.submit(load_defender, source, simulated=False)
+                    loads[source] = self._pool.submit(self._load, source)
                     await self._completion(loads[source])
             self._loaded = loads
             try:

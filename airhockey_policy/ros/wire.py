@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from builtin_interfaces.msg import Time
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
@@ -10,6 +12,8 @@ SENSOR = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 # Matches a subscriber of either reliability. A command must never be latched.
 COMMAND = QoSProfile(depth=1, reliability=ReliabilityPolicy.RELIABLE)
 QUEUED = QoSProfile(depth=10, reliability=ReliabilityPolicy.RELIABLE)
+BURST = QoSProfile(depth=4, reliability=ReliabilityPolicy.BEST_EFFORT)
+RECENT = QoSProfile(depth=64, reliability=ReliabilityPolicy.BEST_EFFORT)
 # For those who only look now and then, and must neither miss a message nor hold up its sender.
 BUFFERED = QoSProfile(depth=2000, reliability=ReliabilityPolicy.BEST_EFFORT)
 LOSSLESS = QoSProfile(depth=2000, reliability=ReliabilityPolicy.RELIABLE)
@@ -20,6 +24,11 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 def type_name(kind: type) -> str:
     return f"{kind.__module__.split('.')[0]}/msg/{kind.__name__}"
+
+
+def node_name(endpoint: Any) -> str:
+    """Return the full name of the node behind a publisher or a subscription in the graph."""
+    return f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}"
 
 
 def to_stamp(time: int) -> Time:

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from airhockey_policy.arm import iiwa
 from airhockey_policy.arrays import Bools, Floats
-from airhockey_policy.simulation.model import TIMESTEP
+from airhockey_policy.simulation.drivers import DRIVER_LAG_MS, DRIVER_MODELS, Driver, DriverModel
 from airhockey_policy.simulation.world import ALL, STEPS_PER_TICK, Rows, World
 
-_CYCLE_STEPS = 10
-_CYCLE = _CYCLE_STEPS * TIMESTEP
-DRIVER_LAG_MS = 40.0
+__all__ = ["DRIVER_LAG_MS", "DRIVES", "FollowingDrive", "IdealDrive", "LaggingDrive"]
 _CATCH_UP_DISTANCE = 0.15
 
 
@@ -24,7 +24,7 @@ class IdealDrive:
 
     def __init__(self, world: World) -> None:
         self.world = world
-        self.tripped = np.zeros(len(world.joints), bool)
+        self.tripped: Bools = np.zeros(len(world.joints), bool)
 
     def place_arm(self, joints: Floats, rows: Rows = ALL) -> None:
         self.world.place_arm(joints, rows)
@@ -37,50 +37,44 @@ class IdealDrive:
 
 
 class LaggingDrive(IdealDrive):
-    """A trajectory controller and lbr_fri_ros2_stack: positions only, 100 Hz, a 40 ms filter.
+    """A real controller and driver before the servo: positions only, with a guard that may trip.
 
-    A filtered command beyond the position or speed limits sets `tripped`, and the arm then holds
-    still, as it does when the real driver's guard ends the connection.
+    `lag_ms` replaces the filter of a `model` that has one.
     """
 
-    cycle_steps = _CYCLE_STEPS
+    cycle_steps = DriverModel.cycle_ms
 
-    def __init__(self, world: World, lag_ms: float = DRIVER_LAG_MS) -> None:
+    def __init__(
+        self, world: World, lag_ms: float = DRIVER_LAG_MS, model: DriverModel | None = None
+    ) -> None:
         super().__init__(world)
-        self._filter_gain = 1 - math.exp(-_CYCLE_STEPS / lag_ms)
-        self._goal, self._desired, self._filtered = world.joints, world.joints, world.joints
-        self._time_to_goal = 0
+        model = model or DriverModel()
+        self._driver = Driver(replace(model, lag_ms=model.lag_ms and lag_ms), world.joints)
+        self.cycle_steps, self.tripped = model.cycle_ms, self._driver.tripped
         self._into_cycle = 0
+        # An unfiltered stream stops and goes within each tick. No servo is fed that forward.
+        self._velocities = deque[Floats](
+            maxlen=1 if model.lag_ms else STEPS_PER_TICK // model.cycle_ms
+        )
 
     def place_arm(self, joints: Floats, rows: Rows = ALL) -> None:
         super().place_arm(joints, rows)
-        self._goal[rows] = self._desired[rows] = self._filtered[rows] = joints
-        self.tripped[rows] = False
+        self._driver.place(joints, rows)
 
     def send(self, position: Floats, velocity: Floats, duration: int = STEPS_PER_TICK) -> None:
-        np.copyto(self._goal, position, where=np.isfinite(position).all(-1, keepdims=True))
-        self._time_to_goal = duration
+        self._driver.send(position, duration)
 
     def advance(self, steps: int = STEPS_PER_TICK, rows: Rows = ALL) -> Bools:
-        touched = np.zeros_like(self.tripped[rows])
+        touched, driver, length = np.zeros_like(self.tripped[rows]), self._driver, self.cycle_steps
         while steps:
             if not self._into_cycle:
-                self._cycle()
-            run = min(steps, _CYCLE_STEPS - self._into_cycle)
+                driver.cycle()
+                self._velocities.append(driver.velocity)
+                self.world.command(driver.position, np.mean(self._velocities, axis=0), length)
+            run = min(steps, length - self._into_cycle)
             touched |= self.world.advance(run, rows)
-            steps, self._into_cycle = steps - run, (self._into_cycle + run) % _CYCLE_STEPS
+            steps, self._into_cycle = steps - run, (self._into_cycle + run) % length
         return touched
-
-    def _cycle(self) -> None:
-        share = _CYCLE_STEPS / max(self._time_to_goal, _CYCLE_STEPS)
-        self._time_to_goal -= _CYCLE_STEPS
-        self._desired += share * (self._goal - self._desired)
-        step = self._filter_gain * (self._desired - self._filtered)
-        too_fast = np.abs(step) > iiwa.SPEED_LIMITS * _CYCLE
-        self.tripped |= (too_fast | (np.abs(self._filtered + step) > iiwa.POSITION_LIMITS)).any(-1)
-        step[self.tripped] = 0
-        self._filtered += step
-        self.world.command(self._filtered, step / _CYCLE, _CYCLE_STEPS)
 
 
 class FollowingDrive(IdealDrive):
@@ -92,4 +86,8 @@ class FollowingDrive(IdealDrive):
         super().send(position, velocity, duration)
 
 
-DRIVES = {"ideal": IdealDrive, "lagging": LaggingDrive}
+DRIVES: dict[str, Callable[..., IdealDrive]] = {"ideal": IdealDrive, "lagging": LaggingDrive} | {
+    name: partial(LaggingDrive, model=model)
+    for name, model in DRIVER_MODELS.items()
+    if model != DriverModel()
+}

@@ -13,10 +13,12 @@ import mujoco
 import numpy as np
 
 from airhockey_policy.arm import iiwa
+from airhockey_policy.arm.mount import MountSettings
 from airhockey_policy.table import geometry
 from airhockey_policy.table.physics import Physics
 
 TIMESTEP = 0.001
+_CHALLENGE = MountSettings()
 # Seven joints, then the two axes of the universal joint.
 STIFFNESS = np.array([1500.0, 1500, 1200, 1200, 1000, 1000, 500, 4, 4])
 DAMPING = np.array([60.0, 80, 60, 30, 10, 1, 0.5, 0.31, 0.31])
@@ -85,7 +87,7 @@ def _puck(physics: Physics) -> str:
 </body>"""
 
 
-def scene_xml(physics: Physics) -> str:
+def scene_xml(physics: Physics, mount: MountSettings = _CHALLENGE) -> str:
     """Return the whole scene as MJCF. Only the puck collides: with the rims and the mallet."""
     servos = "".join(
         f'<general joint="{name}" gainprm="{kp}" biastype="affine" biasprm="0 {-kp} {-kd}" '
@@ -95,7 +97,8 @@ def scene_xml(physics: Physics) -> str:
         )
     )
     sensor = '<contact name="touch" geom1="puck" geom2="mallet" data="found"/>'
-    return _xml(physics, _arm(_MALLET), f"<actuator>{servos}</actuator><sensor>{sensor}</sensor>")
+    arm = _arm(_MALLET, mount)
+    return _xml(physics, arm, f"<actuator>{servos}</actuator><sensor>{sensor}</sensor>")
 
 
 def _xml(physics: Physics, arm: str, rest: str) -> str:
@@ -127,17 +130,17 @@ def empty_table_model(physics: Physics) -> mujoco.MjModel:
 
 
 @lru_cache(maxsize=256)
-def scene_model(physics: Physics) -> mujoco.MjModel:
+def scene_model(physics: Physics, mount: MountSettings = _CHALLENGE) -> mujoco.MjModel:
     """Return the compiled scene. It is shared: copy it before changing it."""
-    return mujoco.MjModel.from_xml_string(scene_xml(physics))
+    return mujoco.MjModel.from_xml_string(scene_xml(physics, mount))
 
 
 @cache
-def feed_forward_model() -> mujoco.MjModel:
+def feed_forward_model(mount: MountSettings = _CHALLENGE) -> mujoco.MjModel:
     """Return the servo's own idea of the arm: without the mallet, gravity being compensated."""
     return mujoco.MjModel.from_xml_string(
         '<mujoco><compiler angle="radian" autolimits="true"/><option gravity="0 0 0"/>'
-        f"<worldbody>{_arm('')}</worldbody></mujoco>"
+        f"<worldbody>{_arm('', mount)}</worldbody></mujoco>"
     )
 
 
@@ -145,9 +148,9 @@ def _text(values: Iterable[float]) -> str:
     return " ".join(repr(float(value)) for value in values)
 
 
-def _arm(payload: str) -> str:
+def _arm(payload: str, mount: MountSettings) -> str:
     body = f"""
-<body name="tip" pos="0 0 {iiwa.STRIKER_LENGTH}" gravcomp="1">
+<body name="tip" pos="0 0 {mount.striker_length}" gravcomp="1">
   <inertial pos="0 0 0" mass="0.1" diaginertia="0.001 0.001 0.001"/>{payload}
 </body>"""
     for index in reversed(range(iiwa.JOINTS)):
@@ -160,7 +163,8 @@ def _arm(payload: str) -> str:
   <inertial pos="{_text(_CENTRES[index])}" mass="{_MASSES[index]}"
             fullinertia="{_text(_INERTIAS[index])}"/>{body}
 </body>"""
-    return f'<body name="base" pos="{_text(iiwa.BASE_POSITION)}">{body}</body>'
+    base = mount.base_x, mount.base_y, mount.base_z
+    return f'<body name="base" pos="{_text(base)}">{body}</body>'
 
 
 def _table() -> str:

@@ -15,7 +15,8 @@ from airhockey_policy.errors import AirHockeyError, unknown
 from airhockey_policy.policy.contract import ACTION_SIZE, OBSERVATION_SIZE, Contract
 from airhockey_policy.policy.observation import Observer
 from airhockey_policy.policy.steering import Steering
-from airhockey_policy.simulation.drives import DRIVER_LAG_MS, DRIVES, IdealDrive, LaggingDrive
+from airhockey_policy.simulation.drivers import speed_limit
+from airhockey_policy.simulation.drives import DRIVER_LAG_MS, DRIVES, IdealDrive
 from airhockey_policy.simulation.world import World
 from airhockey_policy.table.geometry import HOME_XY, TIP_HEIGHT, Point
 from airhockey_policy.table.outcomes import CONTACT_REWARD, Outcome, judge
@@ -70,12 +71,13 @@ class DefenceTask:
         self.world = World(size)
         if drive not in DRIVES:
             raise unknown("drive", drive, DRIVES)
-        self._drive = (
-            IdealDrive(self.world) if drive == "ideal" else LaggingDrive(self.world, lag_ms)
-        )
+        lagging = drive != "ideal"
+        self._drive = DRIVES[drive](self.world, lag_ms) if lagging else IdealDrive(self.world)
         self._observer = Observer(contract)
         self._steering = Steering(contract, size)
-        self._adapter = Adapter(self.world.kinematics, contract.arm, lagging_drive=drive != "ideal")
+        self._adapter = Adapter(
+            self.world.kinematics, contract.arm, 1.0, lagging, speed_limit(drive)
+        )
         self._command = Command.at_rest(self.world.joints)
         self._injectors: dict[int, FaultInjector] = {}
         self._late_steps = np.zeros(size, int)

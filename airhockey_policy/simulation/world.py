@@ -7,7 +7,8 @@ import numpy as np
 from mujoco import rollout
 
 from airhockey_policy.arm import iiwa
-from airhockey_policy.arm.kinematics import Kinematics, Pose
+from airhockey_policy.arm.kinematics import Pose
+from airhockey_policy.arm.mount import MountSettings
 from airhockey_policy.arrays import Bools, Floats, Ints
 from airhockey_policy.simulation import model
 from airhockey_policy.table.physics import Physics
@@ -36,11 +37,12 @@ class World:
         pose: the arm's link frames and tip, in the table frame.
     """
 
-    def __init__(self, size: int = 1) -> None:
-        self.kinematics = Kinematics()
-        self._models = np.full(size, model.scene_model(Physics()), object)
+    def __init__(self, size: int = 1, mount: MountSettings | None = None) -> None:
+        self._mount = mount = mount or MountSettings()
+        self.kinematics = mount.kinematics()
+        self._models = np.full(size, model.scene_model(Physics(), mount), object)
         self._data = [mujoco.MjData(self._models[0])]
-        self._arm_model = model.feed_forward_model()
+        self._arm_model = model.feed_forward_model(mount)
         self._arm_data = mujoco.MjData(self._arm_model)
         self._state = np.zeros((size, _STATE_SIZE))
         self.velocities = np.zeros((size, iiwa.JOINTS))
@@ -73,7 +75,7 @@ class World:
         self._state[rows, _SWIVEL] = self._level_angles(rows)
 
     def set_physics(self, physics: Physics, row: int = 0) -> None:
-        self._models[row] = model.scene_model(physics)
+        self._models[row] = model.scene_model(physics, self._mount)
 
     def launch(self, shot: Shot, row: int = 0) -> None:
         self._state[row, _PUCK_POSE] = shot.x, shot.y, 0.0

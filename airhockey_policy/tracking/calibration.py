@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,7 +35,8 @@ class Calibration:
     fit: dict[str, Any] = field(default_factory=dict)
 
     def to_table(self, raw: Sequence[float]) -> tuple[float, float, float]:
-        x, y, z = (sum(a * b for a, b in zip(row, (*raw, 1.0), strict=True)) for row in self.matrix)
+        point = (*raw, 1.0)
+        x, y, z = [sum(map(operator.mul, row, point)) for row in self.matrix]
         if self.tracker == "mocap":
             return x, y, z
         return (x / z, y / z, 0.0) if z else (math.nan, math.nan, 0.0)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from airhockey_policy.settings import setting
 from airhockey_policy.table.geometry import HALF_LENGTH, HALF_WIDTH, Point
 from airhockey_policy.table.shot_files import MAX_SPEED
+from airhockey_policy.tracking.bodies import Bodies
 from airhockey_policy.tracking.calibration import Calibration
 
 # The goals reach this far behind the goal lines.
@@ -36,6 +37,10 @@ class ScreenSettings:
     )
 
 
+def _is_a_position(raw: Sequence[float]) -> bool:
+    return any(raw) and all(map(math.isfinite, raw))
+
+
 class Screen:
     """Judges a sensor's samples in order of arrival, and counts each reason for a rejection."""
 
@@ -43,12 +48,22 @@ class Screen:
         self._settings, self._calibration = settings, calibration
         self.rejected: Counter[str] = Counter()
         self.usual_delay = 0.0
+        self.bodies = Bodies(settings.max_puck_speed)
         self._delays: deque[float] = deque(maxlen=51)
         self._delay_sampled = -math.inf
         self._stamp = -math.inf
         self._raw: tuple[float, ...] = ()
         self._accepted: tuple[Point, float] | None = None
         self._doubted: tuple[Point, float] | None = None
+
+    def is_another_body(self, raw: Sequence[float] | None, stamp: float) -> bool:
+        """Ask this first. Such a sample says nothing about the puck, not even that it is hidden."""
+        if self._calibration is None or not raw or not _is_a_position(raw):
+            return False
+        position = self._calibration.to_table(raw)
+        if another := self.bodies.is_another(position, stamp, not self._misplacement(*position)):
+            self._reject("another body")
+        return another
 
     def is_timely(self, stamp: float, now: float) -> bool:
         """Whether a sample is in order and not late. Both times are in seconds.
@@ -74,15 +89,13 @@ class Screen:
         previous, self._raw = self._raw, tuple(raw or ())
         if self._calibration is None:
             return self._lose("uncalibrated")
-        if not raw or not any(raw) or not all(map(math.isfinite, raw)):
+        if not raw or not _is_a_position(raw):
             return self._lose("lost")
         if self._settings.repeat_is_lost and self._raw == previous:
             return self._lose("repeated")
         x, y, z = self._calibration.to_table(raw)
-        if not abs(z) <= self._settings.max_height_mm / 1000:
-            return self._lose("lifted")
-        if not (abs(x) <= HALF_LENGTH + _GOAL_DEPTH and abs(y) <= HALF_WIDTH):
-            return self._lose("off the table")
+        if reason := self._misplacement(x, y, z):
+            return self._lose(reason)
         sample = (x, y), stamp
         if self._accepted and self._jumped(self._accepted, sample):
             doubted, self._doubted = self._doubted, sample
@@ -90,6 +103,12 @@ class Screen:
                 return self._reject("jump")
         self._accepted, self._doubted = sample, None
         return x, y
+
+    def _misplacement(self, x: float, y: float, z: float) -> str:
+        if not abs(z) <= self._settings.max_height_mm / 1000:
+            return "lifted"
+        inside = abs(x) <= HALF_LENGTH + _GOAL_DEPTH and abs(y) <= HALF_WIDTH
+        return "" if inside else "off the table"
 
     def _jumped(self, old: tuple[Point, float], new: tuple[Point, float]) -> bool:
         interval = max(abs(new[1] - old[1]), _SHORTEST_INTERVAL)

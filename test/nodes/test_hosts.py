@@ -8,9 +8,17 @@ import sys
 import pytest
 
 from support.paths import ROOT, needs_ros
+from support.system import AIRHOCKEY, Process
 
 pytestmark = needs_ros
 ADDRESSES = {"robot": "10.213.0.1", "sensor": "10.213.0.2"}
+LIST_TOPICS = """
+import rclpy, time
+rclpy.init()
+node = rclpy.create_node("tool")
+while "/airhockey/mallet/target" not in dict(node.get_topic_names_and_types()):
+    time.sleep(0.1)
+"""
 
 
 def ip(*words):
@@ -49,6 +57,25 @@ def hosts():
     finally:
         for name in names.values():
             subprocess.run(["ip", "netns", "delete", name], timeout=10, capture_output=True)
+
+
+def test_a_simulation_sends_nothing_to_the_network_and_is_seen_on_its_machine(hosts):
+    inside = ["ip", "netns", "exec", hosts["robot"]]
+    ip("-n", hosts["robot"], "route", "add", "default", "via", ADDRESSES["sensor"])
+
+    def datagrams_at_the_other_host():
+        command = ["ip", "netns", "exec", hosts["sensor"], "cat", "/proc/net/snmp"]
+        lines = subprocess.check_output(command, text=True, timeout=10).splitlines()
+        names, values = (line.split() for line in lines if line.startswith("Ip:"))
+        return int(dict(zip(names, values, strict=True))["InReceives"])
+
+    open_shell = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"}
+    with Process([*inside, *AIRHOCKEY, "up", "sim", "count:=0"], 0, **open_shell) as system:
+        system.wait_for_output("Shot 1")
+        assert datagrams_at_the_other_host() == 0
+        with Process([*inside, sys.executable, "-c", LIST_TOPICS], 0, **open_shell) as tool:
+            assert tool.wait() == 0
+        assert datagrams_at_the_other_host() > 0  # The tool's own, which shows that they count.
 
 
 def test_a_remote_tracker_works_and_a_cut_link_stops_the_arm(hosts):

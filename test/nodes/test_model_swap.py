@@ -1,5 +1,6 @@
 import fcntl
 import json
+import math
 import os
 import re
 import signal
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from airhockey_policy.errors import AirHockeyError
-from support.models import BAD_MODELS, K0, with_contract
+from support.models import BAD_MODELS, K0, slow_model, with_contract
 from support.paths import needs_ros
 from support.rig import lab, resting
 from support.system import AIRHOCKEY, Process
@@ -20,6 +21,7 @@ pytestmark = needs_ros
 def rig(tmp_path_factory):
     with lab(tmp_path_factory.mktemp("lab"), "calibration:=identity", "model:=k0") as rig:
         rig.arm()
+        rig.wait(lambda: "policy" in rig.diagnostics)
         yield rig
 
 
@@ -37,9 +39,33 @@ def test_a_bad_model_is_refused_in_the_reply(rig, tmp_path, kind):
     assert (active(rig), rig.state.split(":")[0]) == ("k0", "active")
 
 
+def test_a_model_that_is_too_slow_or_unusable_is_refused_with_the_figure(rig, tmp_path):
+    elsewhere = {"workspace_low": [0.6, -0.4], "workspace_high": [1.3, 0.4]}
+    for path, cause in (
+        (slow_model(tmp_path / "slow.onnx", always=True), r"it takes \d+ ms a step"),
+        (with_contract(tmp_path / "far.onnx", **elsewhere), "its workspace is x 0.6 to 1.3 m"),
+    ):
+        with pytest.raises(AirHockeyError, match=f"{cause}.*Keeping k0"):
+            rig.client.set_parameter("policy", "model", str(path))
+
+
+def test_a_model_that_turns_slow_stops_the_arm(rig, tmp_path):
+    rig.client.set_parameter("policy", "model", str(slow_model(tmp_path / "m.onnx", always=False)))
+    rig.throw(vx=-1.3)
+    rig.wait_until_stopped()
+    assert "the model takes" in rig.state
+    rig.puck = resting(0.5, 0.0)
+    rig.client.trigger("policy/reset")
+    assert "the model takes" in rig.refusal()
+    rig.client.set_parameter("policy", "model", "k0")
+    rig.arm()
+
+
 def test_a_swap_waits_for_the_end_of_the_shot_and_the_newer_model_wins(rig, tmp_path):
     older, newer = (with_contract(tmp_path / f"{n}.onnx", name=n) for n in ("older", "newer"))
-    rig.throw_until(lambda: rig.targets[-1].point.x != -0.86, throws=6, seconds=5, vx=-0.6, vy=0)
+    # A puck that reaches our half and then hovers there is a shot that goes on.
+    rig.follow(lambda t: (max(0.6 - 2 * t, -0.6), 0.1 * math.sin(6 * max(t - 0.6, 0)), 0.0))
+    rig.wait(lambda: rig.diagnostics["policy"].message == "defending")
     for path in (older, newer):
         rig.client.set_parameter("policy", "model", str(path))
     rig.ticks(3)

@@ -12,7 +12,7 @@ from mcap_ros2.decoder import DecoderFactory
 
 from support import bags
 from support.paths import needs_ros
-from support.rig import OUTLASTS_A_KILL, lab, rig_only
+from support.rig import LBR, lab, rig_only
 from support.system import is_running, private_domain, up
 
 pytestmark = needs_ros
@@ -159,7 +159,7 @@ def test_a_replay_of_tf_alone_drives_the_policy(tmp_path, refused):
 
 def test_robot_records_by_default_and_a_kill_leaves_a_whole_bag(tmp_path, monkeypatch, cli):
     monkeypatch.setenv("ROS_HOME", str(tmp_path))
-    with lab(tmp_path, "calibration:=identity", "record:=true", parameters=OUTLASTS_A_KILL) as rig:
+    with lab(tmp_path, "calibration:=identity", "record:=true") as rig:
         rig.wait(lambda: list(tmp_path.glob("airhockey_bags/*/metadata.yaml")))
         (bag,) = tmp_path.glob("airhockey_bags/*")
 
@@ -176,6 +176,7 @@ def test_robot_records_by_default_and_a_kill_leaves_a_whole_bag(tmp_path, monkey
         rig.client.set_parameter("tracker", "noise_mm", 2.0)
         rig.stop()
         rig.arm()
+        assert re.search(r"recorder: .* \d+ MB free", rig.run("doctor")[1])
         marker = rig.pucks[-1].header.stamp
 
         def has_the_marker():
@@ -191,6 +192,8 @@ def test_robot_records_by_default_and_a_kill_leaves_a_whole_bag(tmp_path, monkey
         assert rig.state.startswith("active")
     found = bags.read(bag)
     assert any(m.header.stamp.nanosec == marker.nanosec for _, m in found["/airhockey/puck"])
+    assert found["/airhockey/mallet/commands"]
+    assert LBR["trajectory"] not in (bag / "metadata.yaml").read_text()
     changes = [p.name for _, event in found["/parameter_events"] for p in event.changed_parameters]
     assert "noise_mm" in changes
     cli("report", bag, "--output", page := tmp_path / "page.html")

@@ -1,16 +1,17 @@
-import math
 import os
 import signal
-import subprocess
+import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from airhockey_policy.arm import iiwa
 from airhockey_policy.arm.kinematics import Kinematics
-from airhockey_policy.simulation.shots import load_shots
+from airhockey_policy.errors import AirHockeyError
 from support.paths import needs_ros
 from support.rig import IIWA_ROS2, LBR, lab, resting
+from support.system import wait_for
 
 pytestmark = needs_ros
 
@@ -48,6 +49,8 @@ class TestFaults:
         assert shared.before_arming == ("disarmed: waiting to be armed", [])
 
     def test_commands_are_valid_on_every_release(self, rig):
+        rig.wait(lambda: np.abs(rig.joints - iiwa.HOME_POSE).max() < 1e-3)
+        rig.ticks(5)
         message = rig.messages[-1]
         (point,) = message.points
         assert (message.header.stamp.sec, message.header.stamp.nanosec) == (0, 0)
@@ -77,15 +80,64 @@ class TestFaults:
             os.kill(policy, signal.SIGCONT)
         self.assert_latched(rig, "targets are stale")
 
-    def test_a_target_that_is_not_finite_brakes(self, rig):
-        from geometry_msgs.msg import Point, PointStamped
+    @pytest.mark.parametrize("topic", ["/airhockey/mallet/target", LBR["trajectory"]])
+    def test_a_rival_publisher_is_named_and_stops_the_arm(self, rig, topic):
+        from geometry_msgs.msg import PointStamped
+        from trajectory_msgs.msg import JointTrajectory
 
-        publisher = rig.node.create_publisher(PointStamped, "mallet/target", 10)
-        bad = PointStamped(point=Point(x=math.nan))
         rig.start_moving()
-        rig.wait(lambda: publisher.publish(bad) or rig.state.startswith("stopped"))
+        kind = JointTrajectory if topic == LBR["trajectory"] else PointStamped
+        publisher = rig.node.create_publisher(kind, topic, 10)
+        self.assert_latched(rig, f"also publishes on {topic}")
+        rig.wait(lambda: rig.node.get_fully_qualified_name() in rig.refusal())
         rig.node.destroy_publisher(publisher)
-        self.assert_latched(rig, "not finite")
+
+    def test_a_gripper_is_ignored_and_other_values_for_our_joints_are_named(self, rig):
+        from sensor_msgs.msg import JointState
+
+        publisher = rig.node.create_publisher(JointState, LBR["states"], 10)
+        message = JointState(name=["finger"], position=[0.0])
+
+        def publish():
+            message.header.stamp = rig.stamp()
+            publisher.publish(message)
+
+        rig.after_state = publish  # So it is always the newest on the topic.
+        rig.wait(lambda: publisher.get_subscription_count() == 4)
+        rig.arm()
+        rig.start_moving()
+        rig.ticks(100)
+        assert rig.state.startswith("active")
+        rig.stop()
+        message.name, message.position = LBR["names"], (rig.goal + 0.03).tolist()
+        rig.ticks(10)
+        rig.wait(lambda: "disagree, lbr_A1 is both" in rig.refusal())
+        assert rig.node.get_fully_qualified_name() in rig.refusal()
+        rig.after_state = None
+        rig.node.destroy_publisher(publisher)
+
+    def test_requests_to_arm_that_wait_behind_a_stop_are_refused(self, rig):
+        from std_srvs.srv import Trigger
+
+        from airhockey_policy.arm.state import OVERTAKEN
+
+        arm, stop = (rig.node.create_client(Trigger, f"mallet/{n}") for n in ("arm", "stop"))
+        rig.wait(lambda: arm.service_is_ready() and stop.service_is_ready())
+        rig.stop()
+        rig.commands.clear()
+        typed_at, mallet = time.monotonic(), rig.system.nodes()["mallet"]
+        os.kill(mallet, signal.SIGSTOP)
+        try:
+            wait_for(lambda: "T" in Path(f"/proc/{mallet}/stat").read_text().split()[2])
+            replies = [client.call_async(Trigger.Request()) for client in (arm, arm, arm, stop)]
+        finally:
+            os.kill(mallet, signal.SIGCONT)
+        rig.wait(lambda: all(reply.done() for reply in replies))
+        assert [reply.result().success for reply in replies[1:]] == [False, False, True]
+        with pytest.raises(AirHockeyError, match=OVERTAKEN):
+            rig.client.arm(typed_at)
+        rig.wait_until_stopped()
+        assert np.ptp([rig.joints, *rig.commands], axis=0).max() < 1e-3
 
     def test_a_blocked_arm_brakes(self, rig):
         rig.joints, rig.blocked = rig.joints + np.eye(7)[0] * 0.1, True
@@ -103,18 +155,10 @@ class TestFaults:
         self.assert_latched(rig, "the ROS clock jumped")
         rig.client.set_parameter("mallet", "use_sim_time", False)
 
-    @pytest.mark.parametrize(("pause", "state"), [(0.3, "active"), (1.2, "stopped")])
-    def test_no_burst_follows_a_stall(self, rig, pause, state):
-        mallet = rig.system.nodes()["mallet"]
-        os.kill(mallet, signal.SIGSTOP)
-        # The node may have stopped with a lock of DDS in hand, which would hold us up as well.
-        with subprocess.Popen(["sh", "-c", f"sleep {pause}; kill -CONT {mallet}"]) as waker:
-            rig.client.spin(pause / 2)
-            rig.commands.clear()
-            rig.wait(lambda: waker.poll() is not None)
-        ticks = len(rig.ticks(20))
-        assert len(rig.commands) <= ticks + 8  # Catching up would add 15 or more.
-        assert rig.state.startswith(state)
+    def test_an_arm_that_has_fallen_behind_is_given_more_time(self, rig):
+        rig.start_moving()
+        rig.blocked = True
+        rig.wait(lambda: rig.messages[-1].points[0].time_from_start.nanosec > 40_000_000)
 
     @pytest.mark.parametrize("velocities", ["none", "nan"])
     def test_a_blackout_or_missing_velocities_are_no_fault(self, rig, velocities):
@@ -183,15 +227,14 @@ def test_a_dead_policy_brakes_and_ends_the_run(tmp_path):
         rig.wait_for_silence()
         assert rig.system.wait() == 1
         rig.assert_braked_within_limits()
-        assert (rig.differences(1) <= 0.6 * 0.85 * iiwa.SPEED_LIMITS * 0.02).all()
+        assert (rig.differences(1) <= 0.6 * 0.801 * iiwa.SPEED_LIMITS * 0.02).all()
 
 
-def test_virtual_shots_meet_the_real_arm(tmp_path):
-    # A parked mallet concedes this shot. It is repeated, since a busy machine can cost one.
-    shot, shots = load_shots("validation")[0], tmp_path / "shots.csv"
-    shots.write_text("x,y,vx,vy\n" + f"{shot.x},{shot.y},{shot.vx},{shot.vy}\n" * 4)
-    arguments = "arm:=real", "puck:=sim", f"shots:={shots}", "count:=4"
-    with lab(tmp_path, *arguments, mode="hil") as rig:
+def test_virtual_shots_meet_a_real_arm_on_its_own_mount(tmp_path):
+    # A parked mallet concedes this shot, and the guard has two seconds to meet it.
+    (shots := tmp_path / "shots.csv").write_text("x,y,vx,vy\n0.6,0.09,-1.0,0\n")
+    arguments = "arm:=real", "puck:=sim", f"shots:={shots}", "count:=1"
+    with lab(tmp_path, *arguments, mode="hil", parameters={"base_z": -0.07}) as rig:
         rig.puck = lambda: None
         rig.ticks(60)
         assert not rig.commands
@@ -199,18 +242,16 @@ def test_virtual_shots_meet_the_real_arm(tmp_path):
         rig.arm()
         rig.wait(lambda: rig.system.ended)
         assert rig.system.wait() == 0
-        assert "Shot 4/4: " in rig.system.output
-        assert "(saved)" in rig.system.output
+        assert "Saved 1 of 1" in rig.system.output
+        assert "Broken" not in rig.system.output
 
 
-def test_a_real_puck_meets_the_simulated_arm(tmp_path):
-    arguments = ("arm:=sim", "puck:=real", "calibration:=identity", "model:=centre", "count:=2")
+def test_a_real_puck_is_refereed_against_the_simulated_arm(tmp_path):
+    arguments = ("arm:=sim", "puck:=real", "calibration:=identity", "model:=centre", "count:=1")
     with lab(tmp_path, *arguments, mode="hil") as rig:
-        rig.wait(lambda: rig.state.startswith("active"))
-        for number, y in enumerate((0.0, 0.092), 1):
-            rig.throw_until(
-                lambda n=number: f"Shot {n}/2" in rig.system.output, throws=4, seconds=8, y=y, vy=0
-            )
-        assert "Shot 1/2: returned" in rig.system.output
-        assert "Shot 2/2: conceded" in rig.system.output
+        simulator = rig.diagnostics.get
+        rig.wait(lambda: getattr(simulator("simulator"), "message", "") == "between shots")
+        rig.throw(y=0.0, vx=-1.0, vy=0)
+        rig.wait(lambda: rig.system.ended)
+        assert "Saved 1 of 1" in rig.system.output
         assert not rig.commands

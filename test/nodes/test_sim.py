@@ -1,4 +1,5 @@
 import json
+import math
 import os
 import signal
 import sys
@@ -10,6 +11,7 @@ from airhockey_policy.simulation.shots import load_shots, wild_shot
 from airhockey_policy.table.physics import Physics
 from support import bags
 from support.paths import needs_ros
+from support.rig import LBR, PATIENT, rig_only
 from support.system import AIRHOCKEY, Process, is_running, private_domain, up, wait_for
 
 pytestmark = needs_ros
@@ -85,6 +87,7 @@ def test_ctrl_c_ends_four_local_processes_cleanly(domain):
         for name in ("tracker", "policy", "mallet"):
             libraries = Path(f"/proc/{nodes[name]}/maps").read_text()
             assert not any(heavy in libraries for heavy in ("torch", "mujoco", "/onnx/", "cv2"))
+            assert "/dev/shm/fast" not in libraries
         os.killpg(system.popen.pid, signal.SIGINT)
         assert system.wait() == 0
         assert "Traceback" not in system.output
@@ -127,6 +130,38 @@ def test_a_node_started_by_hand_refuses_bad_parameters(domain, node, parameter, 
         assert process.wait() == 2
         assert cause in process.output
         assert "Traceback" not in process.output
+
+
+@pytest.mark.parametrize(
+    "remap",
+    [f"joint_trajectory:={LBR['trajectory']}", "__ns:=/lbr/joint_trajectory_controller"],
+)
+def test_a_simulated_arms_commands_cannot_be_sent_to_a_driver(domain, remap):
+    command = [*AIRHOCKEY[:2], "airhockey_policy.cli.node", "mallet", "--ros-args", "-r", remap]
+    with Process([*command, "-p", "simulated_arm:=true"], domain) as process:
+        assert process.wait() == 2
+        assert f"would go to {LBR['trajectory']}" in process.output
+
+
+def test_a_target_that_is_not_finite_stops_the_arm():
+    from geometry_msgs.msg import Point, PointStamped
+
+    command = [*AIRHOCKEY[:2], "airhockey_policy.cli.node", "mallet", "--ros-args"]
+    command += ["-r", "__ns:=/airhockey", "-p", f"joint_states_topic:={LBR['states']}"]
+    command += ["-p", f"joint_names:={','.join(LBR['names'])}"]
+    command += [word for name, value in PATIENT.items() for word in ("-p", f"{name}:={value}")]
+    with rig_only() as rig, Process(command, rig.domain):
+        from std_msgs.msg import String
+
+        from airhockey_policy.ros.wire import LATCHED
+
+        rig.node.create_publisher(String, "tracker/calibration", LATCHED).publish(String(data="x"))
+        targets = rig.node.create_publisher(PointStamped, "mallet/target", 10)
+        target = PointStamped(point=Point(x=-0.86))
+        rig.node.create_timer(0.02, lambda: targets.publish(target))
+        rig.wait(lambda: rig.state and not rig.refusal())
+        target.point.x = math.nan
+        rig.wait(lambda: rig.state == "stopped: a target is not finite")
 
 
 HANGS_ON_EXIT = """

@@ -1,5 +1,7 @@
 import json
 import math
+import os
+import re
 
 import numpy as np
 import pytest
@@ -68,6 +70,15 @@ class TestMotionCapture:
         rig.wait(try_once)
         assert all(point == HERE for point in filter(None, seen))
 
+    def test_of_two_bodies_the_moving_one_is_followed_with_a_warning(self, rig):
+        rig.follow(lambda seconds: (0.5, 0.1 + 0.1 * math.sin(3 * seconds), 0.0))
+        moving = rig.puck
+        rig.puck = lambda: rig.send_puck(moving()) or (-0.4, -0.3, 0.0)
+        rig.wait(lambda: "body at x -0.40, y -0.30" in rig.diagnostics["tracker"].message)
+        assert {round(point[0], 3) for point in rig.ticks(25) if point} == {0.5}
+        rig.wait(lambda: "also carries a body" in rig.system.output)
+        assert "also carries a body" in rig.run("doctor")[1]
+
     def test_faults_change_while_running(self, rig):
         assert rig.run("set", "tracker", "noise_mm", "5")[0] == 0
         rig.ticks(5)
@@ -79,7 +90,8 @@ class TestMotionCapture:
         def hidden_for_20_ticks():
             return f"o{'-' * 20}" in "".join("o" if m.poses else "-" for m in rig.pucks)
 
-        rig.throw_until(hidden_for_20_ticks, throws=6, seconds=1)
+        rig.throw(vx=-1.0)
+        rig.wait(hidden_for_20_ticks)
         rig.client.set_parameter("tracker", "blackout_ms", 0.0)
 
     def test_bad_changes_are_refused_with_a_reason(self, rig):
@@ -95,6 +107,8 @@ class TestMotionCapture:
         assert code == 0 or slow
         for check in ("controller", "joint names", "calibration", "puck", "model", "arm"):
             assert findings[check]["level"] == "ok"
+        # The rig is the one process here that keeps Fast DDS's own choice of transport.
+        assert re.findall(r"process (\d+)", findings["transport"]["found"]) == [str(os.getpid())]
         assert not rig.commands
 
     def test_doctor_names_each_fault_and_its_remedy(self, rig):

@@ -8,7 +8,7 @@ import socket
 import pytest
 
 from support.paths import needs_ros
-from support.rig import OUTLASTS_A_KILL, lab, resting
+from support.rig import lab, resting
 from support.system import private_domain, up
 
 pytestmark = needs_ros
@@ -59,7 +59,7 @@ def test_the_viewer_cannot_arm_and_neither_a_stuck_browser_nor_its_crash_stops_c
     from websockets.exceptions import InvalidStatus
     from websockets.sync.client import connect
 
-    with lab(tmp_path, "calibration:=identity", "viewer:=true", parameters=OUTLASTS_A_KILL) as rig:
+    with lab(tmp_path, "calibration:=identity", "viewer:=true") as rig:
         rig.wait(lambda: "Live view: " in rig.system.output)
         url = address(rig.system)
         rig.wait(lambda: ("viewer", "/airhockey") in rig.node.get_node_names_and_namespaces())
@@ -106,6 +106,7 @@ def test_markers_show_the_truth_a_blackout_and_where_the_puck_may_cross(tmp_path
         def both_drawn():
             return "puck" in shown and any(name.startswith("crossing") for name in shown)
 
-        rig.throw_until(both_drawn, throws=6, seconds=5, vx=-0.7)
+        rig.throw(vx=-1.5)
+        rig.wait(both_drawn)
         assert "BLACKOUT" in shown["status"].text
         assert "seen" not in shown

@@ -1,12 +1,14 @@
 """Model files that are wrong in one way each."""
 
 import json
+import time
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from airhockey_policy.policy.contract import METADATA_KEY
+from airhockey_policy.policy.contract import METADATA_KEY, Contract
+from airhockey_policy.policy.onnx_model import OnnxModel
 from support.paths import ROOT
 
 K0 = ROOT / "models" / "k0.onnx"
@@ -29,6 +31,39 @@ def graph(nodes, inputs, outputs, weights):
     initialisers = [numpy_helper.from_array(value, name) for name, value in weights.items()]
     body = helper.make_graph(nodes, "policy", tensors(inputs), tensors(outputs), initialisers)
     return helper.make_model(body, ir_version=7, opset_imports=[helper.make_opsetid("", 13)])
+
+
+def slow_model(path, always):
+    """About 40 ms a step on this machine: always, or only while it sees the puck."""
+
+    def save(size):
+        make = helper.make_node
+        nodes = [
+            make("MatMul", ["observation", "visible"], ["seen"]),
+            make("Add", ["seen", "least"], ["size"]),
+            make("Reshape", ["size", "two"], ["flat"]),
+            make("Cast", ["flat"], ["shape"], to=TensorProto.INT64),
+            make("ConstantOfShape", ["shape"], ["zeros"]),
+            make("MatMul", ["zeros", "zeros"], ["square"]),
+            make("ReduceSum", ["square"], ["zero"], keepdims=0),
+            make("Mul", ["seen", "zero"], ["action"]),
+        ]
+        weights = {"visible": np.zeros((19, 2), "f4"), "two": np.array([2])}
+        weights["visible"][-1] = 0 if always else size
+        weights["least"] = np.array([size if always else 1], "f4")
+        model = graph(nodes, {"observation": 19}, {"action": 2}, weights)
+        contract = Contract(check_observations=((0.0,) * 19,), check_actions=((0.0, 0.0),))
+        helper.set_model_props(model, {METADATA_KEY: contract.to_json()})
+        onnx.save(model, path)
+
+    save(800)
+    model, times = OnnxModel.load(path), []
+    for _ in range(5):
+        start = time.thread_time()
+        model.play(np.ones((1, 19)))
+        times.append(time.thread_time() - start)
+    save(round(800 * (0.04 / min(times)) ** (1 / 3)))
+    return path
 
 
 def _scaled(path, factor):

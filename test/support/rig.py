@@ -27,31 +27,19 @@ IIWA_ROS2 = {
     "trajectory": "/iiwa_arm_controller/joint_trajectory",
     "forward": "/forward_position_controller/commands",
 }
-# A busy test machine must not trip the watchdogs. The faults that tests cause last longer.
+# These tests are for the wiring, so a busy machine must not trip the watchdogs. The shipped limits
+# are tested on a clock of our own, in test/unit.
 PATIENT = {
     "joint_timeout_ms": 1200,
     "target_timeout_ms": 800,
     "following_window_ms": 1500,
     "max_clock_jump_ms": 2000,
 }
-# A killed process can hold up the others in DDS's shared memory for a second.
-OUTLASTS_A_KILL = {"joint_timeout_ms": 3000, "target_timeout_ms": 3000, "following_window_ms": 3000}
 _SHUFFLED = [4, 0, 6, 2, 1, 5, 3]
 
 
 def resting(x, y):
     return lambda: (x, y, 0.0)
-
-
-def shot(x=0.6, y=0.3, vx=-2.0, vy=-0.1):
-    """A puck that rests for a moment, crosses the table and is gone."""
-    start = time.monotonic() + 0.2
-
-    def position():
-        elapsed = max(time.monotonic() - start, 0)
-        return (x + vx * elapsed, y + vy * elapsed, 0.0) if x + vx * elapsed > -1.1 else None
-
-    return position
 
 
 class Rig:
@@ -76,10 +64,10 @@ class Rig:
         self.joints = self.goal = iiwa.HOME_POSE.copy()
         self.blocked = self.driver_silent = False
         self.driver_clock_offset, self.velocities, self.dither = 0, "true", 1e-6
-        self.puck = resting(0.5, 0.0)
+        self.puck, self.after_state = resting(0.5, 0.0), None
         self.messages, self.commands, self.pucks, self.targets = [], [], [], []
         self.state, self.contract, self.diagnostics = "", "", {}
-        self._count, self._numbers = itertools.count(), []
+        self._count, self._times = itertools.count(), []
         self._kinds = JointState, PointStamped if point else PoseStamped
         node = self.node
         self._states = node.create_publisher(JointState, driver["states"], 1)
@@ -146,26 +134,35 @@ class Rig:
             count = len(self.commands)
             self.client.spin(0.25)
 
-    def throw_until(self, condition, throws, seconds, **path):
-        """Repeat a shot, since one can pass unseen during discovery or a stall."""
-        for _ in range(throws):
-            self.puck = shot(**path)
-            if self.client.spin(seconds, condition):
-                return
-        raise AssertionError(f"{throws} throws went unseen; the mallet is {self.state!r}")
+    def follow(self, path):
+        """Move the puck along `path(seconds)`. Time is counted in the tracker's ticks."""
+        start = len(self.pucks)
+        self.puck = lambda: path(0.02 * (len(self.pucks) - start))
+
+    def throw(self, x=0.6, y=0.3, vx=-2.0, vy=-0.1):
+        """A puck that rests for a moment, crosses the table and is gone."""
+
+        def path(seconds):
+            flown = max(seconds - 0.2, 0)
+            return (x + vx * flown, y + vy * flown, 0.0) if x + vx * flown > -1.1 else None
+
+        self.follow(path)
 
     def start_moving(self):
-        def moving():
-            return len(self.commands) > 2 and np.ptp(self.commands[-2:], axis=0).max() > 0.004
-
-        self.throw_until(moving, throws=6, seconds=5)
+        """A puck that slides to and fro before the goal keeps the mallet going."""
+        self.follow(lambda seconds: (-0.65, 0.15 * math.sin(6 * seconds), 0.0))
+        self.wait(
+            lambda: len(self.commands) > 2 and np.ptp(self.commands[-2:], axis=0).max() > 0.004
+        )
 
     def differences(self, order):
-        """Of commands that were sent one after another. DDS drops some if we are held up."""
-        commands, numbers = np.array(self.commands), self._numbers[-len(self.commands) :]
-        runs = np.split(commands, np.flatnonzero(np.diff(numbers) != 1) + 1)
-        assert len(runs) <= 2, f"commands went missing more than once: {numbers}"
-        return np.abs(np.concatenate([np.diff(run, order, axis=0) for run in runs]))
+        """Of successive commands. After one that was late, the next rightly start from rest."""
+        commands, times = np.array(self.commands), self._times[-len(self.commands) :]
+        differences = np.abs(np.diff(commands, order, axis=0))
+        if order == 1:
+            return differences
+        late = np.diff(times) > 0.03
+        return differences[~(late[:-1] | late[1:])]
 
     def assert_braked_within_limits(self, period=0.02):
         commands = np.array(self.commands)
@@ -206,9 +203,11 @@ class Rig:
         }
         message.velocity = speeds[self.velocities]
         self._states.publish(message)
+        if self.after_state:
+            self.after_state()
 
     def _on_command(self, message, info):
-        self._numbers.append(info["publication_sequence_number"] if info else len(self._numbers))
+        self._times.append(info["source_timestamp"] / 1e9 if info else time.time())
         self.goal = np.array(
             message.data if hasattr(message, "data") else message.points[0].positions
         )

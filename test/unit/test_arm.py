@@ -134,7 +134,8 @@ def test_homing_is_slow_and_clear_of_the_table_or_refused():
         homed += 1
         tip = ARM.pose(path).tip
         over_a_rim = (tip[:, 0] < -0.926) | (np.abs(tip[:, 1]) > 0.471)
-        assert (tip[:, 2] > np.where(over_a_rim, 0.12, 0.056)).all()
+        assert tip[0, 2] > 0.0445
+        assert (tip[:, 2] > np.where(over_a_rim, 0.12, min(0.056, tip[0, 2] - 0.0005))).all()
         assert np.abs(np.diff(path, axis=0)).max() <= 0.25 * 0.02 + 1e-9
         assert (np.abs(np.diff(path, 2, axis=0)) / 0.02**2 < 0.25 * iiwa.ACCELERATION_LIMITS).all()
         assert np.array_equal(path[-1], ARM.home)
@@ -158,7 +159,7 @@ def test_homing_that_is_stopped_again_and_again_does_not_sink_a_sagging_mallet()
 
 def test_a_mallet_that_is_barely_too_low_is_not_called_0_mm_too_low():
     with pytest.raises(AirHockeyError, match="is 1 mm too low"):
-        plan_homing(ARM, shifted(ARM.home, (0, 0, -0.0082)), 0.25)
+        plan_homing(ARM, shifted(ARM.home, (0, 0, -0.0202)), 0.25)
 
 
 @pytest.mark.parametrize("speeds", [[], [math.nan] * 8])

@@ -85,6 +85,16 @@ def test_driver_presets(driver, controller, joint, states, commands):
     assert (mallet["simulated_arm"], mallet["lagging_drive"]) == (False, True)
 
 
+@pytest.mark.parametrize(
+    ("distribution", "driver", "limit"),
+    [("jazzy", "lbr", 0.8), ("humble", "lbr", 0.6), ("jazzy", "iiwa_ros2", 0.5)],
+)
+def test_each_driver_gets_its_speed_limit(monkeypatch, distribution, driver, limit):
+    monkeypatch.setenv("ROS_DISTRO", distribution)
+    assert parameters("robot", driver=driver)["mallet"]["speed_limit"] == limit
+    assert parameters("sim", drive="humble_lbr")["mallet"]["speed_limit"] == 0.6
+
+
 def test_arguments_override_the_file_which_overrides_the_defaults(file):
     text = "/**:\n  ros__parameters: {noise_mm: 2, blackout_ms: 100}\n"
     text += "airhockey:\n  mallet:\n    ros__parameters: {base_z: -0.07}"

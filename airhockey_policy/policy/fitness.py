@@ -1,0 +1,89 @@
+"""Whether a model that loads is also fit to move an arm in real time."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from collections import deque
+from collections.abc import Callable
+
+import numpy as np
+
+from airhockey_policy.arm.adapter import Adapter
+from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.arm.limiter import Command
+from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.policy.contract import OBSERVATION_SIZE, Contract
+from airhockey_policy.policy.defender import Defender
+from airhockey_policy.policy.observation import Scale
+from airhockey_policy.policy.steering import Steering
+from airhockey_policy.table import geometry
+from airhockey_policy.table.geometry import HOME_XY, PERIOD
+
+# Half a tick, which leaves the rest of it to the other nodes.
+LONGEST_STEP = PERIOD / 2
+_TIMED_STEPS = 5
+_RECENT_TICKS = 10
+_LEAST_OVERLAP = 0.1
+# The paper's contract needs 0.6 s, and a shot rarely leaves 1 s.
+_LONGEST_REACH = geometry.ticks(1500)
+
+
+def check_speed(defender: Defender, clock: Callable[[], float]) -> None:
+    """Give it a clock of processor time, so that a busy machine does not count against a model."""
+    memory, times = defender.initial_memory(1), list[float]()
+    while len(times) < _TIMED_STEPS and sum(times) < 1:
+        start = clock()
+        memory = defender.act(np.zeros((1, OBSERVATION_SIZE), np.float32), memory)[1]
+        times.append(clock() - start)
+    if (typical := statistics.median(times)) > LONGEST_STEP:
+        raise AirHockeyError(
+            f"it takes {1000 * typical:.0f} ms a step, expected at most {1000 * LONGEST_STEP:g} ms"
+        )
+
+
+def check_contract(contract: Contract) -> None:
+    """Refuse a contract under which no action could defend the goal."""
+    low = np.maximum(contract.workspace_low, geometry.WORKSPACE_LOW)
+    high = np.minimum(contract.workspace_high, geometry.WORKSPACE_HIGH)
+    overlap = (high - low) / np.subtract(contract.workspace_high, contract.workspace_low)
+    if overlap.min() < _LEAST_OVERLAP or not low[1] <= 0 <= high[1]:
+        raise AirHockeyError(
+            f"its workspace is {_box(contract.workspace_low, contract.workspace_high)}, expected "
+            "one before the goal that overlaps the arm's: "
+            f"{_box(geometry.WORKSPACE_LOW, geometry.WORKSPACE_HIGH)}, in the table frame"
+        )
+    post = np.clip((HOME_XY[0], geometry.GOAL_HALF_WIDTH), low, high)
+    action = Scale(contract.workspace_low, contract.workspace_high).normalise(post)[None]
+    arm, steering = Kinematics(), Steering(contract)
+    adapter, command = Adapter(arm, contract.arm), Command.at_rest(arm.home)
+    for step in range(_LONGEST_REACH):
+        mallet = arm.tip(command.position)[:2]
+        if (left := math.dist(mallet, post)) < geometry.MALLET_RADIUS:
+            return
+        target = steering.target(action, np.array([mallet]), np.array([step]))[0]
+        command = adapter.track_open_loop(command, target)
+    raise AirHockeyError(
+        f"with its locked_steps, filter and arm settings the mallet is still {1000 * left:.0f} mm "
+        f"from a goal post {_LONGEST_REACH * PERIOD:g} s into a shot, expected it there"
+    )
+
+
+def _box(low: tuple[float, ...], high: tuple[float, ...]) -> str:
+    return f"x {low[0]:.3g} to {high[0]:.3g} m and y {low[1]:.3g} to {high[1]:.3g} m"
+
+
+class StepTimes:
+    """Watches a running model. `problem` is set once half of its recent ticks were late."""
+
+    def __init__(self) -> None:
+        self.problem = ""
+        self._late: deque[float] = deque(maxlen=_RECENT_TICKS)
+
+    def add(self, seconds: float) -> None:
+        self._late.append(seconds if seconds > PERIOD else 0.0)
+        if seconds > PERIOD and len(late := list(filter(None, self._late))) >= _RECENT_TICKS / 2:
+            self.problem = self.problem or (
+                f"the model takes {1000 * statistics.median(late):.0f} ms a step, and a tick has "
+                f"{1000 * PERIOD:g}: set the model again, or another"
+            )

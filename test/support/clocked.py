@@ -1,0 +1,129 @@
+"""The arm's half against a driver's model, on a clock of our own that counts milliseconds."""
+
+import numpy as np
+
+from airhockey_policy.arm import iiwa
+from airhockey_policy.arm.adapter import ArmSettings
+from airhockey_policy.arm.control import ArmControl
+from airhockey_policy.arm.joint_states import JointReader
+from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.arm.state import State
+from airhockey_policy.arm.supervisor import MotionSettings
+from airhockey_policy.arm.watchdog import WatchdogSettings
+from airhockey_policy.simulation.drivers import DRIVER_MODELS, Driver
+from airhockey_policy.table.geometry import HOME_XY, TIP_HEIGHT
+
+ARM, NAMES = Kinematics(), list("abcdefg")
+# Those of k0_robust and kalman.
+BRISK = ArmSettings(gain=20.0, height_gain=20.0, speed_fraction=0.8, acceleration_fraction=0.6)
+
+
+class Lab:
+    """It does what the mallet node does, with the shipped limits. Set attributes to cause faults.
+
+    `sent` holds (ms, position, duration) of each command, and `motion` (ms, position, velocity)
+    of each of the driver's cycles.
+    """
+
+    def __init__(self, drive="lagging", gains=BRISK, start=ARM.home, jitter_ms=0, seed=0, **motion):
+        model = DRIVER_MODELS[drive]
+        self.driver = Driver(model, start)
+        motion = {"lagging_drive": True, "speed_limit": model.speed_limit} | motion
+        self.settings = MotionSettings(**motion)
+        self.control = ArmControl(ARM, self.settings, WatchdogSettings())
+        self.control.configure(gains)
+        self.control.calibrated = True
+        self.paused = self.withholding = self.driver_silent = self.policy_silent = False
+        self.target, self.drift = HOME_XY, np.zeros(7)
+        self._reader = JointReader(NAMES)
+        self.ms, self.sent, self.motion, self.delivered = 0, [], [], []
+        self._rng, self._jitter = np.random.default_rng(seed), jitter_ms
+        self._grid = self._next_target = 3
+        self._reading = self._undelivered = None
+        self.run(40)
+
+    @property
+    def state(self):
+        return self.control.state
+
+    @property
+    def reason(self):
+        return self.control.status.reason
+
+    def clock(self):
+        return self.ms / 1000
+
+    def arm(self):
+        self.control.arm(self.clock)
+        while self.state is State.HOMING:
+            self.run(20)
+        return self
+
+    def sweep(self, milliseconds):
+        """Arm, go to one side, and be so far into a sweep to the other."""
+        self.arm().run(900, target=(-0.8, 0.45))
+        self.target = -0.8, -0.45
+        self.run(milliseconds)
+        return self
+
+    def play(self, shots, seed=0):
+        """Far and sudden targets, with the way home between them."""
+        rng = np.random.default_rng(seed)
+        for _ in range(shots):
+            for target in rng.uniform((-0.92, -0.47), (-0.2, 0.47), (rng.integers(1, 5), 2)):
+                self.run(rng.integers(60, 700), target=tuple(target))
+            self.run(rng.integers(100, 1200), target=HOME_XY)
+        return self
+
+    def run(self, milliseconds, **faults):
+        """Attributes that are given as `faults` hold for this time only."""
+        before = {name: getattr(self, name) for name in faults}
+        vars(self).update(faults)
+        for _ in range(milliseconds):
+            self.ms += 1
+            self._drive()
+            if not self.paused:
+                self._control()
+        vars(self).update(before)
+        return self.state
+
+    def heights(self):
+        """Of the measured mallet above its playing height, in mm."""
+        return 1000 * (ARM.pose(np.array([q for _, q, _ in self.motion])).tip[:, 2] - TIP_HEIGHT)
+
+    def speeds(self):
+        """Of each cycle and joint, as a share of the limit."""
+        return np.array([velocity for _, _, velocity in self.motion]) / iiwa.SPEED_LIMITS
+
+    def accelerations(self):
+        """Of the fastest joint over each 20 ms, as a share of the limit."""
+        positions = np.array([q for _, q, _ in self.motion])[:: 20 // self.driver.model.cycle_ms]
+        return (np.abs(np.diff(positions, 2, axis=0)) / 0.02**2 / iiwa.ACCELERATION_LIMITS).max(1)
+
+    def _drive(self):
+        driver = self.driver
+        if self._undelivered and not self.withholding:
+            (_, position, duration), self._undelivered = self._undelivered, None
+            self.delivered.append((self.ms, position, duration))
+            driver.send(position, 1000 * duration)
+        if self.ms % driver.model.cycle_ms == 0:
+            driver.cycle()
+            self.motion.append((self.ms, driver.position.copy(), driver.velocity))
+            if not self.driver_silent:
+                self._reading = driver.position + self.drift, driver.velocity, self.clock()
+
+    def _control(self):
+        control, now = self.control, self.clock()
+        if self._reading:
+            (position, velocity, stamp), self._reading = self._reading, None
+            if reading := self._reader.read(NAMES, position.tolist(), velocity.tolist(), stamp):
+                control.take_joints(reading, stamp, stamp)
+        if self.ms >= self._next_target:
+            self._grid += 20 * (1 + (self.ms - self._next_target) // 20)
+            self._next_target = self._grid + self._rng.integers(self._jitter + 1)
+            if not self.policy_silent:
+                control.take_target(self.target, now)
+        if control.commanding and now >= control.due and (command := control.command(now, now)):
+            self._undelivered = self.ms, command.position, control.duration
+            self.sent.append(self._undelivered)
+            control.prepare()
