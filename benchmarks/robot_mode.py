@@ -32,10 +32,10 @@ REMAPS = {
 }
 
 
-def driver_command(options, results):
+def driver_command(count, shots, results):
     names = ",".join(f"lbr_A{number}" for number in range(1, 8))
     parameters = {"drive": "lagging", "joint_names": names, "results": results}
-    parameters |= {"count": options.count, "shots": options.shots}
+    parameters |= {"count": count, "shots": shots}
     words = [sys.executable, "-m", "airhockey_policy.cli.node", "simulator", "--ros-args"]
     for flag, values in (("-r", REMAPS), ("-p", parameters)):
         words += [word for name, value in values.items() for word in (flag, f"{name}:={value}")]
@@ -53,21 +53,23 @@ def resident_megabytes(pid):
     return round(pages * os.sysconf("SC_PAGESIZE") / 1e6, 1)
 
 
-def play(options, folder, domain):
-    calibration, results = folder / "calibration.json", folder / "results.json"
-    write_calibration(calibration)
-    arguments = {
-        "calibration": calibration,
-        "puck_topic": standin_mocap.TOPIC,
-        "model": options.model,
-        "blackout_ms": options.blackout_ms,
-        "noise_mm": options.noise_mm,
-        "record": options.record,
-    }
+@contextlib.contextmanager
+def stand_ins(folder, domain, count, shots):
+    """Run the driver and the sensor. Yields the driver, and the arguments that `robot` needs."""
+    write_calibration(calibration := folder / "calibration.json")
     with (
-        Process(driver_command(options, results), domain) as driver,
+        Process(driver_command(count, shots, folder / "results.json"), domain) as driver,
         Process([sys.executable, standin_mocap.__file__], domain),
-        up(domain, "robot", *(f"{name}:={value}" for name, value in arguments.items())) as robot,
+    ):
+        yield driver, [f"calibration:={calibration}", f"puck_topic:={standin_mocap.TOPIC}"]
+
+
+def play(options, folder, domain):
+    names = "model", "blackout_ms", "noise_mm", "record"
+    chosen = [f"{name}:={getattr(options, name)}" for name in names]
+    with (
+        stand_ins(folder, domain, options.count, options.shots) as (driver, arguments),
+        up(domain, "robot", *arguments, *chosen) as robot,
     ):
         robot.wait_for_output("disarmed")
         started, memory, armings = time.monotonic(), [], 0
@@ -89,7 +91,7 @@ def play(options, folder, domain):
         if driver.wait():
             sys.exit(f"The run ended early: {driver.output.strip().splitlines()[-1]}")
         stops = [line.partition("stopped: ")[2] for line in log.splitlines()]
-    score = json.loads(results.read_text())
+    score = json.loads((folder / "results.json").read_text())
     run = {"minutes": round(minutes, 1), "stops": list(filter(None, stops)), "memory_mb": memory}
     return score | run
 

@@ -7,10 +7,8 @@ import contextlib
 import math
 
 import numpy as np
-import rclpy
-from geometry_msgs.msg import PoseStamped
-from rclpy.executors import ExternalShutdownException
-from rclpy.qos import qos_profile_sensor_data
+
+from airhockey_policy.ros.transport import choose_transport
 
 TOPIC = "/vrpn_mocap/puck/pose"
 NOISE_MM = 0.3
@@ -23,6 +21,12 @@ def to_sensor(x, y):
 
 
 def main():
+    choose_transport()  # As the manual asks of a lab's drivers.
+    import rclpy
+    from geometry_msgs.msg import PoseStamped
+    from rclpy.executors import ExternalShutdownException
+    from rclpy.qos import qos_profile_sensor_data
+
     rclpy.init()
     node, rng, message = rclpy.create_node("vrpn_mocap"), np.random.default_rng(0), PoseStamped()
     publisher = node.create_publisher(PoseStamped, TOPIC, qos_profile_sensor_data)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 import importlib
 import os
 import signal
@@ -21,6 +22,7 @@ def run(name: str) -> int:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda received, _: signals.append(received))
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.disable()  # Imports make no garbage worth the time. `spin` turns it on again.
     parent = os.getppid()
     try:
         with explain_missing_extras():

@@ -19,6 +19,7 @@ from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status
 from airhockey_policy.ros.loop import Loop
 from airhockey_policy.ros.sensors import Sensor
+from airhockey_policy.ros.transport import image_buffer_problem
 from airhockey_policy.table.geometry import Point
 from airhockey_policy.tracking.bodies import second_body
 from airhockey_policy.tracking.faults import FaultInjector
@@ -56,6 +57,8 @@ class TrackerNode(BaseNode[TrackerSettings]):
         # With a depth of 1, a second body that is sent right after the puck would replace it.
         listen = partial(self.listen, qos=None if settings.lockstep else wire.BURST)
         self._sensor = Sensor(self, settings, calibration, self._on_sample, listen)
+        if settings.tracker == "camera" and (problem := image_buffer_problem()):
+            self.get_logger().warning(problem)
         loop.every(1.0, self._warn_of_a_second_body)
         self._alarm = loop.alarm(self._on_deadline)
         if not settings.lockstep:

@@ -40,6 +40,7 @@ def spin(create: Callable[[Loop], object], signals: list[int], parent: int) -> i
             return bool(signals or nodes[0].done)
 
         gc.freeze()  # What start-up allocated would make each full collection miss a tick.
+        gc.enable()
         sys.setswitchinterval(_SWITCH_INTERVAL)
         try:
             loop.run(ended)

@@ -11,6 +11,7 @@ from airhockey_policy.files import share_directory
 
 _RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 _LOOPBACK = "udp_loopback.xml"
+_IMAGE_BUFFER = 4194304
 # Fast DDS 3 reads the first, and earlier ones the second.
 _PROFILES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
 _PROFILES_IN_THE_FOLDER = ("DEFAULT_FASTDDS_PROFILES.xml", "DEFAULT_FASTRTPS_PROFILES.xml")
@@ -67,6 +68,18 @@ def keeps_to_loopback(environment: Mapping[str, str]) -> bool:
     """Whether `choose_transport` has chosen this machine only, for this process or its parent."""
     profile = environment.get(_PROFILES[0], "")
     return environment.get(_RANGE) == "SYSTEM_DEFAULT" and Path(profile).name == _LOOPBACK
+
+
+def image_buffer_problem() -> str:
+    """An image is sent as a burst of datagrams, and is lost if the socket cannot hold them all."""
+    limit = Path("/proc/sys/net/core/rmem_max")  # A container may not show it.
+    granted = int(limit.read_text()) if limit.exists() else _IMAGE_BUFFER
+    if granted >= _IMAGE_BUFFER:
+        return ""
+    return (
+        f"sockets hold only {granted} bytes, so camera images will be lost: run "
+        f"`sudo sysctl -w net.core.rmem_max={_IMAGE_BUFFER}` and launch again"
+    )
 
 
 def _naming(profile: Path) -> dict[str, str]:
