@@ -103,7 +103,9 @@ class TrackerNode(BaseNode[TrackerSettings]):
             return
         received = self.now()
         stamp = stamp or received
-        if self._screen.is_another_body(raw, stamp / 1e9):
+        if self._screen.bodies.alone:
+            self.loop.afterwards.append(partial(self._screen.is_another_body, raw, stamp / 1e9))
+        elif self._screen.is_another_body(raw, stamp / 1e9):
             return
         if self._screen.is_timely(stamp / 1e9, received / 1e9):
             if tick := self._grid.add(self._screen.locate(raw, stamp / 1e9), stamp, now):

@@ -103,7 +103,7 @@ class BaseNode(Node, Generic[S]):
 
     def now(self) -> int:
         """The ROS time in nanoseconds, for stamps."""
-        return int(self.get_clock().now().nanoseconds)
+        return int(self.get_clock().handle.get_now().nanoseconds)  # A `Time` is slow to make.
 
     def count_output(self, stamp: int | None) -> None:
         """Note one output for the diagnostics, with the stamp of the sample behind it."""

@@ -61,6 +61,30 @@ def write_puck(stamp: int, puck: Point | None) -> bytes:
     return _ONE_POSE.pack(*header, 1, *puck, 0, 0, 0, 0, 1)
 
 
+class TrajectoryWriter:
+    """Writes a JointTrajectory of one point, with or without velocities."""
+
+    def __init__(self, names: Sequence[str], with_velocity: bool) -> None:
+        # After the stamp: an empty frame, the names, and the count of the points and of positions.
+        middle, start = struct.pack("<I4xI", 1, len(names)), len(_START) + 8
+        for name in map(str.encode, names):
+            middle += struct.pack(f"<I{len(name) // 4 * 4 + 4}s", len(name) + 1, name)
+        middle += struct.pack("<II", 1, len(names))
+        self._middle = middle.ljust(_aligned(start + len(middle), 8) - start, b"\0")
+        self._count = len(names) * with_velocity
+        velocities = f"4x{self._count}d" if with_velocity else ""
+        self._layout = struct.Struct(f"<4siI{len(self._middle)}s{len(names)}dI{velocities}8xiI")
+
+    def write(
+        self, stamp: int, positions: Sequence[float], velocities: Sequence[float], duration: int
+    ) -> bytes:
+        """`stamp` and `duration` are in ns."""
+        header = _START, *divmod(stamp, _SECOND), self._middle
+        return self._layout.pack(
+            *header, *positions, self._count, *velocities, *divmod(duration, _SECOND)
+        )
+
+
 class JointStateParser:
     """Decodes the names only when they differ from those of the message before."""
 

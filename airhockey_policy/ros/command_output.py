@@ -6,16 +6,15 @@ import time
 from collections import deque
 
 import numpy as np
-from builtin_interfaces.msg import Duration
 from std_msgs.msg import Float64MultiArray
-from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+from trajectory_msgs.msg import JointTrajectory
 
 from airhockey_policy.arm.joint_states import parse_names
 from airhockey_policy.arm.limiter import Command
 from airhockey_policy.bringup.node_settings import MalletSettings
-from airhockey_policy.ros import wire
+from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import BaseNode
-from airhockey_policy.table.geometry import PERIOD, PERIOD_NS
+from airhockey_policy.table.geometry import PERIOD
 
 
 class TrajectoryOutput:
@@ -26,27 +25,17 @@ class TrajectoryOutput:
         self.publisher = node.create_publisher(
             JointTrajectory, settings.command_topic, wire.COMMAND
         )
-        self._point = JointTrajectoryPoint(time_from_start=Duration(nanosec=PERIOD_NS))
-        self._duration = PERIOD
-        self._message = JointTrajectory(joint_names=parse_names(settings.joint_names))
-        self._message.points = [self._point]
         # From Jazzy on, a real controller refuses a velocity in the last point.
         self._with_velocity = settings.simulated_arm and not settings.lagging_drive
+        self._writer = cdr.TrajectoryWriter(parse_names(settings.joint_names), self._with_velocity)
         self._stamped = settings.lockstep or settings.stamp_commands
 
     def send(self, command: Command, stamp: int, duration: float = PERIOD) -> None:
-        self._point.positions = command.position.tolist()
-        if duration != self._duration:
-            seconds, nanoseconds = divmod(round(1e9 * duration), 1_000_000_000)
-            self._duration = duration
-            self._point.time_from_start = Duration(sec=seconds, nanosec=nanoseconds)
-        if self._with_velocity:
-            self._point.velocities = (command.velocity * (PERIOD / duration)).tolist()
+        velocity = (command.velocity * (PERIOD / duration)).tolist() if self._with_velocity else ()
         # A zero stamp starts the motion on receipt; any other is refused when the controller's
         # clock runs ahead of ours. In lockstep the stamp names the tick that is answered.
-        if self._stamped:
-            self._message.header.stamp = wire.to_stamp(stamp)
-        self.publisher.publish(self._message)
+        stamp, position = stamp * self._stamped, command.position.tolist()
+        self.publisher.publish(self._writer.write(stamp, position, velocity, round(1e9 * duration)))
 
     def drain(self) -> None:
         """Send what is left of the last command, without the executor."""

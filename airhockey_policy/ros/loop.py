@@ -95,7 +95,7 @@ class Loop:
 
     def __init__(self) -> None:
         self.nodes: list[Node] = []
-        self.afterwards: deque[Callable[[], None]] = deque()
+        self.afterwards: deque[Callable[[], object]] = deque()
         self._executor = SingleThreadedExecutor()
         self._alarms: list[Alarm] = []
         self._urgent: list[tuple[Inbox, Callable[[Any], object]]] = []

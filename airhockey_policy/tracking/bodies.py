@@ -40,6 +40,11 @@ class Bodies:
         self._previous: _Body | None = None
 
     @property
+    def alone(self) -> bool:
+        """Whether `is_another` is sure to say no to the next sample."""
+        return len(self._bodies) < 2
+
+    @property
     def other(self) -> Sequence[float] | None:
         """Where a body that is being ignored was last."""
         ignored = (body.position for body in self._bodies if body.turns >= _TURNS)

@@ -60,6 +60,23 @@ def test_what_we_serialise_is_what_rclpy_reads():
     assert cdr.read_point(big_endian) == (1_000_000_002, "t", (4, 5, 6))
 
 
+@pytest.mark.parametrize("velocities", [[], [0.5, -1.5, 2.5]])
+@pytest.mark.parametrize("length", range(1, 10))
+def test_a_command_that_we_serialise_is_what_rclpy_reads(length, velocities):
+    from builtin_interfaces.msg import Duration
+    from rclpy.serialization import deserialize_message
+    from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+    from airhockey_policy.ros.cdr import TrajectoryWriter
+
+    names, positions = ["x" * length, "gelenk_ä", "c"], [1.0, 2.0, 3.0]
+    time = Duration(sec=1, nanosec=20)
+    point = JointTrajectoryPoint(positions=positions, velocities=velocities, time_from_start=time)
+    data = TrajectoryWriter(names, bool(velocities)).write(STAMP, positions, velocities, 10**9 + 20)
+    expected = JointTrajectory(header=header(""), joint_names=names, points=[point])
+    assert deserialize_message(data, JointTrajectory) == expected
+
+
 @pytest.mark.long
 def test_compose_gives_the_same_outcomes_in_lockstep(tmp_path):
     runs = []
