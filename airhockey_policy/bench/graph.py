@@ -50,12 +50,20 @@ def measure(variants: Mapping[str, Variant], ticks: int) -> dict[str, Any]:
                 stack.enter_context(_watching(_viewer_address(pipeline.log)))
         if priority := max(variant.priority for variant in variants.values()):
             stack.enter_context(_every_core_busy(priority))
+        before = _processor_times()
         traces = probe.measure(ticks)
+        spent = _processor_times() - before
     figures = {name: _figures(t) | {"ready_s": round(ready[name], 2)} for name, t in traces.items()}
     for own in figures.values():
+        own["stolen_percent"] = round(100 * spent[-1] / spent.sum(), 2)
         for key in ("median", "p99", "p999"):
             own[f"{key}_to_relay"] = round(own[f"{key}_ms"] / figures["relay"][f"{key}_ms"], 2)
     return figures
+
+
+def _processor_times() -> Floats:
+    """The last is the time for which a virtual machine's host has kept its cores from it."""
+    return np.array(Path("/proc/stat").read_text().split()[1:9], float)
 
 
 def _figures(trace: Trace) -> dict[str, Any]:
