@@ -1,6 +1,5 @@
 import fcntl
 import json
-import math
 import os
 import re
 import signal
@@ -51,7 +50,7 @@ def test_a_model_that_is_too_slow_or_unusable_is_refused_with_the_figure(rig, tm
 
 def test_a_model_that_turns_slow_stops_the_arm(rig, tmp_path):
     rig.client.set_parameter("policy", "model", str(slow_model(tmp_path / "m.onnx", always=False)))
-    rig.throw(vx=-1.3)
+    rig.hover()
     rig.wait_until_stopped()
     assert "the model takes" in rig.state
     rig.puck = resting(0.5, 0.0)
@@ -63,8 +62,7 @@ def test_a_model_that_turns_slow_stops_the_arm(rig, tmp_path):
 
 def test_a_swap_waits_for_the_end_of_the_shot_and_the_newer_model_wins(rig, tmp_path):
     older, newer = (with_contract(tmp_path / f"{n}.onnx", name=n) for n in ("older", "newer"))
-    # A puck that reaches our half and then hovers there is a shot that goes on.
-    rig.follow(lambda t: (max(0.6 - 2 * t, -0.6), 0.1 * math.sin(6 * max(t - 0.6, 0)), 0.0))
+    rig.hover()
     rig.wait(lambda: rig.diagnostics["policy"].message == "defending")
     for path in (older, newer):
         rig.client.set_parameter("policy", "model", str(path))

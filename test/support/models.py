@@ -34,12 +34,15 @@ def graph(nodes, inputs, outputs, weights):
 
 
 def slow_model(path, always):
-    """About 40 ms a step on this machine: always, or only while it sees the puck."""
+    """About 40 ms a step on this machine: always, or only while the puck is on our half."""
 
     def save(size):
         make = helper.make_node
         nodes = [
-            make("MatMul", ["observation", "visible"], ["seen"]),
+            make("MatMul", ["observation", "nearer"], ["depth"]),
+            make("Relu", ["depth"], ["inside"]),
+            make("Sign", ["inside"], ["ours"]),
+            make("Mul", ["ours", "extra"], ["seen"]),
             make("Add", ["seen", "least"], ["size"]),
             make("Reshape", ["size", "two"], ["flat"]),
             make("Cast", ["flat"], ["shape"], to=TensorProto.INT64),
@@ -48,8 +51,9 @@ def slow_model(path, always):
             make("ReduceSum", ["square"], ["zero"], keepdims=0),
             make("Mul", ["seen", "zero"], ["action"]),
         ]
-        weights = {"visible": np.zeros((19, 2), "f4"), "two": np.array([2])}
-        weights["visible"][-1] = 0 if always else size
+        weights = {"nearer": np.zeros((19, 2), "f4"), "two": np.array([2])}
+        weights["nearer"][16] = -1
+        weights["extra"] = np.array([0 if always else size], "f4")
         weights["least"] = np.array([size if always else 1], "f4")
         model = graph(nodes, {"observation": 19}, {"action": 2}, weights)
         contract = Contract(check_observations=((0.0,) * 19,), check_actions=((0.0, 0.0),))
@@ -60,7 +64,7 @@ def slow_model(path, always):
     model, times = OnnxModel.load(path), []
     for _ in range(5):
         start = time.thread_time()
-        model.play(np.ones((1, 19)))
+        model.play(-np.ones((1, 19)))
         times.append(time.thread_time() - start)
     save(round(800 * (0.04 / min(times)) ** (1 / 3)))
     return path

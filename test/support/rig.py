@@ -67,7 +67,7 @@ class Rig:
         self.puck, self.after_state = resting(0.5, 0.0), None
         self.messages, self.commands, self.pucks, self.targets = [], [], [], []
         self.state, self.contract, self.diagnostics = "", "", {}
-        self._count, self._times = itertools.count(), []
+        self._count, self._sendings = itertools.count(), []
         self._kinds = JointState, PointStamped if point else PoseStamped
         node = self.node
         self._states = node.create_publisher(JointState, driver["states"], 1)
@@ -148,6 +148,10 @@ class Rig:
 
         self.follow(path)
 
+    def hover(self):
+        """A puck that reaches our half and then slides to and fro is a shot that goes on."""
+        self.follow(lambda t: (max(0.6 - 2 * t, -0.6), 0.1 * math.sin(6 * max(t - 0.6, 0)), 0.0))
+
     def start_moving(self):
         """A puck that slides to and fro before the goal keeps the mallet going."""
         self.follow(lambda seconds: (-0.65, 0.15 * math.sin(6 * seconds), 0.0))
@@ -156,13 +160,19 @@ class Rig:
         )
 
     def differences(self, order):
-        """Of successive commands. After one that was late, the next rightly start from rest."""
-        commands, times = np.array(self.commands), self._times[-len(self.commands) :]
-        differences = np.abs(np.diff(commands, order, axis=0))
-        if order == 1:
-            return differences
-        late = np.diff(times) > 0.03
-        return differences[~(late[:-1] | late[1:])]
+        """Of commands that were sent one after another. DDS drops some if we are held up.
+
+        After a tick that was late, the commands rightly start from rest: that is no braking.
+        """
+        commands = np.array(self.commands)
+        numbers, times = np.array(self._sendings[-len(commands) :]).T
+        breaks = np.diff(numbers) != 1
+        assert breaks.sum() <= 1, f"commands went missing more than once: {numbers}"
+        if order == 2:
+            per_tick = 2 if hasattr(self.messages[-1], "data") else 1
+            breaks[per_tick - 1 :] |= times[per_tick:] - times[:-per_tick] > 0.03
+        runs = np.split(commands, np.flatnonzero(breaks) + 1)
+        return np.abs(np.concatenate([np.diff(run, order, axis=0) for run in runs]))
 
     def assert_braked_within_limits(self, period=0.02):
         commands = np.array(self.commands)
@@ -207,7 +217,8 @@ class Rig:
             self.after_state()
 
     def _on_command(self, message, info):
-        self._times.append(info["source_timestamp"] / 1e9 if info else time.time())
+        number = info["publication_sequence_number"] if info else len(self._sendings)
+        self._sendings.append((number, info["source_timestamp"] / 1e9 if info else time.time()))
         self.goal = np.array(
             message.data if hasattr(message, "data") else message.points[0].positions
         )
