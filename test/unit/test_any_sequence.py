@@ -31,6 +31,7 @@ class Watched(Lab):
     def ask_to_arm(self):
         if self.state not in ARMED:
             self.control.arm(self.clock)
+            self.since_stop = 0
             self.previous = self.ms, self.control.last_command.position, np.zeros(7)
 
     def _control(self):
@@ -52,7 +53,7 @@ class Watched(Lab):
         if not was_armed:
             assert self.state is State.STOPPED
             assert (np.abs(rate) <= np.abs(earlier_rate) + 1e-9).all()
-            assert self.since_stop <= 7
+            assert self.since_stop <= 6
 
 
 def act(lab, rng):
@@ -92,8 +93,7 @@ def recover(lab):
     while np.abs(lab.driver.velocity).max() > 1e-3:
         lab.run(100)
     assert len(lab.sent) == sent
-    lab.driver.tripped[...] = False
-    lab.driver.send(lab.driver.position, 0)
+    lab.driver.place(lab.driver.position, ...)  # A driver whose guard has tripped is restarted.
     lab.run(300)
     lab.ask_to_arm()
     assert lab.arm().state is State.ACTIVE, lab.reason
