@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 
+from airhockey_policy.arm import iiwa
 from airhockey_policy.arm.adapter import ArmSettings
 from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.kinematics import Kinematics
@@ -19,6 +20,8 @@ from airhockey_policy.table.geometry import PERIOD, TABLE_FRAME
 
 # After a longer gap between commands the arm has lost too much speed to go on at the old one.
 _RUN_OUT = 2.25 * PERIOD
+# Below this share of its allowed speed, the arm can take commands in quicker succession.
+_SLOW = 0.5
 
 
 class ArmControl:
@@ -157,9 +160,10 @@ class ArmControl:
             supervisor.come_to_rest()
         command, joints = supervisor.tick(wait=run_out or self._lag.must_wait), supervisor.joints
         if command and joints:
-            self._pacer.sent(now)
-            age, motion = now - self._watchdog.joints_heard, self._motion
-            self._lag.update(command.position, joints, age, motion.speed_scale * motion.speed_limit)
+            share = self._motion.speed_scale * self._motion.speed_limit
+            fastest = max(map(abs, (command.rate / iiwa.SPEED_LIMITS).tolist()))
+            self._pacer.sent(now, slow=fastest < _SLOW * share)
+            self._lag.update(command.position, joints, now - self._watchdog.joints_heard, share)
             self._unchecked = command, joints
         return command
 

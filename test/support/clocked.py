@@ -34,7 +34,7 @@ class Lab:
         self.control.configure(gains)
         self.control.calibrated = True
         self.paused = self.withholding = self.driver_silent = self.policy_silent = False
-        self.target, self.drift = HOME_XY, np.zeros(7)
+        self.target, self.drift, self.tick_ms = HOME_XY, np.zeros(7), 20
         self._reader = JointReader(NAMES)
         self.ms, self.sent, self.motion, self.delivered = 0, [], [], []
         self._rng, self._jitter = np.random.default_rng(seed), jitter_ms
@@ -119,7 +119,7 @@ class Lab:
             if reading := self._reader.read(NAMES, position.tolist(), velocity.tolist(), stamp):
                 control.take_joints(reading, stamp, stamp)
         if self.ms >= self._next_target:
-            self._grid += 20 * (1 + (self.ms - self._next_target) // 20)
+            self._grid += self.tick_ms * (1 + (self.ms - self._next_target) // 20)
             self._next_target = self._grid + self._rng.integers(self._jitter + 1)
             if not self.policy_silent:
                 control.take_target(self.target, now)

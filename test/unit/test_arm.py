@@ -174,17 +174,18 @@ def test_joints_are_read_by_name_and_missing_velocities_are_derived(speeds):
     assert reader.read(NAMES, [0.0] * 7, [], 1.01) is None
 
 
+@pytest.mark.parametrize("slow", [False, True])
 @pytest.mark.parametrize("target_interval_ms", [1, 20, 70])
-def test_commands_keep_their_rate_whatever_the_targets_do(target_interval_ms):
+def test_commands_keep_their_rate_whatever_the_targets_do(target_interval_ms, slow):
     pacer, sent = Pacer(), []
     for millisecond in range(2000):
         if millisecond % target_interval_ms == 0:
             pacer.target_arrived()
         if millisecond / 1000 >= pacer.due:
-            pacer.sent(millisecond / 1000)
+            pacer.sent(millisecond / 1000, slow)
             sent.append(millisecond)
     assert 14 <= np.diff(sent).min() <= np.diff(sent).max() <= 31
-    assert len(sent) <= 102
+    assert len(sent) <= 102 + slow
 
 
 def test_the_shortcuts_for_one_arm_change_nothing():

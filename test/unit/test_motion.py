@@ -91,6 +91,16 @@ def test_a_blocked_arm_that_trembles_is_stopped_too():
     assert "following error" in lab.reason
 
 
+def test_one_late_tick_does_not_delay_those_after_it():
+    lab = Lab().arm()
+    lab.run(400)
+    lab.run((3 - lab.ms) % 20 + 19)
+    lab.run(10, paused=True)
+    lab.sent.clear()
+    lab.run(100)
+    assert [(ms - 3) % 20 for ms, _, _ in lab.sent] == [10, 5, 0, 0, 0, 0]
+
+
 def test_a_mallet_that_is_pushed_aside_stops_the_arm():
     lab = Lab().arm()
     assert lab.run(500, drift=0.03 * np.eye(7)[0]) is State.ACTIVE
@@ -99,14 +109,19 @@ def test_a_mallet_that_is_pushed_aside_stops_the_arm():
 
 
 @pytest.mark.parametrize("drive", DRIVER_MODELS)
-@pytest.mark.parametrize("jitter_ms", [0, 10])
-def test_healthy_play_keeps_the_height_and_the_speed_limits_behind_each_driver(drive, jitter_ms):
-    lab = Lab(drive, WILDEST, jitter_ms=jitter_ms).arm().play(12)
+@pytest.mark.parametrize(("tick_ms", "jitter_ms"), [(20, 0), (19.9, 0), (20, 10)])
+def test_healthy_play_keeps_the_height_and_the_speed_limits_behind_each_driver(
+    drive, tick_ms, jitter_ms
+):
+    lab = Lab(drive, WILDEST, jitter_ms=jitter_ms).arm()
+    lab.tick_ms, steady = tick_ms, (tick_ms, jitter_ms) == (20, 0)
+    lab.play(12)
     assert (lab.state, lab.driver.tripped) == (State.ACTIVE, False)
-    assert 0.7 < np.abs(lab.speeds()).max() < 1
+    # The peaks come only as ticks move against the driver's cycles.
+    assert (lab.settings.speed_limit * 0.99 if steady else 0.7) < np.abs(lab.speeds()).max() < 1
     assert np.abs(lab.heights()).max() < 6
     # Behind Humble's controller, two commands in successive cycles do leave the arm behind.
-    if (drive, jitter_ms) != ("humble_lbr", 10):
+    if steady or drive != "humble_lbr":
         assert {duration for _, _, duration in lab.sent} == {0.02}
 
 
