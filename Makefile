@@ -50,7 +50,7 @@ endif
 	touch $@
 
 .venv/.all: setup.py requirements/constraints.txt | .venv/.pip
-	$(INSTALL) ".[demo,camera,wrap,study,ray,dev]"
+	$(INSTALL) ".[demo,camera,urdf,wrap,study,ray,dev]"
 	touch $@ .venv/.demo
 
 .venv-jazzy/.all: setup.py requirements/jazzy.txt | .venv-jazzy/.pip

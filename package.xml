@@ -3,7 +3,7 @@
 <package format="3">
   <name>airhockey_policy</name>
   <version>0.1.0</version>
-  <description>Air-hockey defence with a KUKA iiwa 14 that holds through tracking blackouts.</description>
+  <description>Air-hockey defence with a robot arm that holds through tracking blackouts.</description>
   <maintainer email="maintainers@airhockey-policy.example">airhockey_policy maintainers</maintainer>
   <license>Apache-2.0</license>
 
@@ -19,6 +19,7 @@
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
+  <exec_depend>urdfdom_py</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
   <exec_depend>mcap-ros2-support</exec_depend>

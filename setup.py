@@ -24,7 +24,7 @@ TRAIN = [*SIM, "torch>=2.5", "onnx>=1.16"]
 setup(
     name=NAME,
     version="0.1.0",
-    description="Air-hockey defence with a KUKA iiwa 14 that holds through tracking blackouts",
+    description="Air-hockey defence with a robot arm that holds through tracking blackouts",
     maintainer="airhockey_policy maintainers",
     license="Apache-2.0",
     python_requires=">=3.10",
@@ -51,6 +51,7 @@ setup(
         "viewer": VIEWER,
         "demo": [*ROS, *SIM, *VIEWER],
         "camera": ["opencv-python-headless>=4.5"],
+        "urdf": ["urdfdom-py>=1.2"],
         "wrap": ["onnx>=1.16"],
         "train": TRAIN,
         "study": [*TRAIN, "stable-baselines3>=2.6", "matplotlib>=3.7"],

@@ -8,15 +8,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from airhockey_policy.arm import driver_limits, iiwa
+from airhockey_policy.arm import driver_limits
 from airhockey_policy.arm.control import ArmControl
 from airhockey_policy.arm.joint_states import (
-    SIMULATED_NAMES,
     JointReader,
     JointReading,
-    parse_names,
 )
-from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.limiter import MAX_SPEED_FRACTION, Command
 from airhockey_policy.arm.state import State
 from airhockey_policy.arm.supervisor import MotionSettings
@@ -28,39 +25,41 @@ from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.guard import GuardSettings
 from airhockey_policy.policy.session import Session
 from airhockey_policy.settings import updated
-from airhockey_policy.table.geometry import HOME_XY, PERIOD, Point
+from airhockey_policy.setups import Setup, load_setup
+from airhockey_policy.table.geometry import PERIOD, Point
 from airhockey_policy.tracking.shot_detector import ShotSettings
-
-_NAMES = parse_names(SIMULATED_NAMES)
 
 
 class Controller:
     """What the policy node and the mallet node do, as one object that is stepped every 20 ms.
 
-    `policy` is a shipped model, a baseline or an ONNX file. Set `lagging_drive` for an arm that
+    `policy` is a shipped model, a baseline or an ONNX file. `setup` is a `Setup`, a shipped one's
+    name or a file, and one that cannot work is refused. Set `lagging_drive` for an arm that
     trails its commands, as one behind a real driver does. Time is counted in steps, so the
     watchdogs catch bad joint states and an arm that does not follow, but not a late caller.
     `speed_limit` is the share of the joint speed limits that the driver can take: by default
     that of the LBR driver with `lagging_drive`.
 
     Attributes:
-        home: the joint positions, (7,) in radians, at which the arm waits.
+        home: the joint positions, in radians or metres, at which the arm waits.
         target: where the latest step sent the mallet, (x, y) in metres in the table frame.
     """
 
     def __init__(
         self,
         policy: str | Path | Defender,
+        setup: str | Path | Setup | None = None,
         *,
         lagging_drive: bool = False,
         speed_limit: float | None = None,
         shot_settings: ShotSettings | None = None,
         guard_settings: GuardSettings | None = None,
     ) -> None:
+        self.setup = load_setup(setup).check()
         if isinstance(policy, str | Path):
-            policy = load_defender(policy, simulated=False)
+            policy = load_defender(policy, simulated=False, setup=self.setup)
         self._defender = policy
-        self._kinematics = Kinematics()
+        self._kinematics, self._names = self.setup.kinematics, self.setup.robot.chain.names
         if speed_limit is None:
             speed_limit = driver_limits.LBR if lagging_drive else MAX_SPEED_FRACTION
         self._motion = updated(
@@ -72,9 +71,9 @@ class Controller:
         self._forget()
 
     def _forget(self) -> None:
-        self.target: Point = HOME_XY
+        self.target: Point = self.setup.table.home
         self._ticks = 0
-        self._reader = JointReader(_NAMES)
+        self._reader = JointReader(self._names)
         self._joints: JointReading | None = None
         self._session = Session(
             self._defender, self._kinematics, self._shot_settings, self._guard_settings
@@ -103,22 +102,22 @@ class Controller:
 
         Raises `AirHockeyError`, and stays disarmed, if there is no safe way home.
         """
-        position = _numbers("joints", joints, iiwa.JOINTS)
+        position = _numbers("joints", joints, len(self._names))
         self._forget()
-        self._take_joints(position, [0.0] * iiwa.JOINTS)
+        self._take_joints(position, [0.0] * len(self._names))
         if self._joints is None:
             raise AirHockeyError(f"the joints are unusable: {self._reader.problem}")
-        self._arm.take_target(HOME_XY, self._now)
+        self._arm.take_target(self.target, self._now)
         self._arm.arm(lambda: self._now)
 
     def step(self, puck: ArrayLike | None, joints: ArrayLike, velocities: ArrayLike) -> Command:
-        """Return the `position` and `velocity`, each (7,), to reach 20 ms later.
+        """Return the `position` and `velocity` of each joint, to reach 20 ms later.
 
         `puck` is (x, y) in the table frame, or None while hidden; NaN is hidden too. After a stop
         the commands brake, and then hold the pose until `reset`.
         """
-        position = _numbers("joints", joints, iiwa.JOINTS)
-        speeds = _numbers("velocities", velocities, iiwa.JOINTS)
+        position = _numbers("joints", joints, len(self._names))
+        speeds = _numbers("velocities", velocities, len(self._names))
         x, y = (math.nan, math.nan) if puck is None else _numbers("puck", puck, 2)
         held = self._arm.last_command
         if held is None:
@@ -140,7 +139,7 @@ class Controller:
         return self._ticks * PERIOD
 
     def _take_joints(self, position: list[float], speeds: list[float]) -> None:
-        if reading := self._reader.read(_NAMES, position, speeds, self._now):
+        if reading := self._reader.read(self._names, position, speeds, self._now):
             self._joints = reading
             self._arm.take_joints(reading, self._now)
         self._arm.joint_problem = self._reader.problem

@@ -13,6 +13,7 @@ _EXTRAS = {
     "cv2": "camera",
     "torch": "train",
     "onnx": "wrap",
+    "urdf_parser_py": "urdf",
     "matplotlib": "study",
     "stable_baselines3": "study",
     "ray": "ray",
@@ -41,7 +42,7 @@ def explain_missing_extras() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        extra = _EXTRAS.get(error.name or "")
+        extra = _EXTRAS.get((error.name or "").partition(".")[0])
         if extra is None:
             raise
         remedy = f'run `pip install ".[{extra}]"` in the airhockey_policy checkout'

@@ -88,7 +88,8 @@ def setting(default: V, help: str, *, kw_only: bool = False, **details: Any) -> 
 
 def describe(settings: Any) -> dict[str, Setting]:
     """Return the settings of a dataclass, or of an instance of one, by name."""
-    return {field.name: field.metadata["setting"] for field in dataclasses.fields(settings)}
+    fields = dataclasses.fields(settings)
+    return {field.name: field.metadata["setting"] for field in fields if field.metadata}
 
 
 def known_values(settings: Any, values: Mapping[str, object]) -> dict[str, object]:

@@ -19,6 +19,11 @@ FORMAT_VERSION = 1
 STEPS_LABEL = f"policy steps, format {FORMAT_VERSION}"
 
 
+def step_size(joints: int) -> int:
+    """Of a row of `policy/steps`: its number, the joint state, and mallet, puck and target."""
+    return 2 * joints + 7
+
+
 def settings_topic(node: str) -> str:
     return f"{node}/settings"
 

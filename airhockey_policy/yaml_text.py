@@ -14,6 +14,8 @@ _TAG = "tag:yaml.org,2002:"
 class _Loader(yaml.SafeLoader):
     """YAML 1.1 reads 0100 as 64, 1:30 as 90 and `no` as false. A setting knows its own type."""
 
+    joins = True
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         own = [pair for pair in node.value if pair[0].tag != f"{_TAG}merge"]
         merged = super().construct_mapping(node, deep=True)
@@ -21,8 +23,14 @@ class _Loader(yaml.SafeLoader):
         for key_node, value_node in own:
             key, value = self.construct_object(key_node), self.construct_object(value_node)
             line = key_node.start_mark.line + 1
+            if key in typed and not self.joins:
+                raise AirHockeyError(f"{key} is given twice, again in line {line}: keep one")
             typed[key] = _both(key, typed[key], value, line) if key in typed else value
         return merged | typed
+
+
+class _StrictLoader(_Loader):
+    joins = False
 
 
 for _kind in ("bool", "int", "float", "timestamp"):
@@ -43,9 +51,9 @@ def _both(key: object, first: Any, second: Any, line: int) -> Any:
     return first
 
 
-def parse_yaml(text: str) -> Any:
-    """Return mappings, lists, None and text. Two blocks of one name are joined."""
+def parse_yaml(text: str, join: bool = True) -> Any:
+    """Return mappings, lists, None and text. Two blocks of one name are joined, or refused."""
     try:
-        return yaml.load(text, _Loader)
+        return yaml.load(text, _Loader if join else _StrictLoader)
     except (yaml.YAMLError, RecursionError) as error:
         raise AirHockeyError(f"not valid YAML: {error}") from None

@@ -6,20 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from airhockey_policy.arm import iiwa
-from airhockey_policy.arm.kinematics import HOME_TIP, Kinematics, joint_velocity, tip_velocity
+from airhockey_policy.arm.kinematics import Kinematics, joint_velocity, tip_velocity
 from airhockey_policy.arm.limiter import MAX_SPEED_FRACTION, Command, Limiter, shrink
 from airhockey_policy.arrays import Floats
 from airhockey_policy.settings import setting
-from airhockey_policy.table.geometry import PERIOD, TIP_HEIGHT, WORKSPACE_HIGH, WORKSPACE_LOW
+from airhockey_policy.table.geometry import PERIOD
 
-_LOW, _HIGH = np.array([*WORKSPACE_LOW, TIP_HEIGHT]), np.array([*WORKSPACE_HIGH, TIP_HEIGHT])
 # Without the servo in the loop to damp it, a higher gain overshoots on every tick.
 OPEN_LOOP_HEIGHT_GAIN = 20.0
 _RETURN_GAIN = 15.0
 _RETURN_DECELERATION = 4.0
 _RETURN_SPEED_FRACTION = 0.65
-_RETURN_SPEED_STEP = 0.7 * iiwa.ACCELERATION_LIMITS * PERIOD
+_RETURN_ACCELERATION_FRACTION = 0.7
 _ARRIVED = 5e-4
 
 
@@ -55,15 +53,15 @@ class Adapter:
         self._kinematics = kinematics
         self.limiter = Limiter(kinematics, speed_scale, speed_limit)
         self._from_command = lagging_drive
-        self._gain = np.array([settings.gain, settings.gain, settings.height_gain])
-        self._open_loop_gain = np.minimum(self._gain, (np.inf, np.inf, OPEN_LOOP_HEIGHT_GAIN))
-        self._damping = np.array([settings.damping, settings.damping, settings.height_damping])
-        fraction = min(settings.speed_fraction, speed_limit)
-        self._speed = speed_scale * fraction * iiwa.SPEED_LIMITS
-        self._speed_step = settings.acceleration_fraction * iiwa.ACCELERATION_LIMITS * PERIOD
-        self._return_speed = speed_scale * (
-            min(_RETURN_SPEED_FRACTION, speed_limit) * iiwa.SPEED_LIMITS
-        )
+        self._low, self._high = kinematics.workspace
+        speeds, accelerations = kinematics.robot.chain.speeds, kinematics.robot.accelerations
+        self._gain = self._by_axis(settings.gain, settings.height_gain)
+        self._open_loop_gain = np.minimum(self._gain, self._by_axis(np.inf, OPEN_LOOP_HEIGHT_GAIN))
+        self._damping = self._by_axis(settings.damping, settings.height_damping)
+        self._speed = speed_scale * min(settings.speed_fraction, speed_limit) * speeds
+        self._speed_step = settings.acceleration_fraction * accelerations * PERIOD
+        self._return_speed = speed_scale * (min(_RETURN_SPEED_FRACTION, speed_limit) * speeds)
+        self._return_step = _RETURN_ACCELERATION_FRACTION * accelerations * PERIOD
         self._prepared: tuple[Floats, Floats, Floats] | None = None
 
     def prepare(self, command: Command) -> None:
@@ -73,7 +71,7 @@ class Adapter:
     def track(
         self, previous: Command, target: Floats, joints: Floats, velocities: Floats
     ) -> Command:
-        """Step from the joint state (..., 7) towards a table-frame `target` (..., 2)."""
+        """Step from the joint state (..., n) towards a table-frame `target` (..., 2)."""
         if self._from_command:
             return self.track_open_loop(previous, target)
         return self._step(previous, target, joints, velocities, self._gain)
@@ -85,9 +83,7 @@ class Adapter:
     def _step(
         self, previous: Command, target: Floats, joints: Floats, velocities: Floats, gain: Floats
     ) -> Command:
-        goal = np.zeros((*target.shape[:-1], 3))
-        goal[..., :2] = target
-        goal = np.minimum(np.maximum(goal, _LOW), _HIGH)
+        goal = self._kinematics.task_at(np.minimum(np.maximum(target, self._low), self._high))
         tip, jacobian = self._linearise(joints)
         wanted = gain * (goal - tip) - self._damping * tip_velocity(jacobian, velocities)
         velocity = shrink(joint_velocity(jacobian, wanted), self._speed)
@@ -103,20 +99,23 @@ class Adapter:
         if np.abs(offset).max() < _ARRIVED:
             return self.limiter.limit(previous, self._kinematics.home, np.zeros_like(offset))
         tip, jacobian = self._linearise(previous.position)
-        error = HOME_TIP - tip
+        error = self._kinematics.home_task - tip
         # Slow enough to stop at home, which is only 6 cm from the end rim.
         gain = min(_RETURN_GAIN, np.sqrt(_RETURN_DECELERATION / (np.linalg.norm(error) + 1e-9)))
         posture = shrink(_RETURN_GAIN * offset, self._return_speed)
-        wanted = np.array([gain, gain, 2 * _RETURN_GAIN]) * error
+        wanted = self._by_axis(gain, 2 * _RETURN_GAIN) * error
         velocity: Floats = posture + joint_velocity(
             jacobian, wanted - tip_velocity(jacobian, posture)
         )
         velocity = shrink(velocity, self._return_speed)
-        velocity = previous.rate + shrink(velocity - previous.rate, _RETURN_SPEED_STEP)
+        velocity = previous.rate + shrink(velocity - previous.rate, self._return_step)
         return self.limiter.limit(previous, previous.position + velocity * PERIOD, velocity)
 
     def _linearise(self, joints: Floats) -> tuple[Floats, Floats]:
         if self._prepared and self._prepared[0] is joints:
             return self._prepared[1:]
-        pose = self._kinematics.pose(joints)
-        return pose.tip, pose.jacobian()
+        return self._kinematics.linearise(joints)
+
+    def _by_axis(self, planar: float, height: float) -> Floats:
+        """An upright striker's tilt is held as its height is."""
+        return np.array([planar, planar, height, height, height][: len(self._kinematics.home_task)])

@@ -1,43 +1,80 @@
-"""The Robot Air Hockey Challenge's safety constraints, as distances from each bound."""
+"""The Robot Air Hockey Challenge's safety constraints for any arm, as distances from each bound."""
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from airhockey_policy.arm import iiwa
-from airhockey_policy.arm.kinematics import Pose
+from airhockey_policy.arm.chain import homogeneous
+from airhockey_policy.arm.mount import CHALLENGE_ROBOT, Robot
 from airhockey_policy.arrays import Floats
-from airhockey_policy.table.geometry import TIP_HEIGHT
+from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
 
-MAX_JOINT_POSITION = 0.95 * iiwa.POSITION_LIMITS
-MAX_JOINT_SPEED = 0.95 * iiwa.SPEED_LIMITS
+if TYPE_CHECKING:
+    from airhockey_policy.arm.kinematics import Pose
+
 MIN_LINK_HEIGHT = 0.15
 HEIGHT_TOLERANCE = 0.02
+# In radians. It lifts one edge of a rigid mallet by about 5 mm against the other.
+TILT_TOLERANCE = 0.05
 # Reported beside the constraints when the simulated driver's guard trips.
 DRIVER_GUARD = "driver guard"
-
-# What `clearances` measures: seven angles in radians, then five coordinates in metres.
-NAMES = (
-    *(f"joint {number} position" for number in range(1, iiwa.JOINTS + 1)),
-    *("tip x", "tip y", "tip height", "elbow height", "wrist height"),
-)
-_LOWEST, _HIGHEST = TIP_HEIGHT - HEIGHT_TOLERANCE, TIP_HEIGHT + HEIGHT_TOLERANCE
-_LOW = np.array([*-MAX_JOINT_POSITION, -0.92585, -0.47085, _LOWEST, *[MIN_LINK_HEIGHT] * 2])
-_HIGH = np.array([*MAX_JOINT_POSITION, np.inf, 0.47085, _HIGHEST, np.inf, np.inf])
+TIP_X, TIP_Y, TIP_Z, TILT = "tip x", "tip y", "tip height", "tip tilt"
+_SHARE = 0.95
 
 
-def clearances(joints: Floats, pose: Pose) -> Floats:
-    """Return how far inside each of `NAMES` a pose is, (..., 12). Negative is outside."""
-    values = np.concatenate([joints, pose.tip, pose.links[..., 3::3, 2, 3]], axis=-1)
-    result: Floats = np.minimum(values - _LOW, _HIGH - values)
-    return result
+class Constraints:
+    """`names` says what `clearances` measures, in radians or metres.
+
+    Commands keep `margins` inside them, which leaves room for the servo's error.
+    """
+
+    def __init__(self, robot: Robot, table: Table) -> None:
+        chain, height = robot.chain, robot.tip_height
+        self.speeds = _SHARE * chain.speeds
+        middle, half = (chain.high + chain.low) / 2, _SHARE * (chain.high - chain.low) / 2
+        side, end = round(table.half_width - table.mallet_radius, 9), table.ahead(0.0)
+        # Behind a short striker the wrist cannot be as high as the Challenge's.
+        lowest_link = min(MIN_LINK_HEIGHT, height + robot.striker_length / 2 - 0.03)
+        rows = [
+            (f"joint {index + 1} position", at - reach, at + reach, 0.005 if j.sliding else 0.02)
+            for index, (j, at, reach) in enumerate(zip(chain.joints, middle, half, strict=True))
+        ]
+        rows += [(TIP_X, end, np.inf, 0.008), (TIP_Y, -side, side, 0.004)]
+        rows.append((TIP_Z, height - HEIGHT_TOLERANCE, height + HEIGHT_TOLERANCE, 0.008))
+        rows += [(f"{name} height", lowest_link, np.inf, 0.01) for name, _ in chain.watched]
+        rows += [(TILT, -np.inf, TILT_TOLERANCE, 0.015)] * robot.upright
+        self.names = tuple(row[0] for row in rows)
+        self.low, self.high, self.margins = np.array([row[1:] for row in rows]).T.copy()
+        self._watched = np.array([index for _, index in chain.watched], int)
+        self._axis = homogeneous(chain.tip_offset, chain.tip_orientation)[:3, 2:3]
+        self._upright = robot.upright
+
+    def clearances(self, joints: Floats, pose: Pose) -> Floats:
+        """Return how far inside each bound a pose is, (..., len(names)). Negative is outside."""
+        parts = [joints, pose.tip, pose.links[..., 2, 3].take(self._watched, -1)]
+        if self._upright:
+            parts.append(np.arccos(self.downness(pose).clip(-1, 1)))
+        values = np.concatenate(parts, axis=-1)
+        result: Floats = np.minimum(values - self.low, self.high - values)
+        return result
+
+    def downness(self, pose: Pose) -> Floats:
+        """Return the cosine of the striker's angle from straight down, (..., 1)."""
+        cosine: Floats = -pose.links[..., -1, 2, :3] @ self._axis
+        return cosine
+
+    def broken(self, joints: Floats, velocities: Floats, pose: Pose) -> list[set[str]]:
+        """Return the names of the constraints that each of a batch of measured states breaks."""
+        names: list[set[str]] = [set() for _ in joints]
+        for row, column in zip(*np.nonzero(self.clearances(joints, pose) < 0), strict=True):
+            names[row].add(self.names[column])
+        for row, joint in zip(*np.nonzero(np.abs(velocities) > self.speeds), strict=True):
+            names[row].add(f"joint {joint + 1} speed")
+        return names
 
 
-def broken(joints: Floats, velocities: Floats, pose: Pose) -> list[set[str]]:
-    """Return the names of the constraints that each of a batch of measured states breaks."""
-    names: list[set[str]] = [set() for _ in joints]
-    for row, column in zip(*np.nonzero(clearances(joints, pose) < 0), strict=True):
-        names[row].add(NAMES[column])
-    for row, joint in zip(*np.nonzero(np.abs(velocities) > MAX_JOINT_SPEED), strict=True):
-        names[row].add(f"joint {joint + 1} speed")
-    return names
+_CHALLENGE = Constraints(CHALLENGE_ROBOT, CHALLENGE_TABLE)
+NAMES, clearances, broken = _CHALLENGE.names, _CHALLENGE.clearances, _CHALLENGE.broken
+MAX_JOINT_POSITION, MAX_JOINT_SPEED = _SHARE * CHALLENGE_ROBOT.chain.high, _CHALLENGE.speeds

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 
-from airhockey_policy.arm import iiwa
 from airhockey_policy.arm.adapter import ArmSettings
 from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.kinematics import Kinematics
@@ -41,13 +40,13 @@ class ArmControl:
         self.arms_itself_at = math.inf
         self.joint_problem = ""
         self.stopped_at = -math.inf
-        self._kinematics = kinematics
+        self._kinematics, self._speeds = kinematics, kinematics.robot.chain.speeds
         self._vetoes: dict[str, str] = {}
         self._unchecked: tuple[Command, JointReading] | None = None
         self._was_armed = False
         self._supervisor = Supervisor(kinematics, motion)
-        self._watchdog, self._pacer = Watchdog(limits), Pacer()
-        self._lag = Lag(limits.max_following_error)
+        self._watchdog, self._pacer = Watchdog(limits, kinematics.robot.tip_height), Pacer()
+        self._lag = Lag(limits.max_following_error, self._speeds)
         self._motion = motion
         self._gains: ArmSettings | None = None
         self._status = ArmStatus()
@@ -161,7 +160,7 @@ class ArmControl:
         command, joints = supervisor.tick(wait=run_out or self._lag.must_wait), supervisor.joints
         if command and joints:
             share = self._motion.speed_scale * self._motion.speed_limit
-            fastest = max(map(abs, (command.rate / iiwa.SPEED_LIMITS).tolist()))
+            fastest = max(map(abs, (command.rate / self._speeds).tolist()))
             self._pacer.sent(now, slow=fastest < _SLOW * share)
             self._lag.update(command.position, joints, now - self._watchdog.joints_heard, share)
             self._unchecked = command, joints

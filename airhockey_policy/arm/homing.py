@@ -13,7 +13,7 @@ from airhockey_policy.arm.kinematics import Kinematics, joint_velocity
 from airhockey_policy.arm.limiter import Command
 from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.table.geometry import PERIOD, TIP_HEIGHT
+from airhockey_policy.table.geometry import PERIOD
 
 _LIFT = 0.2
 # A way home may pass this far below the playing height: the joint above the mallet gives. It may
@@ -22,20 +22,18 @@ _SAG = 0.008
 _SLACK = 0.0005
 # The pace along a path changes by this share of full pace in a tick.
 _PACE_STEP = 0.25
-# Beyond the rims the mallet hangs free, and must pass well above them.
-_ABOVE_RIMS = TIP_HEIGHT + 0.06
-_FAR_END_X = 0.9
+# Beyond the rims the mallet hangs free, and must pass this far above its playing height.
+_ABOVE_RIMS = 0.06
+_FAR_END_GAP = 0.074
 _SMOOTHING_TICKS = 10
-_TIP_X, _TIP_Y = constraints.NAMES.index("tip x"), constraints.NAMES.index("tip y")
-_NOT_TIP = [index for index, name in enumerate(constraints.NAMES) if not name.startswith("tip")]
 
 
 def plan_homing(kinematics: Kinematics, start: Floats, speed: float) -> Floats:
-    """Return one pose per tick, (n, 7), with no joint faster than `speed` in rad/s.
+    """Return one pose per tick, with no joint faster than `speed` in rad/s or m/s.
 
     Only the table is modelled: not people, cables, other objects or the arm against itself.
     """
-    low = TIP_HEIGHT - kinematics.tip(start)[2]
+    low = kinematics.robot.tip_height - kinematics.tip(start)[2]
     sag = min(max(_SAG, low + _SLACK), constraints.HEIGHT_TOLERANCE)
     if problem := _obstacle(kinematics, start[None], sag):
         raise AirHockeyError(f"at the present pose {problem}: jog the arm clear by hand")
@@ -74,7 +72,7 @@ def _routes(kinematics: Kinematics, start: Floats) -> Iterator[Floats]:
     home = kinematics.home
     if np.abs(start - home).max() > 0.02 and _in_play(kinematics, start):
         # Each start from a measured pose would add its sag to the last, so undo that first.
-        sag = max(TIP_HEIGHT - kinematics.pose(start).tip[2], 0.0)
+        sag = max(kinematics.robot.tip_height - kinematics.pose(start).tip[2], 0.0)
         adapter = Adapter(kinematics, ArmSettings(), 0.3)
         commands = [Command.at_rest(_lifted(kinematics, start, sag)[-1])]
         while len(commands) < 250 and np.abs(commands[-1].position - home).max() > 0.005:
@@ -87,15 +85,15 @@ def _routes(kinematics: Kinematics, start: Floats) -> Iterator[Floats]:
 
 
 def _in_play(kinematics: Kinematics, joints: Floats) -> bool:
-    return bool(constraints.clearances(joints, kinematics.pose(joints)).min() >= 0)
+    return bool(kinematics.constraints.clearances(joints, kinematics.pose(joints)).min() >= 0)
 
 
 def _lifted(kinematics: Kinematics, joints: Floats, height: float = _LIFT) -> list[Floats]:
     """Return poses that raise the tip straight up."""
     poses, steps = [joints], 20
+    rise = np.eye(len(kinematics.home_task))[2] * height / steps
     for _ in range(steps):
-        jacobian = kinematics.pose(poses[-1]).jacobian()
-        poses.append(poses[-1] + joint_velocity(jacobian, np.array([0, 0, height / steps])))
+        poses.append(poses[-1] + joint_velocity(kinematics.linearise(poses[-1])[1], rise))
     return poses
 
 
@@ -110,13 +108,18 @@ def _timed(waypoints: Floats, speed: float) -> Floats:
 
 
 def _obstacle(kinematics: Kinematics, path: Floats, sag: float) -> str:
-    pose = kinematics.pose(path)
-    clearances = constraints.clearances(path, pose)
-    for index in _NOT_TIP:
-        if clearances[:, index].min() < 0:
-            return f"{constraints.NAMES[index]} is outside its limit"
-    between_rims = (clearances[:, [_TIP_X, _TIP_Y]] >= 0).all(1) & (pose.tip[:, 0] < _FAR_END_X)
-    depth = np.where(between_rims, TIP_HEIGHT - sag, _ABOVE_RIMS) - pose.tip[:, 2]
+    pose, limits = kinematics.pose(path), kinematics.constraints
+    clear = dict(zip(limits.names, limits.clearances(path, pose).T >= 0, strict=True))
+    between_rims = clear.pop(constraints.TIP_X) & clear.pop(constraints.TIP_Y)
+    between_rims &= pose.tip[:, 0] < kinematics.table.half_length - _FAR_END_GAP
+    height = pose.tip[:, 2] - kinematics.robot.tip_height
+    del clear[constraints.TIP_Z]
+    if constraints.TILT in clear:
+        clear[constraints.TILT] = clear[constraints.TILT] | (height >= _ABOVE_RIMS)
+    for name, inside in clear.items():
+        if not inside.all():
+            return f"{name} is outside its limit"
+    depth = np.where(between_rims, -sag, _ABOVE_RIMS) - height
     if depth.max() > 0:
         below = "the table" if between_rims[depth.argmax()] else "a rim"
         return f"the mallet is {math.ceil(1000 * depth.max())} mm too low to clear {below}"

@@ -1,4 +1,4 @@
-"""Reading our seven joints, by name, from whatever a driver publishes."""
+"""Reading our joints, by name, from whatever a driver publishes."""
 
 from __future__ import annotations
 
@@ -9,17 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from airhockey_policy.arm import iiwa
+from airhockey_policy.arm.mount import CHALLENGE_ROBOT, Robot
 from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
 
 SIMULATED_NAMES = ",".join(f"joint_{number}" for number in range(1, iiwa.JOINTS + 1))
-_PLAUSIBLE_ANGLE, _PLAUSIBLE_SPEED = 2 * math.pi, 100.0
+_PLAUSIBLE_ANGLE, _PLAUSIBLE_SPEED = 2 * math.pi + 0.1, 100.0
 # Differences over less time than this are mostly the jitter of the stamps.
 _DIFFERENCE_INTERVAL = 0.008
 # One arm's readings differ by no more than its speed explains, plus this many radians.
 _SLACK, _LONGEST_INTERVAL = 0.01, 0.1
-_ACCELERATION = float(iiwa.ACCELERATION_LIMITS.max())
-_FASTEST = float(iiwa.SPEED_LIMITS.max())
 
 
 class JointReading(NamedTuple):
@@ -27,18 +26,22 @@ class JointReading(NamedTuple):
     velocity: Floats
 
 
-def parse_names(text: str) -> list[str]:
+def parse_names(text: str, count: int = iiwa.JOINTS) -> list[str]:
     names = [name.strip() for name in text.split(",")]
-    if len(names) != iiwa.JOINTS or len(set(names) - {""}) != iiwa.JOINTS:
-        raise AirHockeyError(f"joint_names is {text!r}, expected 7 different names, base first")
+    if len(names) != count or len(set(names) - {""}) != count:
+        raise AirHockeyError(
+            f"joint_names is {text!r}, expected {count} different names, base first"
+        )
     return names
 
 
 class Consistency:
     """Tells whether successive messages could all be from one arm."""
 
-    def __init__(self, names: Sequence[str]) -> None:
+    def __init__(self, names: Sequence[str], robot: Robot = CHALLENGE_ROBOT) -> None:
         self._names = set(names)
+        self._fastest = float(robot.chain.speeds.max())
+        self._acceleration = float(robot.accelerations.max())
         self._last: dict[str, tuple[float, float, float]] = {}
 
     def conflict(
@@ -54,10 +57,10 @@ class Consistency:
             if name not in self._names:
                 continue
             speed = abs(speeds[index]) if len(speeds) == len(names) else math.nan
-            now = position, speed if speed < _FASTEST else _FASTEST, stamp
+            now = position, speed if speed < self._fastest else self._fastest, stamp
             earlier, earlier_speed, then = self._last.get(name, now)
             self._last[name], interval = now, min(abs(stamp - then), _LONGEST_INTERVAL)
-            reach = interval * (2 * max(now[1], earlier_speed) + _ACCELERATION * interval)
+            reach = interval * (2 * max(now[1], earlier_speed) + self._acceleration * interval)
             if abs(position - earlier) > reach + _SLACK:
                 found = found or f"{name} is both {earlier:.3f} and {position:.3f} rad"
         return found

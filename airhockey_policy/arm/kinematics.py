@@ -1,106 +1,169 @@
-"""Forward and differential kinematics in the table frame, for one pose or a batch."""
+"""Forward and differential kinematics in the table frame, for one pose or a batch.
+
+Shapes are for an arm of n joints.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from airhockey_policy.arm import iiwa
+from airhockey_policy.arm.chain import homogeneous, yawed
+from airhockey_policy.arm.constraints import Constraints
+from airhockey_policy.arm.mount import CHALLENGE_ROBOT, Robot
 from airhockey_policy.arrays import Floats
-from airhockey_policy.table.geometry import HOME_XY, TIP_HEIGHT
+from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
 
-HOME_TIP = np.array([*HOME_XY, TIP_HEIGHT])
-_DAMPING = 0.05**2 * np.eye(3)
+HOME_TIP = np.array([*CHALLENGE_TABLE.home, CHALLENGE_ROBOT.tip_height])
+_DAMPING = {rows: 0.05**2 * np.eye(rows) for rows in (3, 5)}
 _NEXT, _AFTER_NEXT = np.array([1, 2, 0]), np.array([2, 0, 1])
+# The striker's tilt counts as the sideways offset of a point this far up it.
+_TILT_LEVER = 0.4
 
 
 class Pose(NamedTuple):
-    """Where the arm is: `links` (..., 7, 4, 4) are homogeneous frames, `tip` is (..., 3)."""
+    """Where the arm is: `links` (..., n, 4, 4) are homogeneous frames, `tip` is (..., 3)."""
 
     links: Floats
     tip: Floats
 
     def jacobian(self) -> Floats:
-        """Return the tip's position Jacobian, (..., 3, 7)."""
-        axes = self.links[..., :3, 2]
-        levers = self.tip[..., None, :] - self.links[..., :3, 3]
-        # The cross product, spelt out because np.cross costs three times as much at this size.
-        columns = axes.take(_NEXT, -1) * levers.take(_AFTER_NEXT, -1)
-        columns -= axes.take(_AFTER_NEXT, -1) * levers.take(_NEXT, -1)
-        return columns.swapaxes(-1, -2)
+        """Return the tip's position Jacobian, (..., 3, n), if every joint turns."""
+        return _cross(self.links[..., :3, 2], self.tip[..., None, :] - self.links[..., :3, 3])
 
 
 class Kinematics:
-    """An iiwa 14 whose base is at `base` in the table frame, with its axes along the table's."""
+    """A robot at a table. `base` and `striker_length` replace those of `robot`.
+
+    Its task is the tip's position (3,) and, for an upright striker, that one's tilt too (5,).
+    """
 
     def __init__(
         self,
-        base: Sequence[float] = iiwa.BASE_POSITION,
-        striker_length: float = iiwa.STRIKER_LENGTH,
+        base: Sequence[float] | None = None,
+        striker_length: float | None = None,
+        *,
+        robot: Robot = CHALLENGE_ROBOT,
+        table: Table = CHALLENGE_TABLE,
     ) -> None:
-        mounts = np.stack(list(map(homogeneous, iiwa.LINK_OFFSETS, iiwa.LINK_ORIENTATIONS)))
-        mounts[0, :3, 3] += base
+        if base is not None:
+            robot = replace(robot, base_x=base[0], base_y=base[1], base_z=base[2])
+        if striker_length is not None:
+            robot = replace(robot, striker_length=striker_length)
+        self.robot, self.table, chain = robot, table, robot.chain
+        self.constraints = Constraints(robot, table)
+        mounts = np.stack([homogeneous(joint.offset, joint.orientation) for joint in chain.joints])
+        mounts[0] = homogeneous(robot.base, yawed(robot.base_yaw)) @ mounts[0]
+        sliding = [joint.sliding for joint in chain.joints]
+        self._sliding = np.array(sliding) if any(sliding) else None
         # A turn about z is linear in its cosine and sine, so all joints are set in one expression.
-        quarter_turn = np.zeros((4, 4))
-        quarter_turn[1, 0], quarter_turn[0, 1] = 1.0, -1.0
-        self._with_cosine = mounts @ np.diag([1.0, 1.0, 0.0, 0.0])
-        self._with_sine = mounts @ quarter_turn
-        self._fixed = mounts @ np.diag([0.0, 0.0, 1.0, 1.0])
-        self._striker = np.array([0.0, 0.0, striker_length, 1.0])
-        self._striker_length, self._inward_mounts = striker_length, mounts[::-1, :3].tolist()
-        self.home = self.reach(HOME_TIP, iiwa.HOME_POSE)
+        quarter_turn, slide = np.zeros((2, 4, 4))
+        quarter_turn[1, 0], quarter_turn[0, 1], slide[2, 3] = 1.0, -1.0, 1.0
+        slides = np.array(sliding, float)[:, None, None]
+        self._with_cosine = (1 - slides) * mounts @ np.diag([1.0, 1.0, 0.0, 0.0])
+        self._with_sine = (1 - slides) * mounts @ quarter_turn
+        self._with_travel, self._fixed = slides * mounts @ slide, mounts - self._with_cosine
+        self._spans = [span for span in (1, 2, 4, 8) if span < len(chain)]
+        self.tip_link = homogeneous(chain.tip_offset, chain.tip_orientation)
+        self._striker = self.tip_link @ (0.0, 0.0, robot.striker_length, 1.0)
+        self._end = self._striker[:3].tolist()
+        self._inward = list(zip(sliding, mounts[:, :3].tolist(), strict=True))[::-1]
+        self.home_task = self.task_at(np.array(table.home))
+
+    @cached_property
+    def home(self) -> Floats:
+        """The joint positions at which the arm waits."""
+        from airhockey_policy.arm.placement import find_home  # It builds on this module.
+
+        return find_home(self)
+
+    @cached_property
+    def workspace(self) -> tuple[Floats, Floats]:
+        """The lowest and the highest (x, y) that the mallet is sent to.
+
+        Raises `AirHockeyError` if the arm cannot defend the goal from where it stands.
+        """
+        from airhockey_policy.arm.placement import reachable_box
+
+        return reachable_box(self)
 
     def pose(self, joints: Floats) -> Pose:
-        """Return the pose at joint angles (..., 7)."""
-        angles = joints[..., None, None]
-        links = np.cos(angles) * self._with_cosine + np.sin(angles) * self._with_sine + self._fixed
+        """Return the pose at joint positions (..., n)."""
+        values = joints[..., None, None]
+        links = np.cos(values) * self._with_cosine + np.sin(values) * self._with_sine + self._fixed
+        if self._sliding is not None:
+            links += values * self._with_travel
         # Three doubling passes chain seven frames, in half the calls of one pass per link.
-        for span in (1, 2, 4):
+        for span in self._spans:
             links[..., span:, :, :] = links[..., :-span, :, :] @ links[..., span:, :, :]
         return Pose(links, links[..., -1, :3, :] @ self._striker)
 
     def tip(self, joints: Floats) -> tuple[float, float, float]:
         """Return `pose(joints).tip` for one arm. With cold caches, plain floats beat NumPy."""
-        x, y, z = 0.0, 0.0, self._striker_length
-        for angle, rows in zip(joints.tolist()[::-1], self._inward_mounts, strict=True):
-            cosine, sine = math.cos(angle), math.sin(angle)
-            u, v = cosine * x - sine * y, sine * x + cosine * y
+        x, y, z = self._end
+        for value, (sliding, rows) in zip(joints.tolist()[::-1], self._inward, strict=True):
+            if sliding:
+                u, v, z = x, y, z + value
+            else:
+                cosine, sine = math.cos(value), math.sin(value)
+                u, v = cosine * x - sine * y, sine * x + cosine * y
             x, y, z = [a * u + b * v + c * z + d for a, b, c, d in rows]
         return x, y, z
 
+    def task_at(self, mallet: Floats) -> Floats:
+        """Return the task of playing at (..., 2)."""
+        task = np.zeros((*mallet.shape[:-1], 5 if self.robot.upright else 3))
+        task[..., :2], task[..., 2] = mallet, self.robot.tip_height
+        return task
+
+    def linearise(self, joints: Floats) -> tuple[Floats, Floats]:
+        """Return the task (..., 3 or 5) at these joint positions, and its Jacobian."""
+        pose = self.pose(joints)
+        task, jacobian, axes = pose.tip, pose.jacobian(), pose.links[..., :3, 2]
+        if self._sliding is not None:
+            jacobian = np.where(self._sliding, axes.swapaxes(-1, -2), jacobian)
+        if not self.robot.upright:
+            return task, jacobian
+        lever = pose.links[..., -1, :3, :3] @ (_TILT_LEVER * self.tip_link[:3, 2])
+        turning = _cross(axes, lever[..., None, :])[..., :2, :]
+        if self._sliding is not None:
+            turning = turning * ~self._sliding
+        return np.concatenate([task, lever[..., :2]], -1), np.concatenate([jacobian, turning], -2)
+
     def reach(self, tips: Floats, joints: Floats) -> Floats:
-        """Return angles near `joints` that put the tip at `tips` (..., 3)."""
+        """Return joint positions near `joints` that put the tip at `tips` (..., 3)."""
+        goal = self.task_at(tips[..., :2])
+        goal[..., 2] = tips[..., 2]
         for _ in range(100):
-            pose = self.pose(joints)
-            error = tips - pose.tip
+            task, jacobian = self.linearise(joints)
+            error = goal - task
             if np.abs(error).max() < 1e-7:
                 break
-            joints = joints + joint_velocity(pose.jacobian(), error)
+            joints = joints + joint_velocity(jacobian, error)
         return joints
 
 
+def _cross(axes: Floats, levers: Floats) -> Floats:
+    """As columns, (..., 3, n). It is spelt out because np.cross costs three times as much."""
+    columns = axes.take(_NEXT, -1) * levers.take(_AFTER_NEXT, -1)
+    columns -= axes.take(_AFTER_NEXT, -1) * levers.take(_NEXT, -1)
+    return columns.swapaxes(-1, -2)
+
+
 def tip_velocity(jacobian: Floats, velocity: Floats) -> Floats:
-    """Return the tip's velocity (..., 3) at a joint velocity (..., 7)."""
+    """Return the task's velocity at a joint velocity (..., n)."""
     result: Floats = (jacobian @ velocity[..., None])[..., 0]
     return result
 
 
 def joint_velocity(jacobian: Floats, velocity: Floats) -> Floats:
-    """Return the joint velocity (..., 7) for a tip velocity (..., 3), by damped least squares."""
+    """Return the joint velocity (..., n) for a velocity of the task, by damped least squares."""
     transposed = jacobian.swapaxes(-1, -2)
-    multipliers = np.linalg.solve(jacobian @ transposed + _DAMPING, velocity[..., None])
-    result: Floats = (transposed @ multipliers)[..., 0]
+    square = jacobian @ transposed + _DAMPING[jacobian.shape[-2]]
+    result: Floats = (transposed @ np.linalg.solve(square, velocity[..., None]))[..., 0]
     return result
-
-
-def homogeneous(offset: Sequence[float], quaternion: Sequence[float]) -> Floats:
-    """Return the 4x4 matrix of an offset and a unit (w, x, y, z) quaternion."""
-    w, x, y, z = quaternion
-    skew = np.array([[0.0, -z, y], [z, 0.0, -x], [-y, x, 0.0]])
-    frame = np.eye(4)
-    frame[:3, :3] += 2 * w * skew + 2 * skew @ skew
-    frame[:3, 3] = offset
-    return frame

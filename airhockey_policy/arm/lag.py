@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from operator import truediv
 
-from airhockey_policy.arm import iiwa
 from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.limiter import MAX_SPEED_FRACTION
 from airhockey_policy.arrays import Floats
@@ -19,7 +18,6 @@ _FIRST_LAG, _LONGEST_LAG, _LAG_MARGIN = 0.1, 0.2, 1.25
 _LEARNING_RATE, _BRISK, _STILL = 0.1, 0.3, 0.05
 # An old reading does not show that the arm has kept moving since.
 _FRESH, _FADED = 0.03, 0.07
-_SPEEDS = iiwa.SPEED_LIMITS.tolist()
 # From rest, a driver's 40 ms filter takes this share of the speed limits within the acceleration
 # limits.
 _CATCH_UP = 0.35
@@ -36,9 +34,10 @@ class Lag:
         catching_up: whether the arm is behind, but on its way.
     """
 
-    def __init__(self, leash: float) -> None:
+    def __init__(self, leash: float, speed_limits: Floats) -> None:
         """`leash` is how far behind, in radians, a joint may be while the commands go on."""
         self._leash, self._usual = leash, _FIRST_LAG
+        self._speeds = speed_limits.tolist()
         self.reset()
 
     def reset(self) -> None:
@@ -53,7 +52,7 @@ class Lag:
         speeds = joints.velocity.tolist()
         arm = zip(command.tolist(), joints.position.tolist(), speeds, strict=True)
         gaps = [abs(to - at) - lag * abs(speed) * ((to - at) * speed > 0) for to, at, speed in arm]
-        seconds = max(map(truediv, gaps, _SPEEDS))
+        seconds = max(map(truediv, gaps, self._speeds))
         if seconds <= MAX_SPEED_FRACTION * PERIOD:
             self.reset()
             return

@@ -6,20 +6,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from airhockey_policy.arm import constraints, iiwa
 from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.arm.mount import CHALLENGE_ROBOT, Robot
 from airhockey_policy.arrays import Floats
 from airhockey_policy.table.geometry import PERIOD
 
 # A 50 Hz staircase through the LBR driver's filter peaks 12% above its mean speed.
 MAX_SPEED_FRACTION = 0.85
-# Commands keep this far inside `constraints.NAMES`, which leaves room for the servo's error.
-MARGINS = np.array([*[0.02] * iiwa.JOINTS, 0.008, 0.004, 0.008, 0.01, 0.01])
-_SPEED_STEP = 0.99 * iiwa.ACCELERATION_LIMITS * PERIOD
+MARGINS = Kinematics().constraints.margins
+
+
+def speed_step(robot: Robot) -> Floats:
+    """Return the most by which each joint's speed may change from one command to the next."""
+    return 0.99 * robot.accelerations * PERIOD
+
+
+_CHALLENGE_STEP = speed_step(CHALLENGE_ROBOT)
 
 
 class Command(NamedTuple):
-    """A joint command, each field (..., 7).
+    """A joint command, each field (..., n).
 
     `velocity` is the servo's velocity set point. `rate` is the change of `position` since the
     command before, per second. They differ when a step is added to the measured position.
@@ -43,15 +49,15 @@ class Command(NamedTuple):
 
 
 def shrink(vector: Floats, limits: Floats) -> Floats:
-    """Scale joint vectors (..., 7) down to `limits`, keeping their direction."""
+    """Scale joint vectors (..., n) down to `limits`, keeping their direction."""
     excess = (np.abs(vector) / limits).max(axis=-1, keepdims=True)
     result: Floats = vector / np.maximum(excess, 1.0)
     return result
 
 
-def brake(previous: Command) -> Command:
+def brake(previous: Command, step: Floats = _CHALLENGE_STEP) -> Command:
     """Return the next command of the fastest allowed stop, a straight line in joint space."""
-    return previous.continued(previous.rate - shrink(previous.rate, _SPEED_STEP))
+    return previous.continued(previous.rate - shrink(previous.rate, step))
 
 
 class Limiter:
@@ -68,35 +74,40 @@ class Limiter:
         speed_limit: float = MAX_SPEED_FRACTION,
     ) -> None:
         self._kinematics = kinematics
-        self.speed_limits = speed_scale * speed_limit * iiwa.SPEED_LIMITS
+        self.speed_limits = speed_scale * speed_limit * kinematics.robot.chain.speeds
+        self._step = speed_step(kinematics.robot)
+
+    def brake(self, previous: Command) -> Command:
+        return brake(previous, self._step)
 
     def limit(self, previous: Command, position: Floats, velocity: Floats) -> Command:
         """Return the allowed command nearest to the wanted `position` and `velocity`."""
         position, _, rate = self.limit_motion(previous, position)
         command = Command(position, shrink(velocity, self.speed_limits), rate)
-        run_out = _braking_distance(rate)
+        run_out = _braking_distance(rate, self._step)
         ahead = self.room(np.array([position, position + run_out / 2, position + run_out]))
         if ahead.min() >= 0:
             return command
         # From outside a margin the arm may still move, as long as it gets no worse. NaN fails.
         safe = np.asarray((ahead >= np.minimum(self.room(previous.position), 0)).all(axis=(0, -1)))
-        pairs = zip(command, brake(previous), strict=True)
+        pairs = zip(command, self.brake(previous), strict=True)
         return Command(*(np.where(safe[..., None], go, stop) for go, stop in pairs))
 
     def limit_motion(self, previous: Command, position: Floats) -> Command:
         """Bound speed and acceleration alone, for a path whose poses were checked in advance."""
         rate = shrink((position - previous.position) / PERIOD, self.speed_limits)
-        return previous.continued(previous.rate + shrink(rate - previous.rate, _SPEED_STEP))
+        return previous.continued(previous.rate + shrink(rate - previous.rate, self._step))
 
     def room(self, joints: Floats) -> Floats:
-        """Return how far inside each margin the poses (..., 7) are, (..., 12)."""
-        room: Floats = constraints.clearances(joints, self._kinematics.pose(joints)) - MARGINS
+        """Return how far inside each margin the poses (..., n) are."""
+        limits = self._kinematics.constraints
+        room: Floats = limits.clearances(joints, self._kinematics.pose(joints)) - limits.margins
         return room
 
 
-def _braking_distance(rate: Floats) -> Floats:
+def _braking_distance(rate: Floats, step: Floats) -> Floats:
     """Sum the steps that repeated calls of `brake` would take."""
-    periods = np.maximum((np.abs(rate) / _SPEED_STEP).max(axis=-1, keepdims=True), 1.0)
+    periods = np.maximum((np.abs(rate) / step).max(axis=-1, keepdims=True), 1.0)
     whole = np.floor(periods)
     distance: Floats = rate * (PERIOD * whole * (1 - (whole + 1) / (2 * periods)))
     return distance

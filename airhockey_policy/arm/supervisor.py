@@ -12,11 +12,11 @@ from airhockey_policy.arm.adapter import Adapter, ArmSettings
 from airhockey_policy.arm.homing import Homing, plan_homing
 from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.kinematics import Kinematics
-from airhockey_policy.arm.limiter import MAX_SPEED_FRACTION, Command, brake
+from airhockey_policy.arm.limiter import MAX_SPEED_FRACTION, Command
 from airhockey_policy.arm.state import State
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.settings import setting
-from airhockey_policy.table.geometry import HOME_XY, TABLE_FRAME, Point
+from airhockey_policy.table.geometry import TABLE_FRAME, Point
 
 _AT_REST = 0.1
 _AT_HOME = 1e-6
@@ -49,12 +49,12 @@ class Supervisor:
     """
 
     def __init__(self, kinematics: Kinematics, motion: MotionSettings) -> None:
-        self._kinematics = kinematics
+        self._kinematics, self._home_xy = kinematics, kinematics.table.home
         self.state, self.reason = State.DISARMED, "waiting to be armed"
         self.joints: JointReading | None = None
         self.command: Command | None = None
         self._used: JointReading | None = None
-        self._target: Point = HOME_XY
+        self._target: Point = self._home_xy
         self._target_problem = ""
         self._homing: Homing | None = None
         self._holds_left = 0
@@ -85,7 +85,7 @@ class Supervisor:
         self._target_problem = "" if all(map(math.isfinite, target)) else "a target is not finite"
         if frame not in ("", TABLE_FRAME):
             self._target_problem = f"a target is in the frame {frame!r:.40}, not {TABLE_FRAME}"
-        self._target = HOME_XY if self._target_problem else (target[0], target[1])
+        self._target = self._home_xy if self._target_problem else (target[0], target[1])
         self.stop(self._target_problem)
 
     def arm(self) -> None:
@@ -129,14 +129,14 @@ class Supervisor:
         if not self.commanding or self.command is None or self.joints is None:
             return None
         if self.state is State.STOPPED:
-            self.command = brake(self.command)
+            self.command = self._adapter.limiter.brake(self.command)
             if not self.command.rate.any():
                 self._holds_left -= 1
         elif self.state is State.HOMING and self._homing:
             self.command = self._home(self._homing, self.command, wait)
         elif wait:
-            self.command = brake(self.command)
-        elif math.dist(self._target, HOME_XY) < _AT_HOME:
+            self.command = self._adapter.limiter.brake(self.command)
+        elif math.dist(self._target, self._home_xy) < _AT_HOME:
             if self._gains is not self._next_gains:
                 self._use(self._next_gains)
             self.command = self._adapter.go_home(self.command)

@@ -54,8 +54,8 @@ class WatchdogSettings:
 class Watchdog:
     """Each check returns the reason to stop, or an empty string."""
 
-    def __init__(self, settings: WatchdogSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: WatchdogSettings, tip_height: float = TIP_HEIGHT) -> None:
+        self._settings, self._tip_height = settings, tip_height
         self.joints_heard = self.target_heard = -math.inf
         self._commands: deque[Floats] = deque(maxlen=ticks(settings.following_window_ms))
         self._tips: deque[Sequence[float]] = deque(maxlen=self._commands.maxlen)
@@ -106,7 +106,7 @@ class Watchdog:
         """Both are the mallet's (x, y, z). A joint's small error is a large one out there."""
         self._tips.append(command)
         limit = self._settings.max_mallet_error_mm / 1000
-        if playing and abs(height := measured[2] - TIP_HEIGHT) > limit:
+        if playing and abs(height := measured[2] - self._tip_height) > limit:
             found = f"{1000 * abs(height):.0f} mm too {'low' if height < 0 else 'high'}"
         else:
             spans = zip(zip(*self._tips, strict=True), measured, strict=True)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterable
 
+from airhockey_policy.bringup.driver_presets import DRIVERS
 from airhockey_policy.bringup.node_settings import NODES, BagShotSettings, PlayerSettings
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.scheduling import SchedulingSettings
 from airhockey_policy.settings import Setting, Value, describe
 
 DEFAULT_NAMESPACE = "airhockey"
-DRIVERS = ("lbr", "iiwa_ros2")
 _PARAMETERS = {name: s for node in NODES.values() for name, s in describe(node).items()}
 
 
@@ -22,7 +22,7 @@ def _from_nodes(*names: str, **defaults: Value) -> dict[str, Setting]:
 
 
 _COMMON = _from_nodes(
-    "model", "blackout_ms", "blackout_onset_ms", "noise_mm", "viewer_host", "viewer_port"
+    "setup", "model", "blackout_ms", "blackout_onset_ms", "noise_mm", "viewer_host", "viewer_port"
 ) | {
     "seed": dataclasses.replace(_PARAMETERS["seed"], help="Seed of the injected faults"),
     "namespace": Setting(DEFAULT_NAMESPACE, "Namespace of the nodes"),
@@ -42,7 +42,11 @@ _CONTROL = _from_nodes("speed_scale", *describe(SchedulingSettings)) | {
 _HARDWARE = {
     "record": dataclasses.replace(_COMMON["record"], default="true"),
     **_from_nodes("record_images", model="k0_robust"),
-    "driver": Setting(DRIVERS[0], "The arm's ROS driver", choices=DRIVERS),
+    "driver": Setting(
+        "lbr",
+        "The arm's ROS driver. By default the usual one of the setup's robot",
+        choices=DRIVERS,
+    ),
     **_from_nodes("controller", "tracker", "puck_topic", "puck_type"),
     **_from_nodes("calibration", "up_axis", "units"),
 }

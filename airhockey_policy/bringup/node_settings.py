@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from airhockey_policy.arm.joint_states import SIMULATED_NAMES, parse_names
-from airhockey_policy.arm.mount import MountSettings
 from airhockey_policy.arm.supervisor import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
 from airhockey_policy.errors import AirHockeyError
@@ -13,6 +12,7 @@ from airhockey_policy.policy.guard import GuardSettings
 from airhockey_policy.recording.options import ApproachOptions, FrameOptions, TopicOptions
 from airhockey_policy.scheduling import SchedulingSettings
 from airhockey_policy.settings import MAX_SEED, describe, setting
+from airhockey_policy.setups.parameters import MountSettings, SetupSettings
 from airhockey_policy.simulation.drivers import DRIVER_MODELS
 from airhockey_policy.tracking.calibration import UNITS, Calibration, load_calibration
 from airhockey_policy.tracking.camera_settings import CameraSettings
@@ -33,17 +33,24 @@ def bag_options(settings: FrameOptions) -> TopicOptions:
 
 
 @dataclass(frozen=True)
-class NodeSettings:
+class NodeSettings(SetupSettings):
     lockstep: bool = setting(False, "Run on stamps, as fast as possible, without watchdogs")
 
 
 @dataclass(frozen=True)
-class JointSettings:
-    joint_names: str = setting(SIMULATED_NAMES, "The seven joints, base first")
+class JointSettings(SetupSettings):
+    joint_names: str = setting(
+        SIMULATED_NAMES, "The arm's joints, base first. By default those of the setup's robot"
+    )
     joint_states_topic: str = setting("joint_states", "Where the driver publishes its state")
 
     def __post_init__(self) -> None:
-        parse_names(self.joint_names)
+        self.names()
+
+    def names(self) -> list[str]:
+        chain = self.load_setup().robot.chain
+        usual = self.joint_names == SIMULATED_NAMES
+        return chain.names if usual else parse_names(self.joint_names, len(chain))
 
 
 @dataclass(frozen=True)

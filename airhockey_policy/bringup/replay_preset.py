@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from airhockey_policy.arm.mount import MountSettings
 from airhockey_policy.bringup.node_settings import PlayerSettings, bag_options
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.policy.guard import GuardSettings
@@ -20,11 +19,13 @@ from airhockey_policy.tracking.screening import ScreenSettings
 from airhockey_policy.tracking.shot_detector import ShotSettings
 
 
-def open_recording(settings: PlayerSettings, calibration: str = IDENTITY) -> Recording:
-    """`calibration` is the live tracker's, if one was given."""
+def open_recording(
+    settings: PlayerSettings, calibration: str = IDENTITY, setup: str = ""
+) -> Recording:
+    """`calibration` is the live tracker's, if one was given. `setup` replaces the bag's."""
     if not settings.bag:
         raise AirHockeyError("replay needs bag:=FOLDER, a recorded bag")
-    options = replace(bag_options(settings), calibration=calibration)
+    options = replace(bag_options(settings), calibration=calibration, setup=setup)
     return Recording(Path(settings.bag).expanduser(), options)
 
 
@@ -33,16 +34,16 @@ def played_puck(recording: Recording) -> str:
     return RecordedPuck(recording, images=True).role
 
 
-def replay_preset(settings: PlayerSettings, calibration: str) -> dict[str, Value]:
-    """Return parameters for the live nodes. `calibration` is the one that was given, if any."""
-    recording = open_recording(settings, calibration)
+def replay_preset(settings: PlayerSettings, calibration: str, setup: str = "") -> dict[str, Value]:
+    """Return parameters for the live nodes. `calibration` and `setup` are those given, if any."""
+    recording = open_recording(settings, calibration, setup)
     puck = RecordedPuck(recording, images=True)
-    preset: dict[str, Value] = {}
+    preset: dict[str, Value] = {"setup": recording.setup.to_text()}
     if JOINTS in recording.topics:
         preset["joint_names"] = ",".join(recording.joint_names())
     elif messages.JOINT_STATE in recording.bag.topics.values():
         recording.require(JOINTS)
-    for recorded in (MountSettings(), ShotSettings(), GuardSettings()):
+    for recorded in (ShotSettings(), GuardSettings()):
         preset |= vars(recording.settings("policy", recorded))
     if puck.is_tracked:
         return preset | {"calibration": IDENTITY, "repeat_is_lost": False}

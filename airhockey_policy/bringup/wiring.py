@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from airhockey_policy.arm import driver_limits
 from airhockey_policy.bringup import LAUNCHER_PID
 from airhockey_policy.bringup.arguments import MODES
+from airhockey_policy.bringup.driver_presets import driver_preset
 from airhockey_policy.bringup.names import absolute_namespace, require_name
 from airhockey_policy.bringup.node_settings import NODES, PlayerSettings, bag_options
 from airhockey_policy.bringup.parameter_file import (
@@ -21,11 +21,12 @@ from airhockey_policy.bringup.parameter_file import (
 )
 from airhockey_policy.bringup.plans import NodePlan, Plan
 from airhockey_policy.errors import AirHockeyError, unknown
-from airhockey_policy.files import check_writable, share_directory
+from airhockey_policy.files import check_writable
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.recording.folders import check_bag_folder
 from airhockey_policy.scheduling import parse_cpus
 from airhockey_policy.settings import BOOLEANS, Value, convert_all, updated
+from airhockey_policy.setups.parameters import configured, setup_from
 from airhockey_policy.simulation import drivers
 
 # No simulated arm can be hurt, so a busy desktop should not stop it.
@@ -50,14 +51,7 @@ _REPLAYED: dict[str, Value] = {
     "command_topic": "joint_trajectory",
 }
 _MODULES = {"recorder": ["mcap", "rosbags"], "viewer": ["viser"], "markers": ["visualization_msgs"]}
-_SIMULATED_ARM = (
-    "joint_states_topic",
-    "command_topic",
-    "base_x",
-    "base_y",
-    "base_z",
-    "striker_length",
-)
+_SIMULATED_ARM = ("joint_states_topic", "command_topic")
 
 
 def plan(mode: str, given: Mapping[str, object]) -> Plan:
@@ -78,7 +72,9 @@ def plan(mode: str, given: Mapping[str, object]) -> Plan:
 
     preset = _spread(_SIMULATED_TIMEOUTS if mode == "sim" else {})
     if real_arm:
-        preset = _driver_preset(str(arguments["driver"]), str(chosen["mallet"]["controller"]))
+        driver = str(explicit["driver"]) if "driver" in explicit else None
+        robot = setup_from(chosen["policy"]).robot
+        preset = _spread(driver_preset(driver, str(chosen["mallet"]["controller"]), robot))
     elif mode != "replay":
         drive = str(chosen["simulator"]["drive"]) if mode == "sim" else "lagging"
         preset["mallet"]["speed_limit"] = drivers.speed_limit(drive)
@@ -86,10 +82,12 @@ def plan(mode: str, given: Mapping[str, object]) -> Plan:
         from airhockey_policy.bringup.replay_preset import replay_preset  # Slow to import.
 
         player = updated(PlayerSettings(), _without_sim_time(chosen["player"]))
-        preset = _spread(replay_preset(player, str(chosen["tracker"]["calibration"])))
+        setup = str(_merge(layers)["player"].get("setup", ""))
+        preset = _spread(replay_preset(player, str(chosen["tracker"]["calibration"]), setup))
     fixed = _spread(_REPLAYED if mode == "replay" else _fixed(mode, real_arm, real_puck, chosen))
     _refuse_conflicts(mode, _merge(layers), fixed)
     parameters = _merge([_spread(arguments), preset, *layers, fixed])
+    parameters = _merge([parameters, _spread(_resolved_setup(parameters["policy"]))])
     record = str(arguments["record"])
     wanted = {
         "simulator": mode != "replay" and not (real_arm and real_puck),
@@ -141,10 +139,11 @@ def _merge(layers: list[Parameters]) -> Parameters:
     return {node: {k: v for layer in layers for k, v in layer[node].items()} for node in NODES}
 
 
-def _driver_preset(driver: str, controller: str) -> Parameters:
-    file = share_directory() / "config/drivers" / f"{driver}_{controller}.yaml"
-    limit = driver_limits.speed_limit(driver, controller, os.environ.get("ROS_DISTRO", ""))
-    return _merge([_spread({"speed_limit": limit}), read_parameters(file, "")])
+def _resolved_setup(values: Mapping[str, Value]) -> dict[str, Value]:
+    """Every node gets the same setup as text, with any mount that a parameter has overridden."""
+    setup = setup_from(values).check()
+    names = values.get("joint_names", ",".join(setup.robot.chain.names))
+    return {"setup": setup.to_text(), "joint_names": names}
 
 
 def _fixed(mode: str, real_arm: bool, real_puck: bool, chosen: Parameters) -> dict[str, Value]:
@@ -180,12 +179,13 @@ def _without_sim_time(values: Mapping[str, Value]) -> dict[str, Value]:
 def _check(parameters: Parameters) -> None:
     settings: dict[str, Any] = {}
     for node, values in parameters.items():
-        settings[node] = updated(NODES[node](), _without_sim_time(values))
+        settings[node] = configured(NODES[node](), _without_sim_time(values))
         parse_cpus(str(values.get("cpu_affinity", "")))
         for name, value in values.items():
             if name.endswith("_topic") and (value or known_settings(node)[name].default):
                 require_name(name, str(value))
-    load_defender(settings["policy"].model, simulated=False)
+    setup = settings["policy"].load_setup()
+    load_defender(settings["policy"].model, simulated=False, setup=setup)
     settings["tracker"].load_calibration()
     needed = ["rclpy", *["cv2"] * (settings["tracker"].tracker == "camera")]
     needed += [module for node in settings for module in _MODULES.get(node, ())]
@@ -195,7 +195,7 @@ def _check(parameters: Parameters) -> None:
         from airhockey_policy.evaluation.sources import open_shots  # A robot has no MuJoCo.
 
         open_shots(
-            simulator.shots, None, bag_options(simulator), simulator.approaches, just_check=True
+            simulator.shots, setup, bag_options(simulator), simulator.approaches, just_check=True
         )
         if simulator.results:
             inputs = (simulator.shots, settings["policy"].model, settings["tracker"].calibration)

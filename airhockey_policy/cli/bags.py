@@ -34,8 +34,8 @@ def _replay(options: Namespace) -> None:
     from airhockey_policy.recording.recording import Recording
     from airhockey_policy.recording.replay import replay
 
-    defender = load_defender(options.model, simulated=False)
     recording = Recording(options.bag, settings_from(options, TopicOptions()))
+    defender = load_defender(options.model, simulated=False, setup=recording.setup)
     result = replay(recording, defender, options.shot or None)
     if options.json:
         print(json.dumps({"model": options.model, **result}))

@@ -16,6 +16,8 @@ from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.files import unused_name, write_atomically
 from airhockey_policy.ros.transport import choose_transport
 from airhockey_policy.settings import Setting
+from airhockey_policy.setups import load_setup
+from airhockey_policy.table.geometry import Table
 from airhockey_policy.tracking import fitting
 from airhockey_policy.tracking.calibration import Calibration
 
@@ -36,16 +38,18 @@ def register(commands: Parser) -> None:
     parser.add_argument("--namespace", default=DEFAULT_NAMESPACE, help="of a relative topic")
     parser.add_setting("max_residual_mm", _MAX_RESIDUAL, _MAX_RESIDUAL.default)
     parser.add_settings(SensorSettings)
+    parser.add_setup()
 
 
 def _calibrate(options: Namespace) -> None:
     settings = settings_from(options, SensorSettings())
-    output = new_output(options, inputs=(options.points,))
+    output = new_output(options, inputs=(options.points, options.setup))
+    size = load_setup(options.setup).table
     if options.points:
         sensor, table = fitting.read_points(options.points, settings.tracker)
     else:
-        sensor, table = _measure(settings, options.namespace, output)
-    calibration = fitting.fit(settings.tracker, sensor, table)
+        sensor, table = _measure(settings, options.namespace, output, size)
+    calibration = fitting.fit(settings.tracker, sensor, table, size)
     _show(calibration)
     residuals = calibration.fit["residuals_mm"]
     if max(residuals) > options.max_residual_mm:
@@ -57,7 +61,9 @@ def _calibrate(options: Namespace) -> None:
     print(f"Wrote {output}. Launch with calibration:={output}")
 
 
-def _measure(settings: SensorSettings, namespace: str, output: Path) -> tuple[Floats, Floats]:
+def _measure(
+    settings: SensorSettings, namespace: str, output: Path, size: Table
+) -> tuple[Floats, Floats]:
     """Walk the user through the places. The readings are kept, whatever becomes of the fit."""
     choose_transport()
     from airhockey_policy.ros.client import connect
@@ -68,7 +74,7 @@ def _measure(settings: SensorSettings, namespace: str, output: Path) -> tuple[Fl
     lines = [",".join((*fitting.SENSOR_COLUMNS[settings.tracker], *fitting.TABLE_COLUMNS))]
     with connect(absolute_namespace(namespace)) as client:
         puck = StillPuck(client, settings)
-        for description, place in fitting.PLACES.items():
+        for description, place in fitting.places(size).items():
             reading = None
             while reading is None:
                 try:

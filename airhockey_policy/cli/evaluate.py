@@ -6,6 +6,7 @@ import json
 import time
 from argparse import Namespace
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ from airhockey_policy.files import check_writable, write_atomically
 from airhockey_policy.policy.guard import GuardSettings
 from airhockey_policy.recording.options import ApproachOptions, TopicOptions
 from airhockey_policy.settings import MAX_SEED, Setting, describe
+from airhockey_policy.setups import load_setup
 from airhockey_policy.table.geometry import PERIOD
 from airhockey_policy.table.outcomes import Outcome
 from airhockey_policy.table.physics import Physics
@@ -60,7 +62,8 @@ def _add_play_options(parser: Parser) -> None:
     parser.add_setting("drive", describe(SimulatorSettings)["drive"], "ideal")
     for settings in (FaultSettings, Physics, ShotSettings, GuardSettings, ApproachOptions):
         parser.add_settings(settings)
-    parser.add_settings(TopicOptions)
+    parser.add_settings(TopicOptions, without=["setup"])
+    parser.add_setup()
 
 
 class _Run:
@@ -73,7 +76,8 @@ class _Run:
 
         self._options = options
         self.faults = settings_from(options, FaultSettings())
-        self.physics = settings_from(options, Physics())
+        setup = load_setup(options.setup).check()
+        self.setup = replace(setup, physics=settings_from(options, setup.physics))
         self.rules = settings_from(options, ShotSettings()), settings_from(options, GuardSettings())
         papers = options.shots in SPLITS or options.policy == "privileged"
         self.protocol = options.protocol or (_PAPER if papers else _ROBOT)
@@ -85,10 +89,10 @@ class _Run:
             raise AirHockeyError("the shot and guard settings need --protocol robot")
         if self.protocol == _ROBOT and options.policy == "privileged":
             raise AirHockeyError("privileged reads the true puck, so it needs --protocol paper")
-        self._defender = load_defender(options.policy)
+        self._defender = load_defender(options.policy, setup=self.setup)
         approaches = settings_from(options, ApproachOptions()).approaches
         in_bags = settings_from(options, TopicOptions())
-        self.source = open_shots(options.shots, self.physics, in_bags, approaches)
+        self.source = open_shots(options.shots, self.setup, in_bags, approaches)
         for note in self.source.notes:
             report(note)
 
@@ -98,15 +102,15 @@ class _Run:
 
         shots, seed, drive = self.source.shots, self._options.seed, self._options.drive
         if self.protocol == _PAPER:
-            episodes = episodes_for(shots, self.faults, seed, self.physics)
+            episodes = episodes_for(shots, self.faults, seed, setup=self.setup)
             return play(self._defender, episodes[chosen], drive)
-        table = RobotTable(self._defender, self.faults, seed, drive, self.physics, *self.rules)
+        table = RobotTable(self._defender, self.faults, seed, drive, self.setup, *self.rules)
         return table.play(shots[chosen])
 
 
 def _evaluate(options: Namespace) -> None:
     if options.trace:
-        check_writable(options.trace, inputs=(options.shots, options.policy))
+        check_writable(options.trace, inputs=(options.shots, options.policy, options.setup))
     run, score, steps, trace = _Run(options), Score(), 0, [_TRACE_HEADER]
     started = time.perf_counter()
     for rollout in run.play():
@@ -119,9 +123,11 @@ def _evaluate(options: Namespace) -> None:
         write_atomically(options.trace, "".join(trace).encode())
     source = run.source
     if options.json:
+        setup = run.setup.to_dict()
         result = score.to_dict() | {"policy": options.policy, "protocol": run.protocol}
         result |= {"seed": options.seed, "drive": options.drive}
-        result |= vars(run.faults) | vars(run.physics) | {"steps_per_second": round(rate)}
+        result |= vars(run.faults) | setup["physics"]
+        result |= {"steps_per_second": round(rate), "setup": setup}
         if source.counts:
             result["recordings"] = source.counts | {"played": [s.unit for s in source.shots]}
         print(json.dumps(result))
@@ -138,20 +144,20 @@ def _evaluate(options: Namespace) -> None:
 def _animate(options: Namespace) -> None:
     from airhockey_policy.display.animation import animate
 
-    check_writable(options.output, inputs=(options.shots, options.policy))
+    check_writable(options.output, inputs=(options.shots, options.policy, options.setup))
     run = _Run(options)
     if options.first > (count := len(run.source.shots)):
         raise AirHockeyError(f"--first is {options.first}, expected at most {count}")
     rollouts = list(run.play(slice(options.first - 1, options.first - 1 + options.count)))
-    write_atomically(options.output, animate(rollouts, Path(options.policy).stem))
+    write_atomically(options.output, animate(rollouts, Path(options.policy).stem, run.setup.table))
     print(f"Wrote {options.output}: {', '.join(rollout.outcome.value for rollout in rollouts)}")
 
 
 def _trace_rows(shot: int, rollout: Rollout) -> str:
-    states = zip(rollout.puck, rollout.mallet, rollout.observations, strict=True)
+    states = zip(rollout.puck, rollout.mallet, rollout.visible, strict=True)
     return "".join(
         f"{shot},{step * PERIOD:.2f},"
         + "".join(f"{value:.6f}," for value in (*puck[:2], *mallet, *puck[2:4]))
-        + f"{observation[-1]:.0f}\n"
-        for step, (puck, mallet, observation) in enumerate(states)
+        + f"{visible:d}\n"
+        for step, (puck, mallet, visible) in enumerate(states)
     )

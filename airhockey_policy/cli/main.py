@@ -12,6 +12,7 @@ from airhockey_policy.cli import (
     bench,
     calibrate,
     evaluate,
+    identify,
     models,
     probe,
     study,
@@ -24,9 +25,21 @@ from airhockey_policy.errors import AirHockeyError, explain_missing_extras
 
 
 def build_parser() -> Parser:
-    parser = Parser(prog="airhockey", description="Defend an air-hockey goal with a KUKA iiwa 14.")
+    parser = Parser(prog="airhockey", description="Defend an air-hockey goal with a robot arm.")
     parser.add_argument("--version", action="version", version=__version__)
-    for module in (system, calibrate, evaluate, bags, models, probe, train, task, study, bench):
+    for module in (
+        system,
+        calibrate,
+        identify,
+        evaluate,
+        bags,
+        models,
+        probe,
+        train,
+        task,
+        study,
+        bench,
+    ):
         module.register(parser)
     return parser
 

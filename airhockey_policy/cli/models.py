@@ -8,6 +8,7 @@ from pathlib import Path
 
 from airhockey_policy.cli.options import Parser
 from airhockey_policy.files import check_writable, write_atomically
+from airhockey_policy.setups import load_setup
 
 
 def register(commands: Parser) -> None:
@@ -28,6 +29,7 @@ def register(commands: Parser) -> None:
     parser.add_argument(
         "--contract", type=Path, metavar="FILE", help="JSON with the fields that differ from k0's"
     )
+    parser.add_setup()
 
 
 def _inspect(options: Namespace) -> None:
@@ -55,6 +57,7 @@ def _text(value: object) -> str:
 def _wrap(options: Namespace) -> None:
     from airhockey_policy.policy.packaging import wrap
 
-    check_writable(options.output, inputs=(options.model, options.contract))
-    write_atomically(options.output, wrap(options.model, options.state, options.contract))
+    check_writable(options.output, inputs=(options.model, options.contract, options.setup))
+    content = wrap(options.model, options.state, options.contract, load_setup(options.setup))
+    write_atomically(options.output, content)
     print(f"Wrote {options.output}. Try it with `airhockey evaluate --policy {options.output}`.")

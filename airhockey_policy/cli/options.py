@@ -12,6 +12,7 @@ from typing import Any, NoReturn, TypeVar
 from airhockey_policy.errors import AirHockeyError, unknown
 from airhockey_policy.files import check_writable
 from airhockey_policy.settings import Setting, Value, describe, updated
+from airhockey_policy.setups.parameters import SetupSettings
 
 S = TypeVar("S")
 Handler = Callable[[argparse.Namespace], int | None]
@@ -57,6 +58,10 @@ class Parser(argparse.ArgumentParser):
         for name, setting in describe(settings).items():
             if name not in without:
                 self.add_setting(name, replace(setting, default=getattr(settings, name)))
+
+    def add_setup(self) -> None:
+        """Add `--setup`. Read it with `load_setup`."""
+        self.add_settings(SetupSettings)
 
     def add_output(self, what: str) -> None:
         """Add `--output` and `--force`. Read them with `new_output`."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from airhockey_policy.cli.options import Parser
 from airhockey_policy.files import check_writable, write_atomically
 from airhockey_policy.settings import Setting, describe
+from airhockey_policy.setups import load_setup
 from airhockey_policy.tracking.faults import FaultSettings
 
 _MAX_SHOTS = 2000
@@ -25,6 +26,7 @@ def register(commands: Parser) -> None:
     parser.add_setting("noise_mm", describe(FaultSettings)["noise_mm"], 0.0)
     parser.add_argument("--output", type=Path, metavar="PNG", help="plot the result")
     parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+    parser.add_setup()
 
 
 def _probe(options: Namespace) -> None:
@@ -36,11 +38,15 @@ def _probe(options: Namespace) -> None:
         check_writable(options.output, inputs=(options.policy, options.fit, options.shots))
         importlib.import_module("matplotlib")
     model = load_defender(options.policy)
-    held_out = load_shots(options.shots)[:_MAX_SHOTS]
+    setup = load_setup(options.setup).check()
+    held_out, to_fit = (
+        load_shots(s, setup.physics, setup.table) for s in (options.shots, options.fit)
+    )
+    held_out = held_out[:_MAX_SHOTS]
     known = {(shot.x, shot.y, shot.vx, shot.vy) for shot in held_out}
-    fitted = [s for s in load_shots(options.fit) if (s.x, s.y, s.vx, s.vy) not in known]
+    fitted = [s for s in to_fit if (s.x, s.y, s.vx, s.vy) not in known]
     faults = FaultSettings(blackout_ms=options.blackout_ms, noise_mm=options.noise_mm)
-    result = probe(model, fitted[:_MAX_SHOTS], held_out, faults)
+    result = probe(model, fitted[:_MAX_SHOTS], held_out, faults, setup)
     if options.output:
         write_atomically(options.output, figure(result))
     if options.json:

@@ -13,6 +13,7 @@ from airhockey_policy.learning.recipes import (
     StudentRecipe,
     TeacherRecipe,
 )
+from airhockey_policy.setups import Setup, load_setup
 
 
 def register(commands: Parser) -> None:
@@ -26,19 +27,28 @@ def register(commands: Parser) -> None:
     for parser, recipe in recipes.items():
         parser.add_output(f"the {'.npz' if parser is fbm else 'ONNX'} file to write")
         parser.add_settings(recipe)
+        parser.add_setup()
+
+
+def _setup(options: Namespace) -> Setup:
+    return load_setup(options.setup).check()
 
 
 def _student(options: Namespace) -> None:
     from airhockey_policy.learning.relabelling import train_student
 
-    train_student(settings_from(options, StudentRecipe()), new_output(options), report)
+    train_student(
+        settings_from(options, StudentRecipe()), new_output(options), report, _setup(options)
+    )
     print(f"Wrote {options.output}")
 
 
 def _robust(options: Namespace) -> None:
     from airhockey_policy.learning.robust.training import train_robust
 
-    train_robust(settings_from(options, RobustRecipe()), new_output(options), report)
+    train_robust(
+        settings_from(options, RobustRecipe()), new_output(options), report, _setup(options)
+    )
     print(f"Wrote {options.output}")
 
 
@@ -46,7 +56,7 @@ def _teacher(options: Namespace) -> None:
     from airhockey_policy.learning.dreamer.training import train_teacher
 
     recipe, output = settings_from(options, TEACHER_PRESETS[options.preset]), new_output(options)
-    trainer = train_teacher(recipe, output.with_suffix(".checkpoint.npz"), report)
+    trainer = train_teacher(recipe, output.with_suffix(".checkpoint.npz"), report, _setup(options))
     write_atomically(output, trainer.best)
     print(f"Wrote {options.output}")
 
@@ -54,5 +64,5 @@ def _teacher(options: Namespace) -> None:
 def _fbm(options: Namespace) -> None:
     from airhockey_policy.learning.fbm.training import train_fbm
 
-    train_fbm(settings_from(options, FbmRecipe()), new_output(options), report)
+    train_fbm(settings_from(options, FbmRecipe()), new_output(options), report, _setup(options))
     print(f"Wrote {options.output}")

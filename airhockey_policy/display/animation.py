@@ -10,8 +10,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from airhockey_policy.display import scene
 from airhockey_policy.evaluation.episodes import Rollout
-from airhockey_policy.policy.observation import VISIBLE
 from airhockey_policy.table import geometry
+from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
 
 _PANEL, _TITLE, _FOOTER = (440, 240), 28, 30
 # Drawn larger and then reduced, because Pillow does not smooth edges.
@@ -21,11 +21,11 @@ _SLOWDOWN, _PAUSE_MS = 3, 800
 _INK, _PAPER = (31, 41, 55), (255, 255, 255)
 
 
-def animate(rollouts: Sequence[Rollout], name: str) -> bytes:
+def animate(rollouts: Sequence[Rollout], name: str, table: Table = CHALLENGE_TABLE) -> bytes:
     """Return a looping GIF at a third of the real speed."""
     frames, durations = [], []
     for rollout in rollouts:
-        frames += [_frame(rollout, step, name) for step in range(len(rollout.puck))]
+        frames += [_frame(rollout, step, name, table) for step in range(len(rollout.puck))]
         durations += [round(1000 * geometry.PERIOD * _SLOWDOWN)] * len(rollout.actions)
         durations.append(_PAUSE_MS)
     output = io.BytesIO()
@@ -36,39 +36,42 @@ def animate(rollouts: Sequence[Rollout], name: str) -> bytes:
 
 
 class _Panel:
-    def __init__(self, draw: ImageDraw.ImageDraw, column: int, title: str, dark: bool) -> None:
+    def __init__(
+        self, draw: ImageDraw.ImageDraw, column: int, title: str, dark: bool, table: Table
+    ) -> None:
         self._draw = draw
+        self._scale = _PIXELS_PER_METRE * min(table.stretch(CHALLENGE_TABLE))
         self._origin = np.array([(column + 0.5) * _PANEL[0], _TITLE + _PANEL[1] / 2])
         _write(draw, (self._origin[0], _TITLE / 2 + 3), title, 16, _INK)
-        for shape in scene.table_shapes(dark):
+        for shape in scene.table_shapes(dark, table):
             centre, half = np.array(shape.centre)[:2], np.array(shape.size[:2]) * (0.5, -0.5)
             draw.rectangle([*self._pixel(centre - half), *self._pixel(centre + half)], shape.colour)
 
     def disc(self, centre: Sequence[float], radius: float, colour: scene.Colour) -> None:
-        (x, y), size = self._pixel(centre), radius * _PIXELS_PER_METRE * _FINE
+        (x, y), size = self._pixel(centre), radius * self._scale * _FINE
         self._draw.ellipse([x - size, y - size, x + size, y + size], colour)
 
     def caption(self, text: str) -> None:
         _write(self._draw, tuple(self._origin), text, 30, scene.HIDDEN_PUCK)
 
     def _pixel(self, point: Sequence[float] | np.ndarray) -> list[float]:
-        pixel = _FINE * (self._origin + _PIXELS_PER_METRE * np.array([point[0], -point[1]]))
+        pixel = _FINE * (self._origin + self._scale * np.array([point[0], -point[1]]))
         return [float(value) for value in pixel]
 
 
-def _frame(rollout: Rollout, step: int, name: str) -> Image.Image:
+def _frame(rollout: Rollout, step: int, name: str, table: Table) -> Image.Image:
     size = 2 * _PANEL[0], _TITLE + _PANEL[1] + _FOOTER
     image = Image.new("RGB", (_FINE * size[0], _FINE * size[1]), _PAPER)
-    draw, visible = ImageDraw.Draw(image), rollout.observations[:, VISIBLE] > 0
-    truth = _Panel(draw, 0, "The table", dark=False)
-    seen = _Panel(draw, 1, f"What {name} sees", dark=not visible[step])
+    draw, visible = ImageDraw.Draw(image), rollout.visible
+    truth = _Panel(draw, 0, "The table", dark=False, table=table)
+    seen = _Panel(draw, 1, f"What {name} sees", dark=not visible[step], table=table)
     for index in range(step + 1):
-        radius = geometry.PUCK_RADIUS if index == step else 0.009
+        radius = table.puck_radius if index == step else 0.009
         truth.disc(rollout.puck[index], radius, scene.PUCK if visible[index] else scene.HIDDEN_PUCK)
         if visible[index]:
             seen.disc(rollout.puck[index], radius, scene.PUCK)
     for panel in (truth, seen):
-        panel.disc(rollout.mallet[step], geometry.MALLET_RADIUS, scene.MALLET)
+        panel.disc(rollout.mallet[step], table.mallet_radius, scene.MALLET)
     if not visible[step]:
         seen.caption("BLACKOUT")
     footer = f"Simulated, at 1/{_SLOWDOWN} speed: {step * geometry.PERIOD:.2f} s"

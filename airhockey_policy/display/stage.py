@@ -32,7 +32,7 @@ class Stage:
     def show(self, view: View) -> None:
         self._blackout.visible = view.blackout
         # Each colour has its own solid, since a browser hides one faster than it recolours one.
-        shapes = (*scene.table_shapes(view.blackout), *scene.moving_shapes(view))
+        shapes = (*scene.table_shapes(view.blackout, view.setup.table), *scene.moving_shapes(view))
         shown = {(shape.name, shape.colour): shape for shape in shapes if shape.centre}
         for key, shape in shown.items():
             if key not in self._solids:
@@ -43,7 +43,7 @@ class Stage:
         for key, solid in self._solids.items():
             solid.visible = key in shown
         if view.arm is not None:
-            self._show_arm(view.arm)
+            self._show_arm(view.arm, scene.arm_widths(view))
 
     def _add(self, shape: Shape) -> Any:
         name, (width, _, height) = f"/{shape.name} {len(self._solids)}", shape.size
@@ -52,17 +52,18 @@ class Stage:
             return self._scene.add_box(name, shape.colour, shape.size, **style)
         return self._scene.add_cylinder(name, width / 2, height, shape.colour, **style)
 
-    def _show_arm(self, points: Floats) -> None:
-        for index, width in enumerate(scene.ARM_WIDTHS):
+    def _show_arm(self, points: Floats, widths: list[float]) -> None:
+        for index, width in enumerate(widths):
             start, end = points[index : index + 2]
             length = float(np.linalg.norm(end - start))
             if index == len(self._links):
                 name, radius = f"/arm {index}", width / 2
-                link = self._scene.add_cylinder(name, radius, length, scene.ARM, **_FLAT)
+                link = self._scene.add_cylinder(name, radius, 1.0, scene.ARM, **_FLAT)
                 joint = self._scene.add_icosphere(f"{name} joint", 1.1 * radius, scene.RIM, **_FLAT)
                 self._links.append((link, joint))
             link, joint = self._links[index]
-            x, y, z = (end - start) / length
+            x, y, z = (end - start) / max(length, 1e-6)
+            link.scale = 1.0, 1.0, max(round(length, 3), 1e-3)  # A sliding joint changes it.
             # The shortest turn that takes the cylinder's axis, z, onto the link.
             turn = np.array([1 + z + 1e-9, -y, x, 0])
             link.wxyz, link.position = turn / np.linalg.norm(turn), (start + end) / 2

@@ -13,9 +13,10 @@ from airhockey_policy.arm.state import ArmStatus
 from airhockey_policy.arrays import Floats
 from airhockey_policy.recording.shots import RecordedShot
 from airhockey_policy.recording.timeline import Tick
+from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.table.geometry import Point
 
-_SHOULDER_HEIGHT = 0.36
+_FLANGE_SHARE = 0.1
 
 
 @dataclass
@@ -37,6 +38,7 @@ class View:
     state: ArmStatus = field(default_factory=ArmStatus)
     model: str = ""
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    setup: Setup = CHALLENGE
 
     def __post_init__(self) -> None:
         self.state = ArmStatus(self.state)
@@ -65,7 +67,6 @@ class View:
             self.last_outcome = finished.label
 
     def show_arm(self, pose: Pose) -> None:
-        shoulder, elbow, wrist = pose.links[1::2, :3, 3]
-        flange = wrist + 0.2 * (pose.tip - wrist)
-        base = shoulder - (0, 0, _SHOULDER_HEIGHT)
-        self.arm = np.array([base, shoulder, elbow, wrist, flange, pose.tip])
+        origins, base = pose.links[:, :3, 3], self.setup.robot.base
+        flange = origins[-1] + _FLANGE_SHARE * (pose.tip - origins[-1])
+        self.arm = np.array([base, *origins, flange, pose.tip])

@@ -12,7 +12,6 @@ import numpy as np
 from airhockey_policy.arm.adapter import OPEN_LOOP_HEIGHT_GAIN
 from airhockey_policy.arm.homing import plan_homing
 from airhockey_policy.arm.joint_states import JointReading
-from airhockey_policy.arm.mount import MountSettings
 from airhockey_policy.arm.state import ArmStatus, State
 from airhockey_policy.bringup.node_settings import (
     MalletSettings,
@@ -23,6 +22,7 @@ from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.recording.folders import FREE_MB
 from airhockey_policy.settings import describe
+from airhockey_policy.setups.parameters import MountSettings
 from airhockey_policy.table import geometry
 from airhockey_policy.tracking.calibration import Calibration
 
@@ -95,6 +95,7 @@ def examine(survey: Survey) -> Iterator[Finding]:
     for role in _STREAMS:
         yield from _stream(role, survey.topics[role])
     yield _controller(survey.topics["command"])
+    yield _setup(survey)
     yield _joints(survey)
     yield _calibration(survey)
     if survey.calibration and survey.puck_readings:
@@ -149,6 +150,22 @@ def _controller(topic: Topic) -> Finding:
     return Finding("ok", "controller", f"{listeners[0].node} listens on {topic.name}")
 
 
+def _setup(survey: Survey) -> Finding:
+    setup = survey.mallet.load_setup()
+    if (other := survey.tracker.load_setup().table) != setup.table:
+        found = f"the tracker has a {other}, and the mallet a {setup.table}"
+        return Finding("error", "setup", found, "give every node the same setup")
+    (back, right), (front, left) = setup.kinematics.workspace
+    found = (
+        f"{setup.robot.kind} at a {setup.table}; it plays in x {back:.2f} to {front:.2f} m and "
+        f"y {right:.2f} to {left:.2f} m"
+    )
+    if survey.joints:
+        x, y, z = setup.kinematics.tip(survey.joints.position)
+        found += f". The striker's end is now at x {x:.3f}, y {y:.3f}, z {z:.3f} m"
+    return Finding("ok", "setup", found)
+
+
 def _joints(survey: Survey) -> Finding:
     if survey.joints is None:
         remedy = "choose the right driver, or set joint_names in a params_file"
@@ -157,7 +174,7 @@ def _joints(survey: Survey) -> Finding:
         names = ", ".join(p.node for p in survey.topics["joint states"].publishers)
         found = f"{names} disagree: {survey.joint_conflict}"
         return Finding("error", "joint names", found, "only the driver may report the arm's joints")
-    return Finding("ok", "joint names", survey.mallet.joint_names)
+    return Finding("ok", "joint names", ",".join(survey.mallet.names()))
 
 
 def _calibration(survey: Survey) -> Finding:
@@ -186,7 +203,8 @@ def _puck(survey: Survey, calibration: Calibration) -> Finding:
         return Finding("warning", "puck", tracker.message, "clear the table of other markers")
     x, y, z = np.median([calibration.to_table(reading) for reading in readings], axis=0)
     found = f"at x {x:.3f}, y {y:.3f}, z {z:.3f} m in the table frame"
-    inside = abs(x) <= geometry.HALF_LENGTH and abs(y) <= geometry.HALF_WIDTH
+    table = survey.tracker.load_setup().table
+    inside = abs(x) <= table.half_length and abs(y) <= table.half_width
     if inside and abs(z) <= survey.tracker.max_height_mm / 1000:
         return Finding("ok", "puck", found)
     remedy = "if it does lie on the table, calibrate again, or correct up_axis and units"

@@ -14,7 +14,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
-from airhockey_policy.arm.joint_states import Consistency, JointReader, parse_names
+from airhockey_policy.arm.joint_states import Consistency, JointReader
 from airhockey_policy.bringup.node_settings import NODES, OPTIONAL_NODES
 from airhockey_policy.doctor.checks import Endpoint, NodeStatus, Survey, Topic
 from airhockey_policy.doctor.shared_memory import shared_memory_users
@@ -59,8 +59,8 @@ def survey(client: Client) -> Survey:
     if CONTRACT in latched:
         result.contract = Contract.from_json(latched[CONTRACT])
 
-    reader = JointReader(parse_names(mallet.joint_names))
-    consistency = Consistency(reader.names)
+    reader = JointReader(mallet.names())
+    consistency = Consistency(reader.names, mallet.load_setup().robot)
 
     def on_joints(m: JointState) -> None:
         result.joints = (
@@ -79,7 +79,11 @@ def survey(client: Client) -> Survey:
                 result.statuses[name] = NodeStatus(healthy, status.message, values)
 
     sensor = Sensor(
-        node, tracker, result.calibration, lambda raw, _: result.puck_readings.append(raw)
+        node,
+        tracker,
+        result.calibration,
+        lambda raw, _: result.puck_readings.append(raw),
+        table=tracker.load_setup().table,
     )
     node.create_subscription(JointState, mallet.joint_states_topic, on_joints, _LISTENER)
     node.create_subscription(DiagnosticArray, DIAGNOSTICS, on_diagnostics, _LISTENER)

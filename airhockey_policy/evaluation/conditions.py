@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from airhockey_policy.evaluation.episodes import Rollout, episodes_for, play
 from airhockey_policy.policy.defender import Defender
+from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.simulation.drives import DRIVER_LAG_MS
 from airhockey_policy.simulation.shots import fly, wild_shot
 from airhockey_policy.simulation.task import Episode
@@ -26,17 +27,24 @@ class Condition:
     physics: Physics = field(default_factory=Physics)
     lag_ms: float = DRIVER_LAG_MS
     speed: float = 0.0
+    setup: Setup = field(default=CHALLENGE, repr=False)
+
+    def on(self, setup: Setup) -> Condition:
+        """Return it on a setup, whose physics it takes unless it has its own."""
+        usual = self.physics == self.setup.physics
+        return replace(self, setup=setup, physics=setup.physics if usual else self.physics)
 
     def play(self, defender: Defender, split: str, count: int | None = None) -> list[Rollout]:
         return list(play(defender, self.episodes(split, count), self.drive, self.lag_ms))
 
     def episodes(self, split: str, count: int | None = None) -> list[Episode]:
         indices = range(WILD_SPLITS[split].size)[:count]
-        shots = [wild_shot(split, index, self.physics) for index in indices]
+        world = self.physics, self.setup.table
+        shots = [wild_shot(split, index, *world) for index in indices]
         if self.speed:
             shots = [self._at_speed(shot) for shot in shots]
-            shots = [shot for shot in shots if fly(shot, self.physics)[0] is Outcome.CONCEDED]
-        return episodes_for(shots, self.faults, 0, self.physics)
+            shots = [shot for shot in shots if fly(shot, *world)[0] is Outcome.CONCEDED]
+        return episodes_for(shots, self.faults, 0, self.physics, self.setup)
 
     def _at_speed(self, shot: Shot) -> Shot:
         factor = self.speed / math.hypot(shot.vx, shot.vy)

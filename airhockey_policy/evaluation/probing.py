@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import io
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.evaluation.episodes import episodes_for, play
+from airhockey_policy.evaluation.episodes import episodes_for, play_as_seen
 from airhockey_policy.policy.belief import BeliefDefender
 from airhockey_policy.policy.defender import Defender
-from airhockey_policy.policy.observation import VISIBLE, seen_puck
+from airhockey_policy.policy.features import PUCK_XY, VISIBILITY
+from airhockey_policy.policy.observation import seen_puck
 from airhockey_policy.policy.onnx_model import OnnxModel
+from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.table.geometry import PERIOD, ticks
 from airhockey_policy.table.splits import Shot
 from airhockey_policy.tracking.faults import FaultSettings
@@ -23,12 +26,14 @@ FORMAT_VERSION = 1
 MAX_STATE_SIZE, MIN_SHOTS = 1024, 20
 SOURCES = ("memory", "observation", "bayes")
 _RIDGE, _NUDGE = 1e-6, 0.01
-# Nearer the goal the mallet may have touched the puck, which no memory could foresee.
-_FREE_FLIGHT_X = -0.55
 
 
 def probe(
-    model: Defender, fitted: Sequence[Shot], held_out: Sequence[Shot], faults: FaultSettings
+    model: Defender,
+    fitted: Sequence[Shot],
+    held_out: Sequence[Shot],
+    faults: FaultSettings,
+    setup: Setup = CHALLENGE,
 ) -> dict[str, Any]:
     """Fit one read-out for all hidden steps, and return its errors at each on `held_out`."""
     size = sum(state.size for state in model.contract.states)
@@ -37,8 +42,10 @@ def probe(
             f"{model.contract.name} has {size} state values, expected a model with 1 to "
             f"{MAX_STATE_SIZE}"
         )
+    if not {*PUCK_XY, VISIBILITY} <= {*model.contract.observation_layout}:
+        raise AirHockeyError(f"{model.contract.name} must observe puck_x, puck_y and {VISIBILITY}")
     train, test = (
-        _hidden_steps(model, s, faults, seed) for seed, s in enumerate((fitted, held_out))
+        _hidden_steps(model, s, faults, seed, setup) for seed, s in enumerate((fitted, held_out))
     )
     estimates = {"bayes": test["bayes"]}
     for source in SOURCES[:2]:
@@ -98,7 +105,7 @@ def _state(model: OnnxModel, memory: dict[str, Floats]) -> Floats:
 
 
 def _hidden_steps(
-    model: OnnxModel, shots: Sequence[Shot], faults: FaultSettings, seed: int
+    model: OnnxModel, shots: Sequence[Shot], faults: FaultSettings, seed: int, setup: Setup
 ) -> dict[str, Floats]:
     """Play, then run the model and the filter again over what the model saw."""
     too_few = AirHockeyError(
@@ -106,7 +113,7 @@ def _hidden_steps(
     )
     if len(shots) < MIN_SHOTS:
         raise too_few
-    rollouts = list(play(model, episodes_for(shots, faults, seed)))
+    rollouts = list(play_as_seen(model, episodes_for(shots, faults, seed, setup=setup)))
     length = min(ticks(faults.blackout_onset_ms + faults.blackout_ms), 125)
     observations, pucks = (
         np.stack(
@@ -114,15 +121,22 @@ def _hidden_steps(
         )
         for cs in ([r.observations for r in rollouts], [r.puck for r in rollouts])
     )
-    bayes, free = BeliefDefender().filter, np.ones(len(shots), bool)
+    bayes, free = (
+        BeliefDefender(replace(model.contract.setup, physics=setup.physics)).filter,
+        np.ones(len(shots), bool),
+    )
     memory, paths, steps = model.initial_memory(len(shots)), bayes.unseen(len(shots)), []
     for step, (observation, puck) in enumerate(zip(observations, pucks, strict=True)):
         memory = model.act(observation, memory)[1]
-        paths = bayes.step(paths, seen_puck(observation, model.contract))
-        free &= (puck[:, 0] > _FREE_FLIGHT_X) & [step < len(r.puck) for r in rollouts]
+        seen = seen_puck(observation, model.contract)
+        paths = bayes.step(paths, seen)
+        # Nearer the goal the mallet may have touched the puck, which no memory could foresee.
+        free &= (puck[:, 0] > model.contract.setup.table.return_line) & [
+            step < len(r.puck) for r in rollouts
+        ]
         columns = {"memory": _state(model, memory), "observation": observation}
         columns |= {"bayes": paths.mean(), "puck": puck[:, :4], "age": paths.last[:, 2]}
-        among = free & (observation[:, VISIBLE] == 0)
+        among = free & np.isnan(seen[:, 0])
         steps.append({name: column[among] for name, column in columns.items()})
     if max(len(step["age"]) for step in steps) < MIN_SHOTS:
         raise too_few

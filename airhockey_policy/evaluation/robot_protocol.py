@@ -17,14 +17,15 @@ from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.evaluation.episodes import Rollout
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.guard import GuardSettings
-from airhockey_policy.policy.observation import Observer, Scale
+from airhockey_policy.policy.observation import Scale
+from airhockey_policy.policy.translation import Translator
+from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.simulation.drivers import speed_limit
 from airhockey_policy.simulation.drives import DRIVES
 from airhockey_policy.simulation.match import ServedMatch
 from airhockey_policy.simulation.world import STEPS_PER_TICK, World
 from airhockey_policy.table.geometry import PERIOD, Point, ticks
 from airhockey_policy.table.outcomes import CONTACT_REWARD
-from airhockey_policy.table.physics import Physics
 from airhockey_policy.table.splits import Shot
 from airhockey_policy.tracking.calibration import IDENTITY, load_calibration
 from airhockey_policy.tracking.faults import FaultInjector, FaultSettings
@@ -45,22 +46,22 @@ class RobotTable:
         faults: FaultSettings,
         seed: int = 0,
         drive: str = "ideal",
-        physics: Physics | None = None,
+        setup: Setup = CHALLENGE,
         shot_settings: ShotSettings | None = None,
         guard_settings: GuardSettings | None = None,
     ) -> None:
         shot_settings = shot_settings or ShotSettings()
         self.ticks = 0
-        self._world = World()
-        self._world.set_physics(physics or Physics())
+        self._world, table = World(1, setup.check()), setup.table
         self._drive = DRIVES[drive](self._world)
         self._screen = Screen(
-            ScreenSettings(repeat_is_lost=False), load_calibration(IDENTITY, "mocap")
+            ScreenSettings(repeat_is_lost=False), load_calibration(IDENTITY, "mocap"), table
         )
-        self._detector = ShotDetector(shot_settings)
-        self._injector = FaultInjector(faults, np.random.default_rng(seed))
+        self._detector = ShotDetector(shot_settings, table)
+        self._injector = FaultInjector(faults, np.random.default_rng(seed), table)
         self._controller = Controller(
             defender,
+            setup,
             lagging_drive=drive != "ideal",
             speed_limit=speed_limit(drive),
             shot_settings=shot_settings,
@@ -68,7 +69,7 @@ class RobotTable:
         )
         self._controller.reset(self._controller.home)
         contract = defender.contract
-        self._observer = Observer(contract)
+        self._translator = Translator(contract, setup.kinematics)
         self._workspace = Scale(contract.workspace_low, contract.workspace_high)
 
     def play(self, shots: Sequence[Shot]) -> Iterator[Rollout]:
@@ -88,16 +89,19 @@ class RobotTable:
                 targets.append(self._controller.target)
                 touches.append(match.touched)
             joints, velocities, mallet, sensed, puck = map(np.array, zip(*states, strict=True))
+            inputs = zip(joints, velocities, mallet, sensed, np.arange(len(puck)), strict=True)
+            observed = [self._translator.observe(*(v[None] for v in row)) for row in inputs]
             outcome, rewards = match.score.outcomes[-1], CONTACT_REWARD * np.diff(touches)
             rewards[-1] += outcome.reward
             yield Rollout(
                 outcome,
                 set(match.score.broken - before),
-                self._observer.observe(joints, velocities, mallet, sensed),
+                np.vstack(observed),
                 puck,
                 mallet,
-                self._workspace.normalise(np.array(targets)),
+                self._workspace.normalise(np.array(targets) * self._translator.stretch),
                 rewards,
+                sensed,
             )
 
     def _tick(self, match: ServedMatch, seen: Point | None) -> Point | None:

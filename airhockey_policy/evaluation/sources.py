@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.recording.options import OFF_GOAL, ON_GOAL, TopicOptions
+from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.simulation.shots import is_bag, load_shots
 from airhockey_policy.table.outcomes import Outcome
-from airhockey_policy.table.physics import Physics
 from airhockey_policy.table.splits import Shot
 from airhockey_policy.tracking.approaches import Approach, find_approaches
 
@@ -35,7 +35,7 @@ class ShotSource:
 
 def open_shots(
     source: str,
-    physics: Physics | None = None,
+    setup: Setup = CHALLENGE,
     options: TopicOptions | None = None,
     approaches: str = ON_GOAL,
     just_check: bool = False,
@@ -44,13 +44,13 @@ def open_shots(
 
     To `just_check` that there is something to play, reading ends at the first bag with a shot.
     """
-    options = options or TopicOptions()
+    options = replace(options or TopicOptions(), setup=setup.to_text())
     if not is_bag(source):
         if options.puck_frame or options.table_frame or options.calibration:
             raise AirHockeyError(
                 f"{source} is no bag or folder of bags, so it takes no frames or calibration"
             )
-        return ShotSource(load_shots(source, physics))
+        return ShotSource(load_shots(source, setup.physics, setup.table))
     found, bags, notes = _read(Path(source).expanduser(), options, approaches if just_check else "")
     kinds = Counter(map(_kind, found))
     counts = {"bags": bags, "approaches": len(found)}
@@ -69,26 +69,21 @@ def _kind(approach: Approach) -> str:
 
 def _read(path: Path, options: TopicOptions, until: str) -> tuple[list[Approach], int, list[str]]:
     # Slow to import, and of no use to a split.
-    from airhockey_policy.recording.bag_files import bags_in
     from airhockey_policy.recording.puck import RecordedPuck
     from airhockey_policy.recording.roles import Roles
+    from airhockey_policy.recording.tracks import each_bag
 
-    try:
-        bags = list(bags_in(path))
-    except OSError as error:
-        raise AirHockeyError(f"{error.filename}: cannot read it: {error.strerror}") from None
-    if not bags:
-        raise AirHockeyError(f"{path}: holds no bag, expected .bag, .mcap or .db3 files in it")
-    found, notes, failures = list[Approach](), list[str](), list[AirHockeyError]()
-    for bag, files in bags:
-        try:
-            recording = Roles(bag, options, files)
-            found += list(find_approaches(RecordedPuck(recording).samples(), bag.name))
-            notes += recording.bag.warnings
-        except AirHockeyError as error:
-            failures.append(error)
+    def approaches(recording: Roles) -> list[Approach]:
+        bag, table, recorded = recording.bag.path, recording.setup.table, recording.recorded_setup
+        if recorded and not recorded.table.resembles(table):
+            raise AirHockeyError(
+                f"{bag} is of a {recorded.table}, and this setup has a {table}: give its setup"
+            )
+        return list(find_approaches(RecordedPuck(recording).samples(), bag.name, table))
+
+    found, notes, bags = list[Approach](), list[str](), 0
+    for some in each_bag([path], options, approaches, notes):
+        found, bags = found + some, bags + 1
         if until and until in map(_kind, found):
             break
-    if len(failures) == len(bags):
-        raise failures[0]
-    return found, len(bags) - len(failures), notes + [f"Left out {error}" for error in failures]
+    return found, bags, notes

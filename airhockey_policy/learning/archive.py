@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.files import MEGABYTE, read_bytes, write_atomically
 from airhockey_policy.learning.sequences import Sequences
+from airhockey_policy.setups import CHALLENGE, Setup
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2000 * MEGABYTE
@@ -61,6 +62,11 @@ def load(path: Path, kind: str, settings: Any = None) -> tuple[Arrays, dict[str,
     if settings is not None:
         require_same_settings(path, details.get("settings", {}), settings)
     return arrays, details
+
+
+def run_settings(recipe: Any, setup: Setup) -> dict[str, Any]:
+    """Return what a run must agree on to be resumed. A released checkpoint names no setup."""
+    return {**vars(recipe), **({} if setup == CHALLENGE else {"setup": setup.to_dict()})}
 
 
 def require_same_settings(path: Path, stored: dict[str, Any], wanted: dict[str, Any]) -> None:

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from airhockey_policy.arrays import Floats, Ints
-from airhockey_policy.evaluation.episodes import Rollout, play
+from airhockey_policy.evaluation.episodes import Rollout, play_as_seen
 from airhockey_policy.learning.export import export
 from airhockey_policy.learning.recipes import Schedule
 from airhockey_policy.learning.sequences import Batch, Sequences, previous_actions
@@ -21,6 +21,7 @@ from airhockey_policy.learning.students import Student
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.onnx_model import PREVIOUS_ACTION
+from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.simulation.task import Episode, draw_episode
 from airhockey_policy.table.splits import generate_split
 
@@ -29,15 +30,15 @@ _LABEL_BATCH = 128
 _MIN_SPREAD = 0.15
 
 
-def training_episodes(first_seed: int, count: int) -> list[Episode]:
+def training_episodes(first_seed: int, count: int, setup: Setup = CHALLENGE) -> list[Episode]:
     """Return episodes of the train split. Episode i is drawn with the seed `first_seed + i`."""
-    shots = generate_split("train")
-    return [draw_episode(shots, np.random.default_rng(first_seed + i)) for i in range(count)]
+    shots = generate_split("train", setup.table)
+    return [draw_episode(shots, np.random.default_rng(first_seed + i), setup) for i in range(count)]
 
 
 def collect(player: Defender, teacher: Defender, episodes: Sequence[Episode]) -> Sequences:
     """Let `player` play, and label each of its steps with what `teacher` would have done."""
-    rollouts, parts = play(player, episodes), []
+    rollouts, parts = play_as_seen(player, episodes), []
     while chunk := list(islice(rollouts, _LABEL_BATCH)):
         labels = [r.actions for r in chunk] if player is teacher else shadow(teacher, chunk)
         labelled = [

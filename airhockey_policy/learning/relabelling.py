@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,21 +12,27 @@ from airhockey_policy.learning.sequences import Sequences
 from airhockey_policy.learning.threads import use_one_thread
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.policy.onnx_model import OnnxModel
+from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.simulation.task import Episode
 
 _KIND = "student checkpoint"
 _SEED_STRIDE = 10**8
 
 
-def train_student(recipe: StudentRecipe, output: Path, report: Callable[[str], None]) -> None:
+def train_student(
+    recipe: StudentRecipe, output: Path, report: Callable[[str], None], setup: Setup = CHALLENGE
+) -> None:
     """Train and write `output`. A checkpoint beside it lets a killed run resume at its round."""
     use_one_thread()
     teacher, schedule = load_defender(recipe.teacher), Schedule(recipe.updates)
-    settings, checkpoint = dataclasses.asdict(recipe), output.with_suffix(".checkpoint.npz")
+    settings, checkpoint = (
+        archive.run_settings(recipe, setup),
+        output.with_suffix(".checkpoint.npz"),
+    )
 
     def episodes(round_number: int) -> list[Episode]:
         first_seed = recipe.seed * _SEED_STRIDE + round_number * recipe.episodes
-        return imitation.training_episodes(first_seed, recipe.episodes)
+        return imitation.training_episodes(first_seed, recipe.episodes, setup)
 
     if checkpoint.exists():
         arrays, details = archive.load(checkpoint, _KIND, settings)

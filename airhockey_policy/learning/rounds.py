@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from airhockey_policy.learning import archive
+from airhockey_policy.setups import CHALLENGE, Setup
 
 Scores = Mapping[str, float]
 
@@ -19,9 +20,15 @@ class RoundTrainer(ABC):
     """`best` is the file from the round whose scores add up to most; of equals, the latest."""
 
     def __init__(
-        self, kind: str, recipe: Any, modules: torch.nn.Module, optimiser: torch.optim.Optimizer
+        self,
+        kind: str,
+        recipe: Any,
+        modules: torch.nn.Module,
+        optimiser: torch.optim.Optimizer,
+        setup: Setup = CHALLENGE,
     ) -> None:
-        self._kind, self._settings = kind, vars(recipe)
+        self._kind, self._settings = kind, archive.run_settings(recipe, setup)
+        self.setup = setup
         self._modules, self._optimiser = modules, optimiser
         self.history: list[Scores] = []
         self.best = b""

@@ -39,7 +39,7 @@ class MalletNode(BaseNode[MalletSettings]):
         settings = self.settings
         if settings.simulated_arm or settings.stamp_commands:
             require_own_commands(self)
-        self._control = control = ArmControl(settings.kinematics(), settings, settings)
+        self._control = control = ArmControl(self.setup.kinematics, settings, settings)
         if settings.simulated_arm:
             delay = 0.0 if settings.lockstep else settings.settling_time
             control.calibrated, control.arms_itself_at = True, time.monotonic() + delay

@@ -8,7 +8,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import DisplaySettings
-from airhockey_policy.display.scene import ARM, ARM_WIDTHS, Shape, moving_shapes, table_shapes
+from airhockey_policy.display.scene import ARM, ROD_WIDTH, Shape, moving_shapes, table_shapes
 from airhockey_policy.ros import wire
 from airhockey_policy.ros.base import OK, BaseNode, Status
 from airhockey_policy.ros.loop import Loop
@@ -33,14 +33,14 @@ class MarkersNode(BaseNode[DisplaySettings]):
         view = self._watcher.look()
         if not self._publisher.get_subscription_count():
             return
-        shapes = (*table_shapes(view.blackout), *moving_shapes(view))
+        shapes = (*table_shapes(view.blackout, view.setup.table), *moving_shapes(view))
         markers = [_solid(shape, shape.centre) for shape in shapes if shape.centre]
         # Each frame replaces the last, so that what is not shown need not be sent.
         markers = [Marker(action=Marker.DELETEALL, header=markers[0].header), *markers]
         if view.arm is not None:
             arm = _marker("arm", Marker.LINE_STRIP, ARM, 1.0)
             arm.points = [Point(x=x, y=y, z=z) for x, y, z in view.arm.tolist()]
-            arm.scale.x = min(ARM_WIDTHS)
+            arm.scale.x = ROD_WIDTH
             markers.append(arm)
         status = _marker("status", Marker.TEXT_VIEW_FACING, (255, 255, 255), 1.0)
         status.text = f"{view.tracking}\n{view.score}\n{view.state}"

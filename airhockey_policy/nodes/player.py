@@ -13,9 +13,6 @@ from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo, Image, JointState
 
 from airhockey_policy import topics
-from airhockey_policy.arm import iiwa
-from airhockey_policy.arm.joint_states import SIMULATED_NAMES, parse_names
-from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.bringup.node_settings import PlayerSettings
 from airhockey_policy.bringup.replay_preset import open_recording
 from airhockey_policy.message_fields import stamp_of
@@ -25,6 +22,7 @@ from airhockey_policy.recording.timeline import JOINTS
 from airhockey_policy.ros import wire
 from airhockey_policy.ros.base import OK, BaseNode, Status
 from airhockey_policy.ros.loop import Loop
+from airhockey_policy.setups import CHALLENGE
 from airhockey_policy.table.geometry import PERIOD
 
 _KINDS = {
@@ -39,7 +37,8 @@ class PlayerNode(BaseNode[PlayerSettings]):
         super().__init__("player", PlayerSettings(), loop)
         # With this name taken, no mallet node can be in the namespace to obey the policy.
         self.claim("mallet")
-        self._recording = recording = open_recording(self.settings)
+        given = "" if self.setup == CHALLENGE else self.settings.setup
+        self._recording = recording = open_recording(self.settings, setup=given)
         self._puck = RecordedPuck(recording, images=True)
         # Only our own namespace's topics: never a driver's, whatever the bag calls them.
         outputs = {self._puck.role: topics.RAW_PUCK, JOINTS: JOINTS}
@@ -114,8 +113,9 @@ class PlayerNode(BaseNode[PlayerSettings]):
 
     def _park_an_arm(self) -> None:
         """A model needs an arm to look at, so a bag without one gets one that stays at home."""
-        joints = JointState(name=parse_names(SIMULATED_NAMES), velocity=[0.0] * iiwa.JOINTS)
-        joints.position = Kinematics().home.tolist()
+        setup = self._recording.setup
+        joints = JointState(name=setup.robot.chain.names, velocity=[0.0] * len(setup.robot.chain))
+        joints.position = setup.kinematics.home.tolist()
 
         def publish() -> None:
             joints.header.stamp = wire.to_stamp(self.now())

@@ -12,7 +12,6 @@ from std_srvs.srv import Trigger
 from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import PolicySettings
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.policy.actor import ROW_SIZE
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.fitness import StepTimes
 from airhockey_policy.policy.session import Session
@@ -21,7 +20,7 @@ from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status
 from airhockey_policy.ros.joint_input import JointInput
 from airhockey_policy.ros.loop import Loop
 from airhockey_policy.ros.model_loader import ModelLoader
-from airhockey_policy.table.geometry import HOME_XY, TIP_HEIGHT, Point
+from airhockey_policy.table.geometry import Point
 
 if TYPE_CHECKING:
     from airhockey_policy.nodes.mallet import MalletNode
@@ -35,7 +34,7 @@ class PolicyNode(BaseNode[PolicySettings]):
         settings = self.settings
         self._loader = ModelLoader(self)
         defender = self._loader.take(settings.model)
-        self._session = Session(defender, settings.kinematics(), settings, settings)
+        self._session = Session(defender, self.setup.kinematics, settings, settings)
         self._announced: Defender | None = None
         self._model = self._next_model = settings.model
         self._mallet = mallet
@@ -49,7 +48,8 @@ class PolicyNode(BaseNode[PolicySettings]):
         self._crossing = self.create_publisher(Float64MultiArray, topics.CROSSING, wire.QUEUED)
         self._rows = Float64MultiArray()
         self._rows.layout.dim = [MultiArrayDimension(label=topics.STEPS_LABEL)]
-        self._rows.layout.dim.append(MultiArrayDimension(size=ROW_SIZE, stride=ROW_SIZE))
+        self._width = width = topics.step_size(len(self.setup.robot.chain))
+        self._rows.layout.dim.append(MultiArrayDimension(size=width, stride=width))
         self._joints = mallet.joints if mallet else JointInput(self)
         if mallet is None:
             self.listen(PoseArray, topics.PUCK, lambda data: self.take_puck(*cdr.read_puck(data)))
@@ -90,7 +90,8 @@ class PolicyNode(BaseNode[PolicySettings]):
 
     def _answer(self, stamp: int, puck: Point | None) -> None:
         joints, start = self._joints.latest, time.monotonic()
-        target = (*(self._session.step(puck, joints) if joints else HOME_XY), TIP_HEIGHT)
+        point = self._session.step(puck, joints) if joints else self.setup.table.home
+        target = *point, self.setup.robot.tip_height
         if self._session.running and not self.settings.lockstep:
             self._step_times.add(time.monotonic() - start)
         if self._mallet:
@@ -106,7 +107,7 @@ class PolicyNode(BaseNode[PolicySettings]):
         acted, running = self._session.acted, self._session.running
         if acted and self._steps.get_subscription_count():
             rows = self._rows.layout.dim[0]
-            rows.size, rows.stride = len(acted), len(acted) * ROW_SIZE
+            rows.size, rows.stride = len(acted), len(acted) * self._width
             self._rows.data = [value for step, answer in acted for value in step.to_row(answer)]
             self._steps.publish(self._rows)
         if running and self._memory.get_subscription_count():

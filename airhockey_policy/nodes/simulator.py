@@ -16,7 +16,6 @@ from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from airhockey_policy import topics
-from airhockey_policy.arm.joint_states import parse_names
 from airhockey_policy.arm.state import ArmStatus, State
 from airhockey_policy.bringup.node_settings import CommandSettings, SimulatorSettings, bag_options
 from airhockey_policy.errors import AirHockeyError
@@ -49,10 +48,10 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         self._results = Path(settings.results).expanduser() if settings.results else None
         if self._results:
             check_writable(self._results)
-        self._names = parse_names(settings.joint_names)
+        self._names = settings.names()
         self._rng = np.random.default_rng(settings.seed)
         drive = FollowingDrive if settings.arm == "real" else DRIVES[settings.drive]
-        self._drive = drive(World(mount=settings))
+        self._drive = drive(World(1, self.setup.check()))
         self._tracked = False
         self._match = self._connect_puck()
         self._match.automatic = settings.serve
@@ -102,7 +101,9 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         settings = self.settings
         if settings.puck == "sim":
             self._puck = self.create_publisher(PoseStamped, topics.RAW_PUCK, wire.QUEUED)
-            source = open_shots(settings.shots, None, bag_options(settings), settings.approaches)
+            source = open_shots(
+                settings.shots, self.setup, bag_options(settings), settings.approaches
+            )
             for note in source.notes:
                 self.get_logger().warning(note)
             if source.counts:

@@ -40,14 +40,16 @@ class TrackerNode(BaseNode[TrackerSettings]):
     def __init__(self, loop: Loop, policy: PolicyNode | None = None) -> None:
         super().__init__("tracker", TrackerSettings(), loop)
         self._policy = policy
-        settings = self.settings
+        settings, table = self.settings, self.setup.table
         calibration = settings.load_calibration()
         # A camera gives the same centre for the same pixels, and reports a lost puck as such.
         repeats = settings.repeat_is_lost and settings.tracker == "mocap"
-        self._screen = Screen(dataclasses.replace(settings, repeat_is_lost=repeats), calibration)
-        self._grid = TickGrid(time.monotonic())
-        self._detector = ShotDetector(settings)
-        self._injector = FaultInjector(settings, np.random.default_rng(settings.seed))
+        self._screen = Screen(
+            dataclasses.replace(settings, repeat_is_lost=repeats), calibration, table
+        )
+        self._grid = TickGrid(time.monotonic(), table)
+        self._detector = ShotDetector(settings, table)
+        self._injector = FaultInjector(settings, np.random.default_rng(settings.seed), table)
         self._heard = -math.inf
         self._visible = self._warned = False
         self._puck = self.create_publisher(PoseArray, topics.PUCK, wire.QUEUED)
@@ -56,7 +58,7 @@ class TrackerNode(BaseNode[TrackerSettings]):
         latch.publish(String(data=calibration.to_json() if calibration else ""))
         # With a depth of 1, a second body that is sent right after the puck would replace it.
         listen = partial(self.listen, qos=None if settings.lockstep else wire.BURST)
-        self._sensor = Sensor(self, settings, calibration, self._on_sample, listen)
+        self._sensor = Sensor(self, settings, calibration, self._on_sample, listen, table)
         if settings.tracker == "camera" and (problem := image_buffer_problem()):
             self.get_logger().warning(problem)
         loop.every(1.0, self._warn_of_a_second_body)

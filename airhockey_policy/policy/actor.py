@@ -8,22 +8,24 @@ from typing import NamedTuple
 import numpy as np
 
 from airhockey_policy.arm.joint_states import JointReading
+from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arrays import Floats
 from airhockey_policy.policy.belief import CROSSING, BeliefDefender
 from airhockey_policy.policy.defender import Defender
-from airhockey_policy.policy.observation import Observer
 from airhockey_policy.policy.onnx_model import PREVIOUS_ACTION
-from airhockey_policy.policy.steering import Steering
 from airhockey_policy.policy.stepper import stepper_for
+from airhockey_policy.policy.translation import Translator
+from airhockey_policy.setups import CHALLENGE
 from airhockey_policy.table.geometry import Point
+from airhockey_policy.topics import step_size
 
-ROW_SIZE = 21
 MEMORY_CHANNELS = 64
 _HIDDEN = (math.nan, math.nan)
+ROW_SIZE = step_size(len(CHALLENGE.robot.chain))
 
 
 class Step(NamedTuple):
-    """All that a model is told on one tick, before any scaling. Number 0 begins a shot."""
+    """All that a model is told on one tick, on the lab's setup. Number 0 begins a shot."""
 
     number: int
     puck: Point | None
@@ -37,30 +39,33 @@ class Step(NamedTuple):
 
     @classmethod
     def from_row(cls, row: Floats) -> tuple[Step, Point]:
-        x, y, target_x, target_y = row[17:].tolist()
-        joints = JointReading(row[1:8], row[8:15])
-        step = cls(int(row[0]), None if math.isnan(x) else (x, y), joints, row[15:17])
+        x, y, target_x, target_y = row[-4:].tolist()
+        joints = JointReading(*row[1:-6].reshape(2, -1))
+        step = cls(int(row[0]), None if math.isnan(x) else (x, y), joints, row[-6:-4])
         return step, (target_x, target_y)
 
 
 class Actor:
-    def __init__(self, defender: Defender) -> None:
+    """Steps and targets are those of `arm` at its table: by default the Challenge's."""
+
+    def __init__(self, defender: Defender, arm: Kinematics | None = None) -> None:
         self.defender = defender
         self._stepper = stepper_for(defender)
-        self._observer, self._steering = Observer(defender.contract), Steering(defender.contract)
+        self._translator = Translator(defender.contract, arm or CHALLENGE.kinematics)
 
     def act(self, step: Step) -> Point:
         """Return the target in the table frame. It is NaN if the model's action is not finite."""
         stepper = self._stepper
         if step.number == 0:
             stepper.reset()
-        puck = np.array(step.puck or _HIDDEN)
-        stepper.observation[:] = self._observer.observe(*step.joints, step.mallet, puck)
+        (joints, velocities), mallet = step.joints, step.mallet[None]
+        puck, steps = np.array([step.puck or _HIDDEN]), np.array([step.number])
+        observe = self._translator.observe
+        stepper.observation[:] = observe(joints[None], velocities[None], mallet, puck, steps)[0]
         action = stepper.step()
         if not all(map(math.isfinite, action.tolist())):
             return math.nan, math.nan  # Clipping would hide an infinity from the mallet node.
-        target = self._steering.target(action[None], step.mallet[None], np.array([step.number]))
-        x, y = target[0].tolist()
+        x, y = self._translator.target(action[None], mallet, steps)[0].tolist()
         return x, y
 
     def crossing(self) -> list[float]:

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 
 from airhockey_policy.errors import AirHockeyError, unknown
 from airhockey_policy.files import share_directory
 from airhockey_policy.policy.baselines import BASELINES, Privileged
+from airhockey_policy.policy.belief import BeliefDefender
 from airhockey_policy.policy.defender import Defender
+from airhockey_policy.policy.kalman import Kalman
 from airhockey_policy.policy.onnx_model import OnnxModel
+from airhockey_policy.setups import CHALLENGE, Setup
 
 
 def shipped_models() -> dict[str, Path]:
@@ -24,16 +28,20 @@ def robot_choices() -> list[str]:
     return [*shipped_models(), *(name for name in BASELINES if name != Privileged.name)]
 
 
-def load_defender(source: str | Path, *, simulated: bool = True) -> Defender:
+def load_defender(
+    source: str | Path, *, simulated: bool = True, setup: Setup = CHALLENGE
+) -> Defender:
     """Return a baseline, a shipped model or an ONNX file.
 
     Without `simulated`, the baseline that reads the simulator's true state is refused.
+    `kalman` and `belief` are built for `setup`. All others have a world of their own.
     """
     name, shipped = str(source), shipped_models()
     baselines = [key for key in BASELINES if simulated or key != Privileged.name]
     choices = [*shipped, *baselines, "or the path of an ONNX file"]
     if name in baselines:
-        return BASELINES[name]()
+        build: Callable[..., Defender] = BASELINES[name]
+        return build(setup=setup) if build in (Kalman, BeliefDefender) else build()
     if name in BASELINES:
         raise AirHockeyError(
             f"{name} reads the true puck state, so it runs only in `airhockey evaluate`; "

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,26 +13,41 @@ import numpy as np
 
 from airhockey_policy.arm import iiwa
 from airhockey_policy.arm.adapter import ArmSettings
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.errors import AirHockeyError, unknown
+from airhockey_policy.policy.features import (
+    MALLET_XY,
+    PUCK_XY,
+    VISIBILITY,
+    joint_features,
+    measured_features,
+    usual_bounds,
+)
 from airhockey_policy.settings import updated
+from airhockey_policy.setups import CHALLENGE, Setup
+from airhockey_policy.setups.reading import from_dict
 from airhockey_policy.table import geometry
 
 METADATA_KEY = "airhockey_policy.contract"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ACTION_SIZE = 2
-OBSERVATION_LAYOUT = (
-    *(f"joint_{number}" for number in range(1, 8)),
-    *(f"joint_velocity_{number}" for number in range(1, 8)),
-    *("mallet_x", "mallet_y", "puck_x", "puck_y", "visible"),
-)
+# The paper's, and the only one of format 1.
+OBSERVATION_LAYOUT = (*joint_features(iiwa.JOINTS), *MALLET_XY, *PUCK_XY, VISIBILITY)
 OBSERVATION_SIZE = len(OBSERVATION_LAYOUT)
 MAX_STATE_SIZE = 65_536
 MAX_CHECK_STEPS = 64
 _MAX_FILTER_TAPS = 9
 
 Vector = tuple[float, ...]
-_PUCK_REACH = (0.94235, 0.48735)
-_JOINT_RANGES = (*iiwa.POSITION_LIMITS.tolist(), *[1.0] * iiwa.JOINTS)
+
+
+def bounds_for(layout: Sequence[str], setup: Setup) -> tuple[Vector, Vector]:
+    """Return the usual `observation_low` and `observation_high` of these features."""
+    usual = usual_bounds(setup)
+    bounds = [usual[name] for name in layout if name != VISIBILITY]
+    return tuple(low for low, _ in bounds), tuple(high for _, high in bounds)
+
+
+_PAPER_LOW, _PAPER_HIGH = bounds_for(OBSERVATION_LAYOUT, CHALLENGE)
 
 
 @dataclass(frozen=True)
@@ -51,12 +67,8 @@ class Contract:
     parameters: int = 0
     period_s: float = geometry.PERIOD
     observation_layout: tuple[str, ...] = OBSERVATION_LAYOUT
-    observation_low: Vector = (
-        *(-limit for limit in _JOINT_RANGES),
-        *geometry.WORKSPACE_LOW,
-        *(-reach for reach in _PUCK_REACH),
-    )
-    observation_high: Vector = (*_JOINT_RANGES, *geometry.WORKSPACE_HIGH, *_PUCK_REACH)
+    observation_low: Vector = _PAPER_LOW
+    observation_high: Vector = _PAPER_HIGH
     hidden_puck: Vector = (0.0, 0.0)
     workspace_low: Vector = geometry.WORKSPACE_LOW
     workspace_high: Vector = geometry.WORKSPACE_HIGH
@@ -75,9 +87,30 @@ class Contract:
     provenance: dict[str, Any] = field(default_factory=dict)
     check_observations: tuple[Vector, ...] = ()
     check_actions: tuple[Vector, ...] = ()
+    setup: Setup = CHALLENGE
+
+    @property
+    def observes_joints(self) -> bool:
+        return any(name.startswith("joint_") for name in self.observation_layout)
+
+    def observing(self, layout: Sequence[str], setup: Setup) -> Contract:
+        """Return this contract for other features or another setup, with their usual bounds."""
+        low, high = bounds_for(checked_layout(list(layout), setup), setup)
+        return dataclasses.replace(
+            self,
+            observation_layout=tuple(layout),
+            observation_low=low,
+            observation_high=high,
+            setup=setup,
+        )
 
     def to_dict(self) -> dict[str, Any]:
-        return {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
+        """It is of format 1 if that can say it, so that every release reads it."""
+        fields = dataclasses.asdict(self)
+        if self.observation_layout == OBSERVATION_LAYOUT and self.setup == CHALLENGE:
+            del fields["setup"]
+            return {"format_version": 1, **fields}
+        return {"format_version": FORMAT_VERSION, **fields, "setup": self.setup.to_dict()}
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict())
@@ -91,13 +124,39 @@ class Contract:
             raise AirHockeyError(f"the contract is not valid JSON: {error}") from None
         _require(isinstance(data, dict), "itself", data, "a JSON object")
         version = data.pop("format_version", None)
-        expected = f"{FORMAT_VERSION}; a higher one needs a newer airhockey_policy"
-        _require(version == FORMAT_VERSION, "format_version", version, expected)
+        expected = f"1 or {FORMAT_VERSION}; a higher one needs a newer airhockey_policy"
+        _require(version in (1, FORMAT_VERSION), "format_version", version, expected)
         names = {entry.name for entry in dataclasses.fields(cls)}
+        if version == 1:
+            names.remove("setup")
         for kind, odd in (("lacks", names - set(data)), ("has the unknown", set(data) - names)):
             if odd:
                 raise AirHockeyError(f"the contract {kind} field {', '.join(sorted(odd))}")
+        layout, expected = data["observation_layout"], ", ".join(OBSERVATION_LAYOUT)
+        papers = layout == list(OBSERVATION_LAYOUT)
+        _require(papers or version > 1, "observation_layout", layout, f"format 2, or {expected}")
         return _parse(data)
+
+
+def contract_for(
+    setup: Setup, layout: Sequence[str] | None = None, base: Contract | None = None
+) -> Contract:
+    """Return the paper's task, or `base`, on a setup: by default with that arm's own joints."""
+    if layout is None:
+        layout = *joint_features(len(setup.robot.chain)), *MALLET_XY, *PUCK_XY, VISIBILITY
+    low, high = setup.table.workspace
+    contract = (base or Contract()).observing(layout, setup)
+    return dataclasses.replace(contract, workspace_low=low, workspace_high=high)
+
+
+def checked_layout(layout: Any, setup: Setup) -> tuple[str, ...]:
+    known = [*measured_features(len(setup.robot.chain)), VISIBILITY]
+    _require(isinstance(layout, list) and layout, "observation_layout", layout, "a list of names")
+    for name in layout:
+        if name not in known:
+            raise unknown("feature in observation_layout", name, known)
+    _require(len(set(layout)) == len(layout), "observation_layout", layout, "each feature once")
+    return tuple(layout)
 
 
 def _require(condition: object, name: str, found: object, expected: str) -> None:
@@ -151,18 +210,18 @@ def _parse(data: dict[str, Any]) -> Contract:
     for name, kind in kinds.items():
         _require(isinstance(data[name], kind), name, data[name], f"a {kind.__name__}")
     _require(data["period_s"] == geometry.PERIOD, "period_s", data["period_s"], "0.02 (50 Hz)")
-    layout = data["observation_layout"]
-    expected = ", ".join(OBSERVATION_LAYOUT)
-    _require(layout == list(OBSERVATION_LAYOUT), "observation_layout", layout, expected)
+    setup = from_dict(data.get("setup"))
+    layout = checked_layout(data["observation_layout"], setup)
     observations, actions = data["check_observations"], data["check_actions"]
     steps = _count("check_observations (its length)", len(observations), 0, MAX_CHECK_STEPS)
     _require(len(actions) == steps, "check_actions", actions, f"{steps} actions")
-    observation_low, observation_high = _bounds(data, "observation", OBSERVATION_SIZE - 1)
+    observation_low, observation_high = _bounds(data, "observation", len({*layout} - {VISIBILITY}))
     workspace_low, workspace_high = _bounds(data, "workspace", ACTION_SIZE)
     numerator, denominator = _filter(data)
     return Contract(
         name=data["name"],
         parameters=_count("parameters", data["parameters"], 0, 10**12),
+        observation_layout=layout,
         observation_low=observation_low,
         observation_high=observation_high,
         hidden_puck=_vector("hidden_puck", data["hidden_puck"], 2),
@@ -175,7 +234,8 @@ def _parse(data: dict[str, Any]) -> Contract:
         arm=updated(ArmSettings(), data["arm"], "arm setting in the contract"),
         provenance=data["provenance"],
         check_observations=tuple(
-            _vector("check_observations", row, OBSERVATION_SIZE) for row in observations
+            _vector("check_observations", row, len(layout)) for row in observations
         ),
         check_actions=tuple(_vector("check_actions", row, ACTION_SIZE) for row in actions),
+        setup=setup,
     )

@@ -4,63 +4,72 @@ from __future__ import annotations
 
 import math
 
-from airhockey_policy.table import geometry
-from airhockey_policy.table.geometry import WORKSPACE_HIGH, WORKSPACE_LOW, Point
-from airhockey_policy.table.referee import REACH
+from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.table.geometry import Point
 
-# The margin covers the sensor's error, and the corner that a mallet cuts behind its target.
-CLEARANCE = REACH + 0.025
+# It covers the sensor's error, and the corner that a mallet cuts behind its target.
+_MARGIN = 0.025
 _ARC_POINTS = 12
 
 
-def is_clear(start: Point, end: Point, puck: Point) -> bool:
-    """Whether a straight move keeps away from the puck, or at least never nears it."""
-    dx, dy = end[0] - start[0], end[1] - start[1]
-    along = (puck[0] - start[0]) * dx + (puck[1] - start[1]) * dy
-    if along <= 0 or math.dist(start, end) < geometry.PUCK_RADIUS / 4:
-        return True
-    share = min(along / (dx * dx + dy * dy), 1.0)
-    return math.dist((start[0] + share * dx, start[1] + share * dy), puck) >= CLEARANCE
+class Detour:
+    def __init__(self, arm: Kinematics) -> None:
+        self._table, self._clearance = arm.table, arm.table.reach + _MARGIN
+        self._low, self._high = (corner.tolist() for corner in arm.workspace)
 
+    def is_clear(self, start: Point, end: Point, puck: Point) -> bool:
+        """Whether a straight move keeps away from the puck, or at least never nears it."""
+        dx, dy = end[0] - start[0], end[1] - start[1]
+        along = (puck[0] - start[0]) * dx + (puck[1] - start[1]) * dy
+        if along <= 0 or math.dist(start, end) < self._table.puck_radius / 4:
+            return True
+        share = min(along / (dx * dx + dy * dy), 1.0)
+        return math.dist((start[0] + share * dx, start[1] + share * dy), puck) >= self._clearance
 
-def step_towards(start: Point, goal: Point, length: float, puck: Point, may_touch: bool) -> Point:
-    """Return a point up to `length` nearer to `goal`, going round the puck where it is in the way.
+    def step_towards(
+        self, start: Point, goal: Point, length: float, puck: Point, may_touch: bool
+    ) -> Point:
+        """Return a point up to `length` nearer to `goal`, going round a puck that is in the way.
 
-    With `may_touch`, the puck may be met from a side that sends it away from the goal.
-    """
-    nearest = min(math.dist(start, puck), CLEARANCE) - 1e-9
+        With `may_touch`, the puck may be met from a side that sends it away from the goal.
+        """
+        nearest = min(math.dist(start, puck), self._clearance) - 1e-9
 
-    def allowed(point: Point) -> bool:
-        return math.dist(point, puck) >= nearest or (may_touch and _sends_away(point, puck))
+        def allowed(point: Point) -> bool:
+            clear = math.dist(point, puck) >= nearest
+            return clear or (may_touch and self._sends_away(point, puck))
 
-    share = min(length / (math.dist(start, goal) + 1e-12), 1.0)
-    straight = start[0] + share * (goal[0] - start[0]), start[1] + share * (goal[1] - start[1])
-    if allowed(straight):
-        return straight
-    radius, here = max(math.dist(start, puck), 1e-3), _bearing(puck, start)
-    turn = _way_round(puck, here, _bearing(puck, goal))
-    turn = math.copysign(min(abs(turn), length / radius), turn)
-    aside = _clamped(_on_circle(puck, min(radius + length / 2, CLEARANCE), here + turn))
-    return aside if allowed(aside) else start
+        share = min(length / (math.dist(start, goal) + 1e-12), 1.0)
+        straight = start[0] + share * (goal[0] - start[0]), start[1] + share * (goal[1] - start[1])
+        if allowed(straight):
+            return straight
+        radius, here = max(math.dist(start, puck), 1e-3), _bearing(puck, start)
+        turn = self._way_round(puck, here, _bearing(puck, goal))
+        turn = math.copysign(min(abs(turn), length / radius), turn)
+        outwards = min(radius + length / 2, self._clearance)
+        aside = self._clamped(_on_circle(puck, outwards, here + turn))
+        return aside if allowed(aside) else start
 
+    def _sends_away(self, mallet: Point, puck: Point) -> bool:
+        direction = _bearing(mallet, puck)
+        outwards = math.sin(direction) * math.copysign(1, puck[1])
+        beside_the_goal = abs(puck[1]) > self._table.goal_half_width
+        return math.cos(direction) > 0.3 or (beside_the_goal and outwards > 0.6)
 
-def _sends_away(mallet: Point, puck: Point) -> bool:
-    direction = _bearing(mallet, puck)
-    outwards = math.sin(direction) * math.copysign(1, puck[1])
-    beside_the_goal = abs(puck[1]) > geometry.GOAL_HALF_WIDTH
-    return math.cos(direction) > 0.3 or (beside_the_goal and outwards > 0.6)
+    def _way_round(self, puck: Point, here: float, there: float) -> float:
+        """Return the angle to turn through: the shorter way, unless a rim blocks more of it."""
+        short = math.remainder(there - here, math.tau)
 
+        def blocked(turn: float) -> float:
+            angles = (here + turn * (n + 0.5) / _ARC_POINTS for n in range(_ARC_POINTS))
+            points = [_on_circle(puck, self._clearance, angle) for angle in angles]
+            return abs(turn) * sum(self._clamped(point) != point for point in points)
 
-def _way_round(puck: Point, here: float, there: float) -> float:
-    """Return the angle to turn through: the shorter way, unless a rim blocks more of it."""
-    short = math.remainder(there - here, math.tau)
+        return min(short, short - math.copysign(math.tau, short), key=blocked)
 
-    def blocked(turn: float) -> float:
-        angles = (here + turn * (n + 0.5) / _ARC_POINTS for n in range(_ARC_POINTS))
-        points = [_on_circle(puck, CLEARANCE, angle) for angle in angles]
-        return abs(turn) * sum(_clamped(point) != point for point in points)
-
-    return min(short, short - math.copysign(math.tau, short), key=blocked)
+    def _clamped(self, point: Point) -> Point:
+        x, y = map(min, map(max, point, self._low), self._high)
+        return x, y
 
 
 def _bearing(start: Point, end: Point) -> float:
@@ -69,8 +78,3 @@ def _bearing(start: Point, end: Point) -> float:
 
 def _on_circle(centre: Point, radius: float, angle: float) -> Point:
     return centre[0] + radius * math.cos(angle), centre[1] + radius * math.sin(angle)
-
-
-def _clamped(point: Point) -> Point:
-    x, y = map(min, map(max, point, WORKSPACE_LOW), WORKSPACE_HIGH)
-    return x, y

@@ -12,13 +12,14 @@ import numpy as np
 from airhockey_policy.arm.adapter import Adapter
 from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.limiter import Command
+from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.policy.contract import OBSERVATION_SIZE, Contract
+from airhockey_policy.policy.contract import Contract
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.observation import Scale
-from airhockey_policy.policy.steering import Steering
+from airhockey_policy.policy.translation import Translator
 from airhockey_policy.table import geometry
-from airhockey_policy.table.geometry import HOME_XY, PERIOD
+from airhockey_policy.table.geometry import PERIOD
 
 # Half a tick, which leaves the rest of it to the other nodes.
 LONGEST_STEP = PERIOD / 2
@@ -34,7 +35,9 @@ def check_speed(defender: Defender, clock: Callable[[], float]) -> None:
     memory, times = defender.initial_memory(1), list[float]()
     while len(times) < _TIMED_STEPS and sum(times) < 1:
         start = clock()
-        memory = defender.act(np.zeros((1, OBSERVATION_SIZE), np.float32), memory)[1]
+        memory = defender.act(
+            np.zeros((1, len(defender.contract.observation_layout)), np.float32), memory
+        )[1]
         times.append(clock() - start)
     if (typical := statistics.median(times)) > LONGEST_STEP:
         raise AirHockeyError(
@@ -42,26 +45,26 @@ def check_speed(defender: Defender, clock: Callable[[], float]) -> None:
         )
 
 
-def check_contract(contract: Contract) -> None:
+def check_contract(contract: Contract, arm: Kinematics) -> None:
     """Refuse a contract under which no action could defend the goal."""
-    low = np.maximum(contract.workspace_low, geometry.WORKSPACE_LOW)
-    high = np.minimum(contract.workspace_high, geometry.WORKSPACE_HIGH)
-    overlap = (high - low) / np.subtract(contract.workspace_high, contract.workspace_low)
-    if overlap.min() < _LEAST_OVERLAP or not low[1] <= 0 <= high[1]:
+    translator, (least, most) = Translator(contract, arm), arm.workspace
+    own_low, own_high = (
+        np.array([contract.workspace_low, contract.workspace_high]) / translator.stretch
+    )
+    low, high = np.maximum(own_low, least), np.minimum(own_high, most)
+    if ((high - low) / (own_high - own_low)).min() < _LEAST_OVERLAP or not low[1] <= 0 <= high[1]:
         raise AirHockeyError(
-            f"its workspace is {_box(contract.workspace_low, contract.workspace_high)}, expected "
-            "one before the goal that overlaps the arm's: "
-            f"{_box(geometry.WORKSPACE_LOW, geometry.WORKSPACE_HIGH)}, in the table frame"
+            f"its workspace is {_box(own_low, own_high)}, expected one before the goal that "
+            f"overlaps the arm's: {_box(least, most)}, in the table frame"
         )
-    post = np.clip((HOME_XY[0], geometry.GOAL_HALF_WIDTH), low, high)
-    action = Scale(contract.workspace_low, contract.workspace_high).normalise(post)[None]
-    arm, steering = Kinematics(), Steering(contract)
+    post = np.clip((arm.table.home[0], arm.table.goal_half_width), low, high)
+    action = Scale(tuple(own_low), tuple(own_high)).normalise(post)[None]
     adapter, command = Adapter(arm, contract.arm), Command.at_rest(arm.home)
     for step in range(_LONGEST_REACH):
         mallet = arm.tip(command.position)[:2]
-        if (left := math.dist(mallet, post)) < geometry.MALLET_RADIUS:
+        if (left := math.dist(mallet, post)) < arm.table.mallet_radius:
             return
-        target = steering.target(action, np.array([mallet]), np.array([step]))[0]
+        target = translator.target(action, np.array([mallet]), np.array([step]))[0]
         command = adapter.track_open_loop(command, target)
     raise AirHockeyError(
         f"with its locked_steps, filter and arm settings the mallet is still {1000 * left:.0f} mm "
@@ -69,7 +72,7 @@ def check_contract(contract: Contract) -> None:
     )
 
 
-def _box(low: tuple[float, ...], high: tuple[float, ...]) -> str:
+def _box(low: Floats, high: Floats) -> str:
     return f"x {low[0]:.3g} to {high[0]:.3g} m and y {low[1]:.3g} to {high[1]:.3g} m"
 
 

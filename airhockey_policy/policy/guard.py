@@ -5,21 +5,19 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from airhockey_policy.policy.detour import is_clear, step_towards
+from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.policy.detour import Detour
 from airhockey_policy.settings import setting
-from airhockey_policy.table import geometry
-from airhockey_policy.table.geometry import HOME_XY, PERIOD, Point, ticks
-from airhockey_policy.table.outcomes import RETURN_LINE_X
-from airhockey_policy.table.physics import RIM_Y, Physics
+from airhockey_policy.table.geometry import PERIOD, Point, ticks
+from airhockey_policy.table.physics import Physics
 from airhockey_policy.table.threat import REST_RADIUS, is_near_goal
 from airhockey_policy.tracking.shot_detector import HAND_SPEED
 from airhockey_policy.tracking.trail import Trail
 
 CALM_SPEED = 0.5
 # At home a puck fits between the mallet and the end rim. At the post it does not.
-_POST_X, _POST_REACH = -0.91, 0.08
-_MEETING_X, _LONGEST_LEAD = -0.87, 0.5
-_RIM_X = geometry.HALF_LENGTH - geometry.PUCK_RADIUS
+_POST_GAP, _POST_SHARE = 0.01585, 0.64
+_MEETING_GAP, _LONGEST_LEAD = 0.05585, 0.5
 _RESTITUTION = Physics().rim_restitution
 _SMOOTHING = 0.3
 _STIRRED_TICKS, _LEAVING_SPEED = ticks(500), 0.05
@@ -43,7 +41,8 @@ class Guard:
     goal line. It stays there if the puck comes to rest nearby, and otherwise goes home.
     """
 
-    def __init__(self, lost_timeout_ms: float) -> None:
+    def __init__(self, lost_timeout_ms: float, arm: Kinematics) -> None:
+        self._table, self._detour = arm.table, Detour(arm)
         self._patience = ticks(lost_timeout_ms)
         self._trail = Trail()
         self._smoothed = self._rested_at = (math.nan, math.nan)
@@ -73,18 +72,18 @@ class Guard:
         """Return exactly home when there is nothing to guard and the way there is clear."""
         puck, velocity = self._estimate()
         self.guarding = puck is not None and self._is_a_threat(puck, velocity)
-        if puck is None or (not self.guarding and _way_home_is_clear(mallet, puck, velocity)):
+        if puck is None or (not self.guarding and self._way_home_is_clear(mallet, puck, velocity)):
             self._target = None
-            return HOME_XY
-        goal = _post(puck, velocity) if self.guarding else HOME_XY
-        self._target = step_towards(
+            return self._table.home
+        goal = self._post(puck, velocity) if self.guarding else self._table.home
+        self._target = self._detour.step_towards(
             self._target or mallet, goal, CALM_SPEED * PERIOD, puck, may_touch=any(velocity)
         )
         return self._target
 
     def _estimate(self) -> tuple[Point | None, Point]:
         """Return where the puck is, if it is on the table, and its velocity: zero at rest."""
-        trail, at_rest = self._trail, (0.0, 0.0)
+        trail, table, at_rest = self._trail, self._table, (0.0, 0.0)
         if len(trail.seen) < 2 or trail.age > max(_REMEMBERED_TICKS, self._patience):
             return None, at_rest
         last = trail.seen[-1]
@@ -95,31 +94,31 @@ class Guard:
             if math.hypot(vx, vy) < _BRISK:
                 vx, vy = trail.velocity(_STEADY)
             unseen = PERIOD * min(trail.age, self._patience)
-            (y, vy), x = _fold(last.y + vy * unseen, vy, RIM_Y), last.x + vx * unseen
-            if abs(y) > geometry.GOAL_HALF_WIDTH:
-                x, vx = _fold(x, vx, _RIM_X)
+            (y, vy), x = _fold(last.y + vy * unseen, vy, table.rim_y), last.x + vx * unseen
+            if abs(y) > table.goal_half_width:
+                x, vx = _fold(x, vx, table.rim_x)
             velocity = (vx, vy) if trail.age <= self._patience else at_rest
-        return (x, y) if x > -geometry.HALF_LENGTH else None, velocity
+        return (x, y) if x > -table.half_length else None, velocity
 
     def _is_a_threat(self, puck: Point, velocity: Point) -> bool:
         if puck[0] > 0 or self._trail.age > self._patience:
             return False
         if not any(velocity):
-            return self.guarding and is_near_goal(puck)
-        return puck[0] < RETURN_LINE_X or velocity[0] < _LEAVING_SPEED
+            return self.guarding and is_near_goal(puck, self._table)
+        return puck[0] < self._table.return_line or velocity[0] < _LEAVING_SPEED
 
+    def _post(self, puck: Point, velocity: Point) -> Point:
+        """Where the puck will come by or, if that is far off, the side that it will be on."""
+        table, speed = self._table, -velocity[0]
+        distance = max(puck[0] - table.ahead(_MEETING_GAP), 0)
+        lead = distance / speed if distance < speed * _LONGEST_LEAD else _LONGEST_LEAD * (speed > 0)
+        y = _fold(puck[1] + velocity[1] * lead, velocity[1], table.rim_y)[0]
+        reach = _POST_SHARE * table.goal_half_width
+        return table.ahead(_POST_GAP), min(max(y, -reach), reach)
 
-def _post(puck: Point, velocity: Point) -> Point:
-    """Where the puck will come by or, if that is far off, the side that it will be on."""
-    distance, speed = max(puck[0] - _MEETING_X, 0), -velocity[0]
-    lead = distance / speed if distance < speed * _LONGEST_LEAD else _LONGEST_LEAD * (speed > 0)
-    y = _fold(puck[1] + velocity[1] * lead, velocity[1], RIM_Y)[0]
-    return _POST_X, min(max(y, -_POST_REACH), _POST_REACH)
-
-
-def _way_home_is_clear(mallet: Point, puck: Point, velocity: Point) -> bool:
-    places = ((puck[0] + velocity[0] * time, puck[1] + velocity[1] * time) for time in _SWEEP)
-    return all(is_clear(mallet, HOME_XY, place) for place in places)
+    def _way_home_is_clear(self, mallet: Point, puck: Point, velocity: Point) -> bool:
+        places = ((puck[0] + velocity[0] * time, puck[1] + velocity[1] * time) for time in _SWEEP)
+        return all(self._detour.is_clear(mallet, self._table.home, place) for place in places)
 
 
 def _fold(position: float, speed: float, rim: float) -> tuple[float, float]:

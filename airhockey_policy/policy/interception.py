@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from airhockey_policy.arm.adapter import ArmSettings
 from airhockey_policy.arrays import Floats
 from airhockey_policy.policy.contract import Contract
-from airhockey_policy.table.geometry import GOAL_HALF_WIDTH, HALF_LENGTH
-from airhockey_policy.table.physics import y_after
+from airhockey_policy.policy.features import MALLET_XY, PUCK_XY, VISIBILITY
+from airhockey_policy.setups import CHALLENGE, Setup
+from airhockey_policy.table.geometry import Table
+from airhockey_policy.table.physics import Physics, y_after
 
 # No locked prefix and no action filter, at 80% of the joint speed limits.
 FREE_CONTRACT = Contract(
@@ -23,6 +25,29 @@ FREE_CONTRACT = Contract(
 )
 _APPROACH_SPEED, _SLOWEST_APPROACH = 0.3, 0.2
 _MISS_WEIGHT = 0.02
+
+
+def free_contract(setup: Setup) -> Contract:
+    """Return `FREE_CONTRACT` for a rule that works on the setup's own table and needs no joints."""
+    if (setup.table, setup.robot) == (CHALLENGE.table, CHALLENGE.robot):
+        return FREE_CONTRACT
+    shift = _shift(setup.table)
+    (back, right), (front, left) = FREE_CONTRACT.workspace_low, FREE_CONTRACT.workspace_high
+    return replace(
+        FREE_CONTRACT.observing((*MALLET_XY, *PUCK_XY, VISIBILITY), setup),
+        workspace_low=(back + shift, right),
+        workspace_high=(front + shift, left),
+    )
+
+
+def assumed_physics(setup: Setup, rim_restitution: float) -> Physics:
+    """Return the setup's, given the restitution that a filter does best with on the default's."""
+    share = setup.physics.rim_restitution / CHALLENGE.physics.rim_restitution
+    return replace(setup.physics, rim_restitution=min(share * rim_restitution, 1.0))
+
+
+def _shift(table: Table) -> float:
+    return table.home[0] - CHALLENGE.table.home[0]
 
 
 def path_slope(vx: Floats, vy: Floats) -> Floats:
@@ -41,6 +66,11 @@ class Interception:
     push: float = 0.1
     push_time: float = 0.06
     window: float = 0.05
+    table: Table = field(default=CHALLENGE.table, repr=False)
+
+    def on(self, table: Table) -> Interception:
+        """Return this plan with its line as far from the goal of another table."""
+        return replace(self, line_x=self.line_x + _shift(table) - _shift(self.table), table=table)
 
     @property
     def crossing_x(self) -> float:
@@ -54,10 +84,10 @@ class Interception:
         x, y, vx, vy = paths.swapaxes(0, 1)
         slope = path_slope(vx, vy)
         crossings, at_goal = (
-            y_after(np.maximum(x - line, 0), y, slope, bank_factors)
-            for line in (self.crossing_x, -HALF_LENGTH)
+            y_after(np.maximum(x - line, 0), y, slope, bank_factors, self.table.rim_y)
+            for line in (self.crossing_x, -self.table.half_length)
         )
-        danger = weights * np.where(np.abs(at_goal) < GOAL_HALF_WIDTH, 1.0, _MISS_WEIGHT)
+        danger = weights * np.where(np.abs(at_goal) < self.table.goal_half_width, 1.0, _MISS_WEIGHT)
         best = (crossings * danger).sum(1) / danger.sum(1)
         for _ in range(2):  # Mean shift: between two clusters of paths, the mean covers neither.
             near = danger * np.exp(-0.5 * ((crossings - best[:, None]) / self.window) ** 2) + 1e-9

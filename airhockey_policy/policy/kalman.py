@@ -9,9 +9,13 @@ import numpy as np
 
 from airhockey_policy.arrays import Floats
 from airhockey_policy.policy.defender import Memory
-from airhockey_policy.policy.interception import FREE_CONTRACT, Interception
+from airhockey_policy.policy.interception import (
+    Interception,
+    assumed_physics,
+    free_contract,
+)
 from airhockey_policy.policy.observation import Scale, seen_puck
-from airhockey_policy.table.physics import Physics
+from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.tracking.kalman import Belief, PuckFilter
 
 _PATHS = 256
@@ -34,13 +38,16 @@ class Kalman:
 
     name = "kalman"
 
-    def __init__(self, tuning: KalmanTuning | None = None) -> None:
-        self._tuning = tuning = tuning or KalmanTuning()
+    def __init__(self, tuning: KalmanTuning | None = None, setup: Setup = CHALLENGE) -> None:
+        tuning = tuning or KalmanTuning()
+        self._plan, provenance = tuning.interception.on(setup.table), dataclasses.asdict(tuning)
+        del provenance["interception"]["table"]
         self.contract = contract = dataclasses.replace(
-            FREE_CONTRACT, name=self.name, provenance=dataclasses.asdict(tuning)
+            free_contract(setup), name=self.name, provenance=provenance
         )
-        physics = Physics(rim_restitution=tuning.rim_restitution)
-        self._filter = PuckFilter(physics, tuning.noise, tuning.wander, tuning.bounce_spread)
+        physics = assumed_physics(setup, tuning.rim_restitution)
+        spreads = tuning.noise, tuning.wander, tuning.bounce_spread
+        self._filter = PuckFilter(physics, *spreads, setup.table)
         self._workspace = Scale(contract.workspace_low, contract.workspace_high)
         # The same draws on every tick keep the target steady, and their mirror images unbiased.
         half = np.random.default_rng(0).standard_normal((5, _PATHS // 2))
@@ -55,6 +62,6 @@ class Kalman:
     ) -> tuple[Floats, Memory]:
         belief = self._filter.step(Belief(**memory), seen_puck(observations, self.contract))
         spread = np.linalg.cholesky(belief.covariance + 1e-10 * np.eye(4))
-        paths, plan = belief.mean[..., None] + spread @ self._draws, self._tuning.interception
+        paths, plan = belief.mean[..., None] + spread @ self._draws, self._plan
         target = plan.target(belief.mean, plan.cover(paths, 1.0, self._bank_factors)[1])
         return self._workspace.normalise(target).astype(np.float32), belief._asdict()

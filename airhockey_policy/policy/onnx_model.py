@@ -13,7 +13,7 @@ import onnxruntime
 from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.files import MEGABYTE, read_bytes
-from airhockey_policy.policy.contract import ACTION_SIZE, METADATA_KEY, OBSERVATION_SIZE, Contract
+from airhockey_policy.policy.contract import ACTION_SIZE, METADATA_KEY, Contract
 from airhockey_policy.policy.defender import Memory
 
 MAX_MODEL_BYTES = 32 * MEGABYTE
@@ -51,7 +51,7 @@ class OnnxModel:
         self._carried = [PREVIOUS_ACTION, *self._sizes]
         if any(tensor.name == PREVIOUS_ACTION for tensor in session.get_inputs()):
             self._sizes[PREVIOUS_ACTION] = ACTION_SIZE
-        inputs = {"observation": OBSERVATION_SIZE} | self._sizes
+        inputs = {"observation": len(contract.observation_layout)} | self._sizes
         _check_tensors("input", session.get_inputs(), inputs)
         _check_tensors("output", session.get_outputs(), outputs)
         if extra := [tensor.name for tensor in session.get_inputs() if tensor.name not in inputs]:
@@ -91,7 +91,7 @@ class OnnxModel:
         return results[0], {name: value for name, value in carried if name in self._sizes}
 
     def play(self, observations: Floats) -> Floats:
-        """Return the actions (steps, 2) for one shot's observations (steps, 19)."""
+        """Return the actions (steps, 2) for one shot's observations (steps, features)."""
         memory, actions = self.initial_memory(1), []
         for observation in observations.astype(np.float32):
             try:

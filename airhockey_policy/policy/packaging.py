@@ -11,14 +11,15 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError, unknown
 from airhockey_policy.files import MEGABYTE, read_bytes, read_text
-from airhockey_policy.policy.contract import METADATA_KEY, Contract, StateTensor
+from airhockey_policy.policy.contract import METADATA_KEY, Contract, StateTensor, contract_for
 from airhockey_policy.policy.observation import Observer
 from airhockey_policy.policy.onnx_model import MAX_MODEL_BYTES, OnnxModel, open_session
-from airhockey_policy.table.geometry import HOME_XY, PERIOD
+from airhockey_policy.setups import CHALLENGE, Setup, load_setup
+from airhockey_policy.setups.reading import from_dict
+from airhockey_policy.table.geometry import PERIOD
 
 _CHECK_STEPS, _CHECK_VISIBLE_STEPS = 8, 5
 
@@ -38,10 +39,12 @@ def attach_contract(graph: onnx.ModelProto, contract: Contract) -> bytes:
     return content
 
 
-def wrap(path: Path, states: Sequence[str], fields: Path | None = None) -> bytes:
+def wrap(
+    path: Path, states: Sequence[str], fields: Path | None = None, setup: Setup = CHALLENGE
+) -> bytes:
     """Return a user's graph as a model file. `states` are "input:output" pairs of tensor names.
 
-    `fields` is a JSON file with the contract fields that differ from the paper's.
+    `fields` is a JSON file with the contract fields that differ from the paper's task on `setup`.
     """
     read_bytes(path, MAX_MODEL_BYTES)
     try:
@@ -57,6 +60,7 @@ def wrap(path: Path, states: Sequence[str], fields: Path | None = None) -> bytes
         states=tuple(_state_tensor(graph, pair) for pair in states),
         provenance={"method": "airhockey wrap", "source": path.name},
     )
+    contract = contract_for(setup, None, contract)
     if fields:
         contract = _with_fields(contract, fields)
     try:
@@ -78,7 +82,11 @@ def _state_tensor(graph: onnx.ModelProto, pair: str) -> StateTensor:
 def _with_fields(contract: Contract, path: Path) -> Contract:
     text = read_text(path, MEGABYTE)
     try:
-        return Contract.from_json(json.dumps(contract.to_dict() | json.loads(text)))
+        fields = {**json.loads(text)}
+        given = fields.pop("setup", contract.setup)
+        setup = from_dict(given) if isinstance(given, dict) else load_setup(given)
+        contract = contract_for(setup, fields.pop("observation_layout", None), contract)
+        return Contract.from_json(json.dumps(contract.to_dict() | fields))
     except (ValueError, TypeError, RecursionError) as error:
         raise AirHockeyError(f"{path}: expected one JSON object: {error}") from None
     except AirHockeyError as error:
@@ -90,5 +98,6 @@ def _check_observations(contract: Contract) -> Floats:
     time = PERIOD * np.arange(_CHECK_STEPS)[:, None]
     puck = np.array([0.55, 0.015]) + time * np.array([-2.2, -0.15])
     puck[_CHECK_VISIBLE_STEPS:] = np.nan
-    joints = np.tile(Kinematics().home, (_CHECK_STEPS, 1))
-    return Observer(contract).observe(joints, 0 * joints, np.tile(HOME_XY, (_CHECK_STEPS, 1)), puck)
+    arm = contract.setup.kinematics
+    joints, mallet = (np.tile(values, (_CHECK_STEPS, 1)) for values in (arm.home, arm.table.home))
+    return Observer(contract).observe(joints, 0 * joints, mallet, puck)

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.policy.catalogue import load_defender
-from airhockey_policy.policy.contract import OBSERVATION_SIZE
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.stepper import stepper_for
 
@@ -34,18 +33,17 @@ class Policy:
         self._stepper.reset()
 
     def step(self, observation: ArrayLike) -> Floats:
-        """Return the raw float32 action (2,) for 19 values, before any lock or filter.
+        """Return the raw float32 action (2,) for an observation, before any lock or filter.
 
         A refused observation leaves the memory as it was.
         """
+        size = len(self.contract.observation_layout)
         try:
             values = np.asarray(observation, np.float32)
         except (TypeError, ValueError):
-            raise AirHockeyError(f"observation must be {OBSERVATION_SIZE} numbers") from None
-        if values.shape != (OBSERVATION_SIZE,):
-            raise AirHockeyError(
-                f"observation has shape {values.shape}, expected ({OBSERVATION_SIZE},)"
-            )
+            raise AirHockeyError(f"observation must be {size} numbers") from None
+        if values.shape != (size,):
+            raise AirHockeyError(f"observation has shape {values.shape}, expected ({size},)")
         # A sum of Python floats cannot overflow here, and costs a third of NumPy's check.
         if not math.isfinite(sum(values.tolist())):
             raise AirHockeyError("observation has NaN or infinity, expected finite numbers")

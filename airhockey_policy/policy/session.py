@@ -33,14 +33,14 @@ class Session:
         settings: ShotSettings,
         guard: GuardSettings | None = None,
     ) -> None:
-        self.actor = Actor(defender)
+        self.actor = Actor(defender, kinematics)
         self.pending: Defender | None = None
         self.shots = 0
         self.in_shot = self.steering = False
         self.acted: list[tuple[Step, Point]] = []
         self._kinematics, self._settings = kinematics, settings
-        self._detector = ShotDetector(settings)
-        self._guard = Guard(settings.lost_timeout_ms)
+        self._detector = ShotDetector(settings, kinematics.table)
+        self._guard = Guard(settings.lost_timeout_ms, kinematics)
         self._recent: deque[tuple[Point | None, JointReading]] = deque(maxlen=LOOK_BACK + 1)
         self._unconfirmed: list[tuple[Step, Point]] = []
         self._backlog: deque[tuple[int, Point | None, JointReading]] = deque()
@@ -81,7 +81,7 @@ class Session:
 
     def switch_if_idle(self) -> None:
         if self.pending is not None and not self.running:
-            self.actor, self.pending = Actor(self.pending), None
+            self.actor, self.pending = Actor(self.pending, self._kinematics), None
 
     def _end_shot(self) -> None:
         self.in_shot = self.steering = self.running = self._fast = False

@@ -9,7 +9,7 @@ import numpy as np
 import onnxruntime
 
 from airhockey_policy.arrays import Floats
-from airhockey_policy.policy.contract import ACTION_SIZE, OBSERVATION_SIZE
+from airhockey_policy.policy.contract import ACTION_SIZE
 from airhockey_policy.policy.defender import Defender, Memory
 from airhockey_policy.policy.onnx_model import PREVIOUS_ACTION, OnnxModel
 
@@ -19,7 +19,7 @@ class Stepper:
 
     def __init__(self, defender: Defender) -> None:
         self._defender = defender
-        self.observation = np.zeros(OBSERVATION_SIZE, np.float32)
+        self.observation = np.zeros(len(defender.contract.observation_layout), np.float32)
         self.memory: Memory = defender.initial_memory(1)
 
     def reset(self) -> None:

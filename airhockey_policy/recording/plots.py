@@ -8,17 +8,8 @@ import numpy as np
 
 from airhockey_policy.arrays import Floats
 from airhockey_policy.recording.shots import RecordedShot
-from airhockey_policy.table import geometry
+from airhockey_policy.table.geometry import Table
 
-_LENGTH, _WIDTH, _GOAL = (
-    round(1000 * size)
-    for size in (geometry.HALF_LENGTH, geometry.HALF_WIDTH, geometry.GOAL_HALF_WIDTH)
-)
-_TABLE = (
-    f'<rect class="table" x="{-_LENGTH}" y="{-_WIDTH}" width="{2 * _LENGTH}" '
-    f'height="{2 * _WIDTH}" rx="40"/><path class="line" d="M0 {-_WIDTH}V{_WIDTH}"/>'
-    f'<path class="goal" d="M{-_LENGTH} {-_GOAL}V{_GOAL}"/>'
-)
 _BINS = 40
 
 
@@ -28,19 +19,28 @@ def shot_plot(shot: RecordedShot) -> str:
     strokes: dict[str, list[str]] = {"seen": [], "hidden": []}
     for start, end in zip(known.tolist(), known[1:].tolist(), strict=False):
         hidden = end > start + 1 or shot.hidden[end]
-        strokes["hidden" if hidden else "seen"].append(_line(shot.puck[[start, end]]))
+        strokes["hidden" if hidden else "seen"].append(path_data(shot.puck[[start, end]]))
     parts = [
-        f'<path class="target" d="{_line(shot.targets)}"/>',
-        f'<path class="mallet" d="{_line(shot.mallet)}"/>',
+        f'<path class="target" d="{path_data(shot.targets)}"/>',
+        f'<path class="mallet" d="{path_data(shot.mallet)}"/>',
         *(f'<path class="{name}" d="{"".join(lines)}"/>' for name, lines in strokes.items()),
     ]
     if len(known):
         deepest = known[shot.puck[known, 0].argmin()]
-        parts.append(_disc("mallet", shot.mallet[deepest], geometry.MALLET_RADIUS))
-        parts.append(_disc("puck", shot.puck[deepest], geometry.PUCK_RADIUS))
-    box = f"{-_LENGTH - 90} {-_WIDTH - 20} {2 * _LENGTH + 110} {2 * _WIDTH + 40}"
-    label = f"Shot {shot.number} from above"
-    return f'<svg viewBox="{box}" role="img" aria-label="{label}">{_TABLE}{"".join(parts)}</svg>'
+        parts.append(_disc("mallet", shot.mallet[deepest], shot.table.mallet_radius))
+        parts.append(_disc("puck", shot.puck[deepest], shot.table.puck_radius))
+    return table_plot(shot.table, f"Shot {shot.number} from above", "".join(parts))
+
+
+def table_plot(table: Table, label: str, content: str) -> str:
+    halves = table.half_length, table.half_width, table.goal_half_width
+    end, side, post = (round(1000 * size) for size in halves)
+    return (
+        f'<svg viewBox="{-end - 90} {-side - 20} {2 * end + 110} {2 * side + 40}" role="img" '
+        f'aria-label="{label}"><rect class="table" x="{-end}" y="{-side}" width="{2 * end}" '
+        f'height="{2 * side}" rx="40"/><path class="line" d="M0 {-side}V{side}"/>'
+        f'<path class="goal" d="M{-end} {-post}V{post}"/>{content}</svg>'
+    )
 
 
 def histogram(milliseconds: Sequence[float]) -> str:
@@ -63,7 +63,7 @@ def histogram(milliseconds: Sequence[float]) -> str:
     )
 
 
-def _line(path: Floats) -> str:
+def path_data(path: Floats) -> str:
     points = (1000 * path[np.isfinite(path).all(1)]).clip(-5000, 5000)
     return "M" + "L".join(f"{x:.0f} {-y:.0f}" for x, y in points) if len(points) else ""
 

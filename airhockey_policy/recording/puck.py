@@ -11,6 +11,7 @@ from airhockey_policy.message_fields import puck_position, stamp_of
 from airhockey_policy.recording import messages
 from airhockey_policy.recording.roles import SENSOR, Roles
 from airhockey_policy.recording.transforms import Reading, Transforms
+from airhockey_policy.table.geometry import Table
 from airhockey_policy.tracking.calibration import IDENTITY, load_calibration
 from airhockey_policy.tracking.resampling import Sample
 from airhockey_policy.tracking.screening import Screen, ScreenSettings
@@ -50,9 +51,9 @@ class RecordedPuck:
                 position = point.x, point.y, point.z
             yield Reading(entry.arrived, stamp_of(message), position)
 
-    def samples(self) -> Iterator[Sample]:
+    def samples(self, table: Table | None = None) -> Iterator[Sample]:
         """Yield the screened readings, spaced by their stamps from the arrival of the first."""
-        screen, shift, count = self._screen(), None, 0
+        screen, shift, count = self._screen(table or self._recording.setup.table), None, 0
         for arrived, stamp, position in self.readings():
             if stamp and shift is None:
                 shift = arrived - stamp
@@ -70,15 +71,15 @@ class RecordedPuck:
                 "check table_frame, or the calibration with its up_axis and units"
             )
 
-    def _screen(self) -> Screen:
+    def _screen(self, table: Table) -> Screen:
         options = self._recording.options
         settings = self._recording.settings("tracker", ScreenSettings())
         if self.is_tracked:
             return Screen(
-                replace(settings, repeat_is_lost=False), load_calibration(IDENTITY, "mocap")
+                replace(settings, repeat_is_lost=False), load_calibration(IDENTITY, "mocap"), table
             )
         calibration = load_calibration(self.calibration, "mocap", options.up_axis, options.units)
-        return Screen(settings, calibration)
+        return Screen(settings, calibration, table)
 
     def _choose(self, images: bool) -> str:
         recording, options = self._recording, self._recording.options

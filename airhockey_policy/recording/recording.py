@@ -28,11 +28,13 @@ class Recording(Roles):
         made: Iterator[tuple[int, str, int, Any]] = iter(())
         if not self.has_tracker:
             roles -= _BY_TICK
-            made = ((s.time, topics.PUCK, s.time, s) for s in on_grid(RecordedPuck(self).samples()))
+            grid = on_grid(RecordedPuck(self).samples(), self.setup.table)
+            made = ((sample.time, topics.PUCK, sample.time, sample) for sample in grid)
         timeline = Timeline(
             self.namespace,
             self.joint_names() if JOINTS in roles else None,
             refereed=topics.REFEREE in roles,
+            setup=self.setup,
         )
         read = ((e.arrived, role, e.sent, message) for role, e, message in self.messages(roles))
         for arrived, role, sent, message in heapq.merge(read, made, key=lambda item: item[0]):

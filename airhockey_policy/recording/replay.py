@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from airhockey_policy import topics
-from airhockey_policy.arm.mount import MountSettings
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.policy.actor import Actor, Step
 from airhockey_policy.policy.defender import Defender
@@ -17,7 +16,7 @@ from airhockey_policy.policy.guard import GuardSettings
 from airhockey_policy.policy.session import Session
 from airhockey_policy.recording.recording import Recording
 from airhockey_policy.recording.timeline import JOINTS, Tick
-from airhockey_policy.table.geometry import HOME_XY, Point
+from airhockey_policy.table.geometry import Point
 from airhockey_policy.table.threat import LONGEST_SHOT
 from airhockey_policy.tracking.shot_detector import LOOK_BACK, ShotSettings
 
@@ -79,7 +78,10 @@ def replay(recording: Recording, defender: Defender, only: int | None = None) ->
 def _exact(
     recording: Recording, defender: Defender, notes: list[str]
 ) -> Iterator[list[Comparison]]:
-    actor, run, skipped = Actor(defender), list[Comparison](), 0
+    # A released policy node gave its model the measured joints, whatever the mount.
+    told = recording.recorded_setup or recording.options.setup
+    arm = recording.setup.kinematics if told else None
+    actor, run, skipped = Actor(defender, arm), list[Comparison](), 0
     for tick in recording.ticks(without=[JOINTS, topics.DIAGNOSTICS]):
         for step, recorded in map(Step.from_row, tick.rows):
             if step.number == 0 and run:
@@ -96,12 +98,12 @@ def _exact(
 
 
 def _rebuilt(recording: Recording, defender: Defender) -> Iterator[list[Comparison]]:
-    kinematics = recording.settings("policy", MountSettings()).kinematics()
+    kinematics = recording.setup.kinematics
     rules = recording.settings("policy", ShotSettings())
     session = Session(defender, kinematics, rules, recording.settings("policy", GuardSettings()))
     run: list[Comparison] = []
     for tick in recording.ticks(without=[topics.DIAGNOSTICS]):
-        target = session.step(tick.seen, tick.joints) if tick.joints else HOME_XY
+        target = session.step(tick.seen, tick.joints) if tick.joints else kinematics.table.home
         if session.steering and tick.target:
             run.append(Comparison(tick, session.acted[-1][0], tick.target, target))
         if run and not session.in_shot:

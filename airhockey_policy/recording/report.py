@@ -10,7 +10,6 @@ from html import escape
 from importlib import resources
 
 from airhockey_policy import topics
-from airhockey_policy.arm.mount import MountSettings
 from airhockey_policy.recording import plots
 from airhockey_policy.recording.recording import Recording
 from airhockey_policy.recording.shots import RecordedShot, ShotCollector
@@ -41,8 +40,7 @@ class Report:
         self._events: list[Event] = []
         self._statistics = Statistics()
         self._start = self._end = 0
-        kinematics = recording.settings("policy", MountSettings()).kinematics()
-        collector = ShotCollector(kinematics, empty_table=self._no_robot)
+        collector = ShotCollector(recording.setup.kinematics, empty_table=self._no_robot)
         for tick in recording.ticks(without=[topics.STEPS]):
             self._start, self._end = self._start or tick.time, tick.time
             self._statistics.add_tick(tick)
@@ -79,7 +77,8 @@ class Report:
 <html lang="en"><head><meta charset="utf-8"><title>Air hockey: {name}</title>
 <meta name="viewport" content="width=device-width, initial-scale=1"><style>{style}</style></head>
 <body><h1>{self.headline}</h1>
-<p>{name}: {self._clock(self._end)} (minutes:seconds) from {begun:%Y-%m-%d %H:%M:%S} UTC</p>
+<p>{name}: {self._clock(self._end)} (minutes:seconds) from {begun:%Y-%m-%d %H:%M:%S} UTC,
+on a {self._recording.setup.table}</p>
 {"".join(f'<p class="note">{escape(note)}</p>' for note in self.notes())}
 <h2>Outcomes</h2>{_table(self.outcomes.most_common(), "The bag holds no shot.")}
 {f"<p>Not saved: {links}</p>" if links else ""}

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from airhockey_policy import topics
-from airhockey_policy.arm import iiwa
 from airhockey_policy.arm.joint_states import parse_names
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.recording import messages
@@ -18,6 +17,8 @@ from airhockey_policy.recording.bag_reader import Bag, Entry
 from airhockey_policy.recording.options import TopicOptions
 from airhockey_policy.recording.timeline import JOINTS, SETTINGS_TOPICS
 from airhockey_policy.settings import known_values, updated
+from airhockey_policy.setups import Setup, load_setup
+from airhockey_policy.setups.parameters import stored_setup
 
 S = TypeVar("S")
 SENSOR, CAMERA_INFO = "sensor", "camera_info"
@@ -59,6 +60,7 @@ class Roles:
         for role, _, message in islice(self.messages({*latched, topics.PUCK}), _OPENING_TICKS):
             if role in latched:
                 self._opening.setdefault(role, message.data)
+        self.setup = load_setup(options.setup) if options.setup else self._own_setup()
         usual = {
             SENSOR: self._recorded("tracker").get("puck_topic", topics.RAW_PUCK),
             JOINTS: self._recorded("policy").get("joint_states_topic", JOINTS),
@@ -75,6 +77,19 @@ class Roles:
     def lockstep(self) -> bool:
         """Whether the run was in lockstep, where stamps are simulated."""
         return self._recorded("policy").get("lockstep") is True
+
+    @property
+    def recorded_setup(self) -> Setup | None:
+        """None for a bag that names no setup: a released one, or another recorder's."""
+        return self._own_setup() if "setup" in self._recorded(self._witness) else None
+
+    @property
+    def _witness(self) -> str:
+        return "policy" if self._recorded("policy") else "tracker"
+
+    def _own_setup(self) -> Setup:
+        with self.blaming(topics.settings_topic(self._witness)):
+            return stored_setup(self._recorded(self._witness))
 
     def settings(self, node: str, defaults: S) -> S:
         """Return `defaults` with the values that the node had at the start of the bag."""
@@ -97,14 +112,17 @@ class Roles:
         )
 
     def joint_names(self) -> list[str]:
+        chain = self.setup.robot.chain
         if given := self.options.joint_names or self._recorded("policy").get("joint_names"):
-            return parse_names(str(given))
+            return parse_names(str(given), len(chain))
         names = sorted(next((m.name for _, _, m in self.messages([JOINTS])), []))
+        if set(chain.names) <= set(names):
+            return chain.names
         numbered = [n for n in names if n[-1:].isdigit()]
-        if [n[-1] for n in numbered] != [str(number + 1) for number in range(iiwa.JOINTS)]:
+        if [n[-1] for n in numbered] != [str(number + 1) for number in range(len(chain))]:
             raise AirHockeyError(
-                f"{self.bag.path} has the joints {', '.join(names):.300}: say which seven are "
-                "the arm's with the option joint_names"
+                f"{self.bag.path} has the joints {', '.join(names):.300}: say which "
+                f"{len(chain)} are the arm's with the option joint_names, or give its setup"
             )
         return numbered
 

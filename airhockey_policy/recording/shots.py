@@ -10,11 +10,10 @@ import numpy as np
 from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.state import State
 from airhockey_policy.recording.timeline import Tick
-from airhockey_policy.table.geometry import HOME_XY, PERIOD
+from airhockey_policy.table.geometry import PERIOD
 from airhockey_policy.table.outcomes import Outcome
 from airhockey_policy.table.referee import (
     CONTACT_SLACK,
-    REACH,
     as_path,
     judge_paths,
     nearest_approach,
@@ -34,6 +33,7 @@ class RecordedShot:
         self, ticks: Sequence[Tick], kinematics: Kinematics, empty_table: bool = False
     ) -> None:
         self.number, self.time, self.model = ticks[-1].shot, ticks[0].time, ticks[-1].model
+        self.table = kinematics.table
         self.seen = as_path(tick.seen for tick in ticks)
         self.puck = as_path(tick.clean for tick in ticks)
         self.targets = as_path(tick.target for tick in ticks)
@@ -45,7 +45,7 @@ class RecordedShot:
         self._idle = next((t.state for t in ticks if t.state.state not in (None, State.ACTIVE)), "")
         self.refereed = ticks[-1].verdict is not None
         self._empty_table, touched = empty_table, False if empty_table else None
-        self.outcome = ticks[-1].verdict or judge_paths(self.puck, self.mallet, touched)
+        self.outcome = ticks[-1].verdict or judge_paths(self.puck, self.mallet, touched, self.table)
 
     @property
     def label(self) -> str:
@@ -76,19 +76,19 @@ class RecordedShot:
             return f"The arm was not defending ({self._idle})."
         if self.outcome is not Outcome.CONCEDED:
             return "The puck was neither cleared nor stopped."
-        moved = np.nan_to_num(np.abs(self.targets - HOME_XY))
+        moved = np.nan_to_num(np.abs(self.targets - self.table.home))
         if not np.isnan(self.targets).all() and moved.max() < 1e-6:
             return "The policy did not recognise the shot."
-        passing = np.flatnonzero(self.puck[:, 0] < self.mallet[:, 0] + REACH / 2)
+        passing = np.flatnonzero(self.puck[:, 0] < self.mallet[:, 0] + self.table.reach / 2)
         if not len(passing):
             return "The puck was not tracked as it passed the mallet."
         tick = passing[0]
         puck, mallet, target = (path[tick, 1] for path in (self.puck, self.mallet, self.targets))
         blind = round(1000 * PERIOD * self.hidden[: tick + 1].sum())
         after = f" The puck had been hidden for {blind} of {1000 * PERIOD * (tick + 1):.0f} ms."
-        if nearest_approach(self.puck, self.mallet) < REACH + CONTACT_SLACK / 3:
+        if nearest_approach(self.puck, self.mallet) < self.table.reach + CONTACT_SLACK / 3:
             cause = "The puck glanced off the mallet."
-        elif abs(target - puck) < REACH / 2:
+        elif abs(target - puck) < self.table.reach / 2:
             cause = f"The target was right, but the mallet was {_mm(mallet - target)} short of it."
         else:
             cause = f"The mallet stood {_mm(mallet - puck)} to the side of the puck."

@@ -11,13 +11,12 @@ import numpy as np
 
 from airhockey_policy import topics
 from airhockey_policy.arm.joint_states import JointReader, JointReading
-from airhockey_policy.arm.mount import MountSettings
 from airhockey_policy.arm.state import ArmStatus, State
 from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.message_fields import puck_position, stamp_of
-from airhockey_policy.policy.actor import ROW_SIZE
 from airhockey_policy.settings import known_values, updated
+from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.table.geometry import Point
 from airhockey_policy.table.outcomes import Outcome
 from airhockey_policy.table.referee import Referee
@@ -69,7 +68,13 @@ class Timeline:
     Shots are numbered by the referee if there is one, and otherwise found in the clean samples.
     """
 
-    def __init__(self, namespace: str, joint_names: Sequence[str] | None, refereed: bool) -> None:
+    def __init__(
+        self,
+        namespace: str,
+        joint_names: Sequence[str] | None,
+        refereed: bool,
+        setup: Setup = CHALLENGE,
+    ) -> None:
         self.refereed = refereed
         self.settings: dict[str, dict[str, Any]] = {}
         self.model: dict[str, Any] = {}
@@ -77,9 +82,10 @@ class Timeline:
         self.joints: JointReading | None = None
         self._namespace = namespace
         self._reader = JointReader(joint_names) if joint_names else None
-        self._rules, self._kinematics = ShotSettings(), MountSettings().kinematics()
-        self._detector = ShotDetector(self._rules)
-        self._umpire = Referee(self._rules.lost_timeout_ms)
+        self._rules, self._kinematics = ShotSettings(), setup.kinematics
+        self._table = setup.table
+        self._detector = ShotDetector(self._rules, self._table)
+        self._umpire = Referee(self._rules.lost_timeout_ms, self._table)
         self._open = Tick(0, 0, None, None, None)
         self._early: dict[str, tuple[Any, int]] = {}
         self._shot, self._ended = 0, False
@@ -100,7 +106,7 @@ class Timeline:
                 self._reader.read(*values, (stamp_of(message) or arrived) / 1e9) or self.joints
             )
         elif role == topics.STEPS:
-            self._open.rows.extend(_rows(message))
+            self._open.rows.extend(_rows(message, len(self._kinematics.robot.chain)))
         elif role == topics.DIAGNOSTICS:
             self._diagnostics(message, arrived)
         elif role != JOINTS:
@@ -139,7 +145,7 @@ class Timeline:
         was_confirmed, step = self._detector.confirmed, self._detector.update(tick.clean)
         if self._step is None and self._detector.confirmed and not was_confirmed:
             self._shot, self._step = self._shot + 1, step
-            self._umpire = Referee(self._rules.lost_timeout_ms)
+            self._umpire = Referee(self._rules.lost_timeout_ms, self._table)
         if self._step is not None:
             mallet = tick.joints and self._kinematics.tip(tick.joints.position)[:2]
             self._ended = self._umpire.is_over(tick.clean, mallet)
@@ -148,9 +154,7 @@ class Timeline:
         """Take the policy's or the tracker's settings, which agree on what they share."""
         rules = updated(self._rules, known_values(self._rules, settings))
         if rules != self._rules:
-            self._rules, self._detector = rules, ShotDetector(rules)
-        if mount := known_values(MountSettings, settings):
-            self._kinematics = updated(MountSettings(), mount).kinematics()
+            self._rules, self._detector = rules, ShotDetector(rules, self._table)
 
     def _match(self, role: str, message: Any, sent: int) -> None:
         tick = self._open
@@ -217,11 +221,13 @@ class Timeline:
                 self._problems[node] = kind
 
 
-def _rows(message: Any) -> Floats:
+def _rows(message: Any, joints: int) -> Floats:
     label = message.layout.dim[0].label
     if label != topics.STEPS_LABEL:
         raise AirHockeyError(f"it holds {label!r}, and this release reads {topics.STEPS_LABEL!r}")
-    rows = np.array(message.data, float).reshape(-1, ROW_SIZE)
-    if not np.isfinite(rows[:, :17]).all():
+    if (width := message.layout.dim[1].size) != topics.step_size(joints):
+        raise AirHockeyError(f"its steps have {width} values, which is not for {joints} joints")
+    rows = np.array(message.data, float).reshape(-1, width)
+    if not np.isfinite(rows[:, :-4]).all():
         raise AirHockeyError("a step's number or joint state is not finite")
     return rows

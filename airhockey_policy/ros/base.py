@@ -23,6 +23,7 @@ from airhockey_policy.ros import wire
 from airhockey_policy.ros.loop import Inbox, Loop
 from airhockey_policy.scheduling import SchedulingSettings, apply_scheduling
 from airhockey_policy.settings import describe, updated
+from airhockey_policy.setups.parameters import configured
 
 S = TypeVar("S", bound=NodeSettings)
 _ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
@@ -52,7 +53,8 @@ class BaseNode(Node, Generic[S]):
             for key, parameter in self._parameter_overrides.items()
             if not key.startswith(_ROS_PARAMETERS + others)
         }
-        self.settings = updated(defaults, given)
+        self.settings = configured(defaults, given)
+        self.setup = self.settings.load_setup()
         for key, setting in describe(defaults).items():
             descriptor = ParameterDescriptor(
                 description=setting.help,

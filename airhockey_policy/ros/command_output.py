@@ -9,7 +9,6 @@ import numpy as np
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
-from airhockey_policy.arm.joint_states import parse_names
 from airhockey_policy.arm.limiter import Command
 from airhockey_policy.bringup.node_settings import MalletSettings
 from airhockey_policy.ros import cdr, wire
@@ -27,7 +26,7 @@ class TrajectoryOutput:
         )
         # From Jazzy on, a real controller refuses a velocity in the last point.
         self._with_velocity = settings.simulated_arm and not settings.lagging_drive
-        self._writer = cdr.TrajectoryWriter(parse_names(settings.joint_names), self._with_velocity)
+        self._writer = cdr.TrajectoryWriter(settings.names(), self._with_velocity)
         self._stamped = settings.lockstep or settings.stamp_commands
 
     def send(self, command: Command, stamp: int, duration: float = PERIOD) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from sensor_msgs.msg import JointState
 
-from airhockey_policy.arm.joint_states import Consistency, JointReader, JointReading, parse_names
+from airhockey_policy.arm.joint_states import Consistency, JointReader, JointReading
 from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import BaseNode
 from airhockey_policy.ros.loop import Inbox, Received
@@ -28,7 +28,8 @@ class JointInput:
 
     def __init__(self, node: BaseNode[Any], on_joints: Callable[[], None] = lambda: None) -> None:
         settings = node.settings
-        self.reader = JointReader(parse_names(settings.joint_names))
+        self.reader = JointReader(settings.names())
+        self._robot = node.setup.robot
         self.latest: JointReading | None = None
         self.stamp = 0
         self.heard = self._asked = -math.inf
@@ -37,7 +38,10 @@ class JointInput:
         self._parser = cdr.JointStateParser()
         self._inbox = Inbox(node, JointState, settings.joint_states_topic, node.input_qos, raw=True)
         self.topic, self.shared = self._inbox.topic, False
-        self.conflict, self._consistency = ("", -math.inf), Consistency(self.reader.names)
+        self.conflict, self._consistency = (
+            ("", -math.inf),
+            Consistency(self.reader.names, self._robot),
+        )
         self._arrived = 0
         if self._lockstep:
             node.loop.listen(self._inbox, lambda data: self._read(data, time.monotonic()))
@@ -66,7 +70,7 @@ class JointInput:
     def _count_publishers(self) -> None:
         shared = self._inbox.publishers() > 1
         if shared != self.shared:
-            self._consistency = Consistency(self.reader.names)
+            self._consistency = Consistency(self.reader.names, self._robot)
         if self.shared and not shared:
             self._inbox.take()
         self.shared = shared

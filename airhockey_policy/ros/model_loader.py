@@ -52,10 +52,10 @@ class ModelLoader:
         self._pool.shutdown(cancel_futures=True)
 
     def _load(self, source: str) -> Defender:
-        defender = load_defender(source, simulated=False)
+        defender = load_defender(source, simulated=False, setup=self._node.setup)
         if isinstance(defender, OnnxModel):
             try:
-                check_contract(defender.contract)
+                check_contract(defender.contract, self._node.setup.kinematics)
                 if not self._node.settings.lockstep:
                     check_speed(defender, time.thread_time)
             except AirHockeyError as error:

@@ -16,6 +16,7 @@ from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.message_fields import stamp_of
 from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.client import Client
+from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
 from airhockey_policy.tracking.calibration import Calibration
 
 _DISCOVERY_TIME, _SETTLING_TIME, _MEASURING_TIME = 6.0, 0.1, 0.5
@@ -46,11 +47,12 @@ class Sensor:
         calibration: Calibration | None,
         on_sample: OnSample,
         listen: Listen | None = None,
+        table: Table = CHALLENGE_TABLE,
     ) -> None:
         self.problem = ""
         self._settings, self._on_sample = settings, on_sample
         if settings.tracker == "camera":
-            self._watch_camera(node, calibration)
+            self._watch_camera(node, calibration, table)
         elif listen:
             listen(sensor_type(settings), settings.puck_topic, self._take)
         else:
@@ -62,13 +64,13 @@ class Sensor:
         stamp, _, point = cdr.read_point(data)
         self._on_sample(point, stamp)
 
-    def _watch_camera(self, node: Node, calibration: Calibration | None) -> None:
+    def _watch_camera(self, node: Node, calibration: Calibration | None, table: Table) -> None:
         # Imported here, so that motion capture needs no OpenCV.
         from airhockey_policy.tracking.camera import PuckFinder
         from airhockey_policy.tracking.images import Lens, decode
 
         settings, info_topic = self._settings, camera_info_topic(self._settings)
-        finder, infos = PuckFinder(settings, calibration), list[CameraInfo]()
+        finder, infos = PuckFinder(settings, calibration, table), list[CameraInfo]()
 
         def on_info(info: CameraInfo) -> None:
             infos[:] = [info]

@@ -12,7 +12,6 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 
 from airhockey_policy import topics
-from airhockey_policy.arm.joint_states import parse_names
 from airhockey_policy.display.view import View
 from airhockey_policy.recording.shots import ShotCollector
 from airhockey_policy.recording.timeline import JOINTS, SETTINGS_TOPICS, Timeline
@@ -27,10 +26,10 @@ class Watcher:
     def __init__(self, node: BaseNode[Any]) -> None:
         os.nice(_NICENESS)
         settings = node.settings
-        self._kinematics = settings.kinematics()
-        self._timeline = Timeline(node.get_namespace(), parse_names(settings.joint_names), False)
+        self._kinematics = node.setup.kinematics
+        self._timeline = Timeline(node.get_namespace(), settings.names(), False, node.setup)
         self._collector = ShotCollector(self._kinematics)
-        self._view, self._heard = View(), 0.0
+        self._view, self._heard = View(setup=node.setup), 0.0
         latched = (*SETTINGS_TOPICS, topics.MODEL, topics.MALLET_STATE)
         self._inboxes = {name: Inbox(node, String, name, wire.LATCHED) for name in latched}
         for name, kind in (

@@ -1,4 +1,4 @@
-"""What a trajectory controller and a KUKA driver make of a stream of commands. No physics."""
+"""What a trajectory controller and a driver make of a stream of commands. No physics."""
 
 from __future__ import annotations
 
@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from airhockey_policy.arm import driver_limits, iiwa
+from airhockey_policy.arm import driver_limits
+from airhockey_policy.arm.chain import Chain
 from airhockey_policy.arm.limiter import MAX_SPEED_FRACTION
+from airhockey_policy.arm.presets import IIWA14
 from airhockey_policy.arrays import Bools, Floats, Ints
 
 DRIVER_LAG_MS = 40.0
@@ -42,14 +44,14 @@ def speed_limit(drive: str) -> float:
 
 
 class Driver:
-    """For one arm (7,) or a batch. `position` is what the servo is given.
+    """For one arm or a batch. `position` is what the servo is given.
 
     A cycle beyond the position or speed limits sets `tripped`, and the arm then holds still, as
     it does when the real driver's guard, or the cabinet, ends the connection.
     """
 
-    def __init__(self, model: DriverModel, joints: Floats) -> None:
-        self.model = model
+    def __init__(self, model: DriverModel, joints: Floats, chain: Chain = IIWA14) -> None:
+        self.model, self._chain = model, chain
         self.position, self._goal, self._desired = joints.copy(), joints.copy(), joints.copy()
         self.velocity = np.zeros_like(joints)
         self.tripped: Bools = np.zeros(joints.shape[:-1], bool)
@@ -73,8 +75,9 @@ class Driver:
             self._time_to_goal -= length
         self._is_new = False
         step = self._gain * (self._desired - self.position)
-        too_fast = np.abs(step) > iiwa.SPEED_LIMITS * length / 1000
-        self.tripped |= (too_fast | (np.abs(self.position + step) > iiwa.POSITION_LIMITS)).any(-1)
+        chain, position = self._chain, self.position + step
+        too_fast = np.abs(step) > chain.speeds * length / 1000
+        self.tripped |= (too_fast | (position < chain.low) | (position > chain.high)).any(-1)
         step[self.tripped] = 0
         self.position += step
         self.velocity = step / (length / 1000)

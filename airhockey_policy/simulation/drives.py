@@ -49,7 +49,8 @@ class LaggingDrive(IdealDrive):
     ) -> None:
         super().__init__(world)
         model = model or DriverModel()
-        self._driver = Driver(replace(model, lag_ms=model.lag_ms and lag_ms), world.joints)
+        filtered = replace(model, lag_ms=model.lag_ms and lag_ms)
+        self._driver = Driver(filtered, world.joints, world.setup.robot.chain)
         self.cycle_steps, self.tripped = model.cycle_ms, self._driver.tripped
         self._into_cycle = 0
         # An unfiltered stream stops and goes within each tick. No servo is fed that forward.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -13,8 +14,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from airhockey_policy.arrays import Bools, Floats
-from airhockey_policy.policy.contract import ACTION_SIZE, OBSERVATION_SIZE, Contract
+from airhockey_policy.policy.contract import ACTION_SIZE, Contract
 from airhockey_policy.settings import updated
+from airhockey_policy.setups import Setup, load_setup
 from airhockey_policy.simulation.shots import load_shots
 from airhockey_policy.simulation.task import DefenceTask, Episode, draw_episode
 from airhockey_policy.table.splits import Shot
@@ -22,16 +24,21 @@ from airhockey_policy.tracking.faults import FaultSettings
 
 ENVIRONMENT_ID = "AirHockeyDefence-v0"
 Info = dict[str, Any]
+SetupSource = str | Path | Setup | None
 
 
 class _Sampler:
-    def __init__(self, shots: str | Sequence[Shot], faults: dict[str, float]) -> None:
-        self._shots = load_shots(shots) if isinstance(shots, str) else shots
+    def __init__(
+        self, shots: str | Sequence[Shot], faults: dict[str, float], source: SetupSource
+    ) -> None:
+        self.setup = setup = load_setup(source)
+        named = isinstance(shots, str)
+        self._shots: Any = load_shots(str(shots), setup.physics, setup.table) if named else shots
         self._faults = updated(FaultSettings(), faults, "fault")
         self._draw_blackout = "blackout_ms" not in faults
 
     def draw(self, rng: np.random.Generator) -> Episode:
-        episode, faults = draw_episode(self._shots, rng), self._faults
+        episode, faults = draw_episode(self._shots, rng, self.setup), self._faults
         if self._draw_blackout:
             faults = dataclasses.replace(faults, blackout_ms=episode.faults.blackout_ms)
         return dataclasses.replace(episode, faults=faults)
@@ -46,19 +53,21 @@ class DefenceEnv(gymnasium.Env[Floats, Floats]):
 
     `faults` are fields of `FaultSettings`. Without `blackout_ms`, each episode draws one of 0 to
     400 ms. `reset(options={"episode": Episode(...)})` plays a given shot. `info` holds the true
-    `puck` (x, y, vx, vy, spin) and the `outcome`, which is empty until the end.
+    `puck` (x, y, vx, vy, spin) and the `outcome`, which is empty until the end. `setup` is the
+    world that is simulated, and `contract` says what is observed of it: by default the paper's 19.
     """
 
     def __init__(
         self,
         shots: str | Sequence[Shot] = "train",
         contract: Contract | None = None,
+        setup: SetupSource = None,
         **faults: float,
     ) -> None:
-        self.observation_space = _unit_box(OBSERVATION_SIZE)
+        self._sampler = _Sampler(shots, faults, setup)
+        self._task = DefenceTask(1, contract, setup=self._sampler.setup)
+        self.observation_space = _unit_box(self._task.observations.shape[1])
         self.action_space = _unit_box(ACTION_SIZE)
-        self._sampler = _Sampler(shots, faults)
-        self._task = DefenceTask(1, contract)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
         super().reset(seed=seed)
@@ -83,16 +92,17 @@ class DefenceVectorEnv(VectorEnv[Floats, Floats, Any]):
         num_envs: int = 1,
         shots: str | Sequence[Shot] = "train",
         contract: Contract | None = None,
+        setup: SetupSource = None,
         **faults: float,
     ) -> None:
         self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
         self.num_envs = num_envs
-        self.single_observation_space = _unit_box(OBSERVATION_SIZE)
+        self._sampler = _Sampler(shots, faults, setup)
+        self._task = DefenceTask(num_envs, contract, setup=self._sampler.setup)
+        self.single_observation_space = _unit_box(self._task.observations.shape[1])
         self.single_action_space = _unit_box(ACTION_SIZE)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self._sampler = _Sampler(shots, faults)
-        self._task = DefenceTask(num_envs, contract)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
         super().reset(seed=seed)

@@ -12,7 +12,7 @@ from airhockey_policy.simulation.drives import IdealDrive
 from airhockey_policy.simulation.world import STEPS_PER_TICK
 from airhockey_policy.table.geometry import PERIOD, Point, ticks
 from airhockey_policy.table.outcomes import Outcome
-from airhockey_policy.table.referee import REACH, Referee
+from airhockey_policy.table.referee import Referee
 from airhockey_policy.table.score import Score
 from airhockey_policy.table.shot_files import MAX_SPEED
 from airhockey_policy.table.splits import Shot
@@ -30,12 +30,13 @@ class Match:
 
     def __init__(self, drive: IdealDrive, settings: ShotSettings | None = None) -> None:
         self.drive, self.world = drive, drive.world
+        self._table = self.world.setup.table
         self.score = Score()
         self.playing = self.requested = self.touched = False
         self.automatic = True
         self.step = _ROLL_ON_TICKS
         self._settings = settings or ShotSettings()
-        self._referee = Referee(self._settings.lost_timeout_ms)
+        self._referee = Referee(self._settings.lost_timeout_ms, self._table)
         self._broken: set[str] = set()
 
     @property
@@ -55,7 +56,7 @@ class Match:
         world = self.world
         self.step += 1
         if arm_is_active:
-            self._broken |= constraints.broken(world.joints, world.velocities, world.pose)[0]
+            self._broken |= world.broken()[0]
         if self.drive.tripped[0]:
             self.score.broken[constraints.DRIVER_GUARD] = 1  # No further shot is played.
         if not self.playing:
@@ -81,7 +82,7 @@ class Match:
 
     def _start(self, step: int) -> None:
         self.playing, self.step, self.touched = True, step, False
-        self._referee = Referee(self._settings.lost_timeout_ms)
+        self._referee = Referee(self._settings.lost_timeout_ms, self._table)
 
 
 class ServedMatch(Match):
@@ -149,7 +150,7 @@ class MirroredMatch(Match):
 
     def __init__(self, drive: IdealDrive, settings: ShotSettings | None = None) -> None:
         super().__init__(drive, settings)
-        self._detector = ShotDetector(self._settings)
+        self._detector = ShotDetector(self._settings, self._table)
         self._last: tuple[Point, float] | None = None
         self._judged = self._released = False
 
@@ -172,4 +173,4 @@ class MirroredMatch(Match):
             self._judged, self._released = True, False
         if self.playing and not (self._released or self.touched):
             self.world.launch(Shot(*puck, vx, vy))
-            self._released = math.dist(puck, self.mallet) - REACH < 3 * PERIOD * speed
+            self._released = math.dist(puck, self.mallet) - self._table.reach < 3 * PERIOD * speed

@@ -12,13 +12,13 @@ from airhockey_policy.arm.adapter import Adapter
 from airhockey_policy.arm.limiter import Command
 from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError, unknown
-from airhockey_policy.policy.contract import ACTION_SIZE, OBSERVATION_SIZE, Contract
-from airhockey_policy.policy.observation import Observer
-from airhockey_policy.policy.steering import Steering
+from airhockey_policy.policy.contract import ACTION_SIZE, Contract
+from airhockey_policy.policy.translation import Translator
+from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.simulation.drivers import speed_limit
 from airhockey_policy.simulation.drives import DRIVER_LAG_MS, DRIVES, IdealDrive
 from airhockey_policy.simulation.world import World
-from airhockey_policy.table.geometry import HOME_XY, TIP_HEIGHT, Point
+from airhockey_policy.table.geometry import HOME_XY, Point
 from airhockey_policy.table.outcomes import CONTACT_REWARD, Outcome, judge
 from airhockey_policy.table.physics import Physics
 from airhockey_policy.table.splits import Shot
@@ -32,7 +32,8 @@ class Episode:
     """A shot, the tracking faults that it meets, and the seed of their randomness.
 
     The mallet begins at rest at `start`, and is sent home until the shot is noticed, which takes
-    `late_steps`.
+    `late_steps`. On another table than the Challenge's, the start is as far from its own home.
+    `physics` replaces that of `setup`.
     """
 
     shot: Shot
@@ -41,21 +42,24 @@ class Episode:
     physics: Physics = field(default_factory=Physics)
     start: Point = HOME_XY
     late_steps: int = 0
+    setup: Setup = CHALLENGE
 
 
-def draw_episode(shots: Sequence[Shot], rng: np.random.Generator) -> Episode:
+def draw_episode(
+    shots: Sequence[Shot], rng: np.random.Generator, setup: Setup = CHALLENGE
+) -> Episode:
     """Draw as the paper does in training: a shot, then a blackout of 0 to 400 ms."""
     shot = shots[int(rng.integers(len(shots)))]
     blackout_ms = 20.0 * int(rng.integers(MAX_TRAINING_BLACKOUT_TICKS + 1))
     faults = FaultSettings(blackout_ms=blackout_ms)
-    return Episode(shot, faults, int(rng.integers(2**63)))
+    return Episode(shot, faults, int(rng.integers(2**63)), setup.physics, setup=setup)
 
 
 class DefenceTask:
     """`size` tables under one contract. A table whose shot has ended waits until it is reset.
 
     Attributes, each with one entry per table:
-        observations: float32 (size, 19), replaced by a new array on each reset and step.
+        observations: float32 (size, features), replaced by a new array on each reset and step.
         running, steps, touched, outcomes: the state of each shot.
         broken: names of the safety constraints broken so far.
     """
@@ -66,34 +70,42 @@ class DefenceTask:
         contract: Contract | None = None,
         drive: str = "ideal",
         lag_ms: float = DRIVER_LAG_MS,
+        setup: Setup = CHALLENGE,
     ) -> None:
         contract = contract or Contract()
-        self.world = World(size)
+        self.world = World(size, setup.check())
         if drive not in DRIVES:
             raise unknown("drive", drive, DRIVES)
         lagging = drive != "ideal"
         self._drive = DRIVES[drive](self.world, lag_ms) if lagging else IdealDrive(self.world)
-        self._observer = Observer(contract)
-        self._steering = Steering(contract, size)
+        self._table = setup.table
+        self._translator = Translator(contract, setup.kinematics, size)
         self._adapter = Adapter(
             self.world.kinematics, contract.arm, 1.0, lagging, speed_limit(drive)
         )
         self._command = Command.at_rest(self.world.joints)
         self._injectors: dict[int, FaultInjector] = {}
         self._late_steps = np.zeros(size, int)
-        self._seen = np.full((size, 2), np.nan)
-        self.observations: Floats = np.zeros((size, OBSERVATION_SIZE), np.float32)
+        self.seen = np.full((size, 2), np.nan)
+        self.observations: Floats = np.zeros((size, len(contract.observation_layout)), np.float32)
         self.running = np.zeros(size, bool)
         self.steps = np.zeros(size, int)
         self.touched = np.zeros(size, bool)
         self.outcomes: list[Outcome | None] = [None] * size
         self.broken: list[set[str]] = [set() for _ in range(size)]
 
+    @property
+    def true_puck(self) -> Floats:
+        """As `World.puck`, but on the contract's table, for a defender that may read it."""
+        puck: Floats = self.world.puck * np.r_[np.tile(self._translator.stretch, 2), 1]
+        return puck
+
     def reset(self, episodes: Sequence[Episode], rows: Sequence[int] | None = None) -> Floats:
         """Start `episodes` on the tables in `rows`, by default the first ones."""
         chosen = np.arange(len(episodes)) if rows is None else np.array(rows)
-        kinematics, tips = self.world.kinematics, [(*e.start, TIP_HEIGHT) for e in episodes]
-        joints = kinematics.reach(np.array(tips), kinematics.home)
+        kinematics, shift = self.world.kinematics, np.subtract(self._table.home, HOME_XY)
+        tips = kinematics.task_at(np.array([episode.start for episode in episodes]) + shift)
+        joints = kinematics.reach(tips, kinematics.home)
         self._drive.place_arm(joints, chosen)
         self._late_steps[chosen] = [episode.late_steps for episode in episodes]
         for values, initial in zip(self._command, Command.at_rest(joints), strict=True):
@@ -103,7 +115,7 @@ class DefenceTask:
             self.world.set_physics(episode.physics, row)
             self.world.launch(episode.shot, row)
             self._injectors[row] = FaultInjector(
-                episode.faults, np.random.default_rng(episode.seed)
+                episode.faults, np.random.default_rng(episode.seed), self._table
             )
             self.outcomes[row], self.broken[row] = None, set()
             self._sense(row, episode.shot.x, episode.shot.y, 0)
@@ -120,8 +132,8 @@ class DefenceTask:
             )
         if not np.isfinite(actions[rows]).all():
             raise AirHockeyError("the policy gave NaN or infinity, expected a finite action")
-        targets = self._steering.target(actions, world.pose.tip[:, :2], self.steps)
-        targets[self.steps < self._late_steps] = HOME_XY
+        targets = self._translator.target(actions, world.pose.tip[:, :2], self.steps)
+        targets[self.steps < self._late_steps] = self._table.home
         # A batch lasts as long as its longest shot, so on average most of its tables are waiting.
         previous = Command(*(values[rows] for values in self._command))
         measured = world.joints[rows], world.velocities[rows]
@@ -136,25 +148,25 @@ class DefenceTask:
         rewards[rows] = CONTACT_REWARD * (touches & ~self.touched[rows])
         self.touched[rows] |= touches
         self.steps[rows] += 1
-        broken = constraints.broken(world.joints, world.velocities, world.pose)
+        broken = world.broken()
         for row in np.flatnonzero(self._drive.tripped).tolist():
             broken[row].add(constraints.DRIVER_GUARD)
         pucks, touched, steps = world.puck.tolist(), self.touched.tolist(), self.steps.tolist()
         for row in rows.tolist():
             self.broken[row] |= broken[row]
             self._sense(row, pucks[row][0], pucks[row][1], steps[row])
-            if outcome := judge(pucks[row], touched[row], steps[row]):
+            if outcome := judge(pucks[row], touched[row], steps[row], self._table):
                 self.outcomes[row], self.running[row] = outcome, False
                 rewards[row] += outcome.reward
         self._observe()
         return rewards
 
     def _sense(self, row: int, x: float, y: float, step: int) -> None:
-        self._seen[row] = self._injectors[row].apply((x, y), step) or np.nan
+        self.seen[row] = self._injectors[row].apply((x, y), step) or np.nan
 
     def _observe(self) -> Floats:
         world = self.world
-        self.observations = self._observer.observe(
-            world.joints, world.velocities, world.pose.tip[:, :2], self._seen
+        self.observations = self._translator.observe(
+            world.joints, world.velocities, world.pose.tip[:, :2], self.seen, self.steps
         )
         return self.observations

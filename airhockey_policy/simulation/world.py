@@ -6,11 +6,11 @@ import mujoco
 import numpy as np
 from mujoco import rollout
 
-from airhockey_policy.arm import iiwa
 from airhockey_policy.arm.kinematics import Pose
-from airhockey_policy.arm.mount import MountSettings
 from airhockey_policy.arrays import Bools, Floats, Ints
+from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.simulation import model
+from airhockey_policy.simulation.arm_model import servos
 from airhockey_policy.table.physics import Physics
 from airhockey_policy.table.splits import Shot
 
@@ -18,37 +18,38 @@ STEPS_PER_TICK = 20
 Rows = Ints | slice
 ALL = slice(None)
 
-# Columns of MuJoCo's state vector: time, 12 positions, 12 velocities.
-_JOINTS, _SWIVEL, _PUCK_POSE = slice(1, 8), slice(8, 10), slice(10, 13)
-_JOINT_SPEEDS, _PUCK_VELOCITY = slice(13, 20), slice(22, 25)
-_PUCK = np.array([10, 11, 22, 23, 24])
-_STATE_SIZE = 25
 _SMOOTHING = 0.274
 _SWIVEL_LIMIT = 0.95 * np.pi / 2
 _OFF_THE_TABLE = 5.0
-_SPEED_WEIGHT = (model.DAMPING / model.STIFFNESS)[: iiwa.JOINTS]
 
 
 class World:
     """`size` independent tables, each with a servo that ramps to its latest command.
 
     Attributes, each with one row per table:
-        velocities: joint velocities after the encoder's low-pass filter, (size, 7).
+        velocities: joint velocities after the encoder's low-pass filter, (size, joints).
         pose: the arm's link frames and tip, in the table frame.
     """
 
-    def __init__(self, size: int = 1, mount: MountSettings | None = None) -> None:
-        self._mount = mount = mount or MountSettings()
-        self.kinematics = mount.kinematics()
-        self._models = np.full(size, model.scene_model(Physics(), mount), object)
+    def __init__(self, size: int = 1, setup: Setup = CHALLENGE) -> None:
+        self.setup, self.kinematics = setup, setup.kinematics
+        self._stiffness, damping = np.array([servo[1:3] for servo in servos(setup.robot)]).T
+        n, moving = len(setup.robot.chain), len(damping)
+        self._speed_weight = (damping / self._stiffness)[:n]
+        # MuJoCo's state is the time, the positions of arm, universal joint and puck, their speeds.
+        self._joints, self._swivel = slice(1, 1 + n), slice(1 + n, 1 + moving)
+        self._puck_pose, self._puck_velocity = slice(1 + moving, 4 + moving), slice(-3, None)
+        self._speeds = slice(4 + moving, 4 + moving + n)
+        self._puck = np.array([1 + moving, 2 + moving, -3, -2, -1])
+        self._models = np.full(size, model.scene_model(setup.physics, setup), object)
         self._data = [mujoco.MjData(self._models[0])]
-        self._arm_model = model.feed_forward_model(mount)
+        self._arm_model = model.feed_forward_model(setup)
         self._arm_data = mujoco.MjData(self._arm_model)
-        self._state = np.zeros((size, _STATE_SIZE))
-        self.velocities = np.zeros((size, iiwa.JOINTS))
+        self._state = np.zeros((size, 7 + 2 * moving))
+        self.velocities = np.zeros((size, n))
         # The servo's ramp in (position, velocity), and its length and progress in physics steps.
-        self._ramp_from: Floats = np.zeros((size, 2, iiwa.JOINTS))
-        self._ramp_to = np.zeros((size, 2, iiwa.JOINTS))
+        self._ramp_from: Floats = np.zeros((size, 2, n))
+        self._ramp_to = np.zeros((size, 2, n))
         self._ramp_steps = np.ones(size)
         self._ramp_done = np.zeros(size)
         self.place_arm(self.kinematics.home)
@@ -56,34 +57,38 @@ class World:
 
     @property
     def joints(self) -> Floats:
-        """Joint angles, (size, 7)."""
-        return self._state[:, _JOINTS].copy()
+        """Joint angles, (size, joints)."""
+        return self._state[:, self._joints].copy()
 
     @property
     def puck(self) -> Floats:
         """The true x, y, vx, vy and spin in the table frame, (size, 5)."""
-        return self._state[:, _PUCK]
+        return self._state[:, self._puck]
+
+    def broken(self) -> list[set[str]]:
+        """Return the names of the constraints that each arm breaks now."""
+        return self.kinematics.constraints.broken(self.joints, self.velocities, self.pose)
 
     def place_arm(self, joints: Floats, rows: Rows = ALL) -> None:
         """Put the arm at rest at `joints`, with the mallet level."""
-        self._state[rows, : _PUCK_POSE.start] = 0
-        self._state[rows, _JOINT_SPEEDS.start : _PUCK_VELOCITY.start] = 0
-        self._state[rows, _JOINTS] = joints
+        self._state[rows, : self._puck_pose.start] = 0
+        self._state[rows, self._speeds.start : self._puck_velocity.start] = 0
+        self._state[rows, self._joints] = joints
         self.velocities[rows] = 0
         self._ramp_from[rows] = self._ramp_to[rows] = np.stack([joints, 0 * joints], axis=-2)
         self.pose = self.kinematics.pose(self.joints)
-        self._state[rows, _SWIVEL] = self._level_angles(rows)
+        self._state[rows, self._swivel] = self._level_angles(rows)
 
     def set_physics(self, physics: Physics, row: int = 0) -> None:
-        self._models[row] = model.scene_model(physics, self._mount)
+        self._models[row] = model.scene_model(physics, self.setup)
 
     def launch(self, shot: Shot, row: int = 0) -> None:
-        self._state[row, _PUCK_POSE] = shot.x, shot.y, 0.0
-        self._state[row, _PUCK_VELOCITY] = shot.vx, shot.vy, shot.spin
+        self._state[row, self._puck_pose] = shot.x, shot.y, 0.0
+        self._state[row, self._puck_velocity] = shot.vx, shot.vy, shot.spin
 
     def remove_puck(self) -> None:
-        self._state[:, _PUCK_POSE] = _OFF_THE_TABLE
-        self._state[:, _PUCK_VELOCITY] = 0
+        self._state[:, self._puck_pose] = _OFF_THE_TABLE
+        self._state[:, self._puck_velocity] = 0
 
     def command(self, position: Floats, velocity: Floats, steps: int = STEPS_PER_TICK) -> None:
         """Ramp every servo from its present set point to the given one, over `steps` ms."""
@@ -95,17 +100,17 @@ class World:
     def advance(self, steps: int = STEPS_PER_TICK, rows: Rows = ALL) -> Bools:
         """Run `steps` ms on the tables in `rows`. Returns whether each mallet touched its puck."""
         start = self._state[rows]
-        count = len(start)
+        count, n = len(start), len(self._speed_weight)
         set_points = self._set_points(rows, np.arange(steps + 1.0))
         acceleration = (set_points[:, -1, 1] - set_points[:, 0, 1]) / (steps * model.TIMESTEP)
         # Each actuator has one input, so the velocity and torque terms are folded into it.
-        torque = self._feed_forward(start, acceleration) / model.STIFFNESS[: iiwa.JOINTS]
-        controls = np.empty((count, steps, len(model.STIFFNESS)))
-        controls[..., : iiwa.JOINTS] = (
-            set_points[:, 1:, 0] + _SPEED_WEIGHT * set_points[:, 1:, 1] + torque[:, None]
+        torque = self._feed_forward(start, acceleration) / self._stiffness[:n]
+        controls = np.empty((count, steps, len(self._stiffness)))
+        controls[..., :n] = (
+            set_points[:, 1:, 0] + self._speed_weight * set_points[:, 1:, 1] + torque[:, None]
         )
-        controls[..., iiwa.JOINTS :] = self._level_angles(rows)[:, None]
-        states, touches = np.empty((count, steps, _STATE_SIZE)), np.empty((count, steps, 1))
+        controls[..., n:] = self._level_angles(rows)[:, None]
+        states, touches = np.empty((count, steps, start.shape[1])), np.empty((count, steps, 1))
         rollout.rollout(
             self._models[rows].tolist(),
             self._data,
@@ -120,16 +125,16 @@ class World:
         self._ramp_done[rows] += steps
         kept = (1 - _SMOOTHING) ** np.arange(steps, -1, -1)
         self.velocities[rows] = (
-            kept[0] * self.velocities[rows] + _SMOOTHING * kept[1:] @ states[..., _JOINT_SPEEDS]
+            kept[0] * self.velocities[rows] + _SMOOTHING * kept[1:] @ states[..., self._speeds]
         )
         links, tip = self.pose.links.copy(), self.pose.tip.copy()
-        links[rows], tip[rows] = self.kinematics.pose(states[:, -1, _JOINTS])
+        links[rows], tip[rows] = self.kinematics.pose(states[:, -1, self._joints])
         self.pose = Pose(links, tip)
         touched: Bools = np.any(touches[..., 0] > 0, axis=1)
         return touched
 
     def _set_points(self, rows: Rows, ahead: Floats) -> Floats:
-        """Return (rows, len(ahead), 2, 7): position and velocity, `ahead` ms from now."""
+        """Return (rows, len(ahead), 2, joints): position and velocity, `ahead` ms from now."""
         progress = (self._ramp_done[rows, None] + ahead) / self._ramp_steps[rows, None]
         start, end = self._ramp_from[rows, None], self._ramp_to[rows, None]
         points: Floats = start + np.minimum(progress, 1.0)[..., None, None] * (end - start)
@@ -143,7 +148,7 @@ class World:
         qpos, qvel, qacc = data.qpos, data.qvel, data.qacc
         torques = np.empty_like(accelerations)
         for state, acceleration, torque in zip(states, accelerations, torques, strict=True):
-            qpos[:], qvel[:], qacc[:] = state[_JOINTS], state[_JOINT_SPEEDS], acceleration
+            qpos[:], qvel[:], qacc[:] = state[self._joints], state[self._speeds], acceleration
             mujoco.mj_kinematics(arm, data)
             mujoco.mj_comPos(arm, data)
             mujoco.mj_comVel(arm, data)
@@ -152,7 +157,8 @@ class World:
         return result
 
     def _level_angles(self, rows: Rows) -> Floats:
-        up = self.pose.links[rows, -1, 2, :3]
+        up = self.pose.links[rows, -1, 2, :3] @ self.kinematics.tip_link[:3, :3]
         angles = np.stack([np.arctan2(-up[:, 0], -up[:, 2]), np.arcsin(up[:, 1].clip(-1, 1))], -1)
         level: Floats = angles.clip(-_SWIVEL_LIMIT, _SWIVEL_LIMIT)
+        level = level[:, : self._swivel.stop - self._swivel.start]
         return level

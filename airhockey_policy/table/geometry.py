@@ -1,25 +1,117 @@
-"""Dimensions of the Robot Air Hockey Challenge's table, in metres and seconds.
+"""A table's dimensions and all that follows from them, in metres and seconds.
 
 The table frame has its origin at the centre of the surface, z up and +x away from the defender.
 """
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.settings import setting
 
 PERIOD = 0.02
 PERIOD_NS = 20_000_000
 TABLE_FRAME = "table"
 
+Point = tuple[float, float]
+
+# The Robot Air Hockey Challenge's, which are the defaults of a setup.
 HALF_LENGTH = 0.974
 HALF_WIDTH = 0.519
 GOAL_HALF_WIDTH = 0.125
 PUCK_RADIUS = 0.03165
 MALLET_RADIUS = 0.04815
-
-# The mallet's reference point is the universal joint at the tip of the rod.
 TIP_HEIGHT = 0.0645
-HOME_XY = (-0.86, 0.0)
-WORKSPACE_LOW = (-0.91335, -0.46585)
-WORKSPACE_HIGH = (-0.2, 0.46585)
 
-Point = tuple[float, float]
+
+def _length(default: float, help: str, low: float, high: float) -> float:
+    return setting(default, help, unit="m", low=low, high=high)
+
+
+@dataclass(frozen=True)
+class Table:
+    """The playing surface, between the rims."""
+
+    length: float = _length(2 * HALF_LENGTH, "From end rim to end rim", 1.2, 3)
+    width: float = _length(2 * HALF_WIDTH, "From side rim to side rim", 0.6, 1.6)
+    goal_width: float = _length(2 * GOAL_HALF_WIDTH, "Between the posts", 0.1, 0.5)
+    puck_radius: float = _length(PUCK_RADIUS, "Half the puck's diameter", 0.02, 0.045)
+    mallet_radius: float = _length(MALLET_RADIUS, "Half the mallet's diameter", 0.03, 0.07)
+
+    def __post_init__(self) -> None:
+        least, most = 3 * self.puck_radius, self.width - 3 * self.mallet_radius
+        if not least <= self.goal_width <= most:
+            raise AirHockeyError(
+                f"goal_width is {self.goal_width:g} m, expected {least:.3g} to {most:.3g} m with "
+                "this width, puck and mallet"
+            )
+
+    def __str__(self) -> str:
+        return f"{self.length:g} x {self.width:g} m table with a {self.goal_width:g} m goal"
+
+    @cached_property
+    def half_length(self) -> float:
+        return self.length / 2
+
+    @cached_property
+    def half_width(self) -> float:
+        return self.width / 2
+
+    @cached_property
+    def goal_half_width(self) -> float:
+        return self.goal_width / 2
+
+    @cached_property
+    def rim_x(self) -> float:
+        """How far the puck's centre can go towards either end."""
+        return self.half_length - self.puck_radius
+
+    @cached_property
+    def rim_y(self) -> float:
+        """How far the puck's centre can go to either side."""
+        return self.half_width - self.puck_radius
+
+    @cached_property
+    def reach(self) -> float:
+        """Between the centres of puck and mallet as they touch."""
+        return self.puck_radius + self.mallet_radius
+
+    def ahead(self, gap: float) -> float:
+        """Return the x of a mallet that is `gap` clear of our end rim."""
+        return round(self.mallet_radius + gap - self.half_length, 9)
+
+    @cached_property
+    def home(self) -> Point:
+        return self.ahead(0.06585), 0.0
+
+    @cached_property
+    def return_line(self) -> float:
+        """A puck that has gone back beyond this x is cleared."""
+        return self.ahead(0.37585)
+
+    @cached_property
+    def workspace(self) -> tuple[Point, Point]:
+        """The lowest and the highest target for the mallet, if the arm reaches that far."""
+        side = round(self.half_width - self.mallet_radius - 0.005, 9)
+        return (self.ahead(0.0125), -side), (-0.2, side)
+
+    def resembles(self, other: Table) -> bool:
+        """Whether the two could be one table, measured twice."""
+        return all(abs(factor - 1) < 0.02 for factor in self.stretch(other))
+
+    def stretch(self, other: Table) -> Point:
+        """Return the factors on x and y that take this table's rims to those of `other`.
+
+        They keep a path straight, and a bounce at the rim.
+        """
+        return other.rim_x / self.rim_x, other.rim_y / self.rim_y
+
+
+CHALLENGE_TABLE = Table()
+HOME_XY = CHALLENGE_TABLE.home
+WORKSPACE_LOW, WORKSPACE_HIGH = CHALLENGE_TABLE.workspace
 
 
 def ticks(milliseconds: float) -> int:

@@ -6,10 +6,10 @@ import math
 from collections.abc import Sequence
 from enum import Enum
 
-from airhockey_policy.table.geometry import GOAL_HALF_WIDTH, HALF_LENGTH, HALF_WIDTH
+from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
 
 TIMEOUT_STEPS = 125
-RETURN_LINE_X = -0.55
+RETURN_LINE_X = CHALLENGE_TABLE.return_line
 CONTACT_REWARD = 0.2
 _RETURN_SPEED = 0.15
 _REST_SPEED = 0.1
@@ -41,7 +41,9 @@ class Outcome(str, Enum):
         return -1.0 if self is Outcome.CONCEDED else float(self.saved)
 
 
-def judge(puck: Sequence[float], touched: bool, step: int) -> Outcome | None:
+def judge(
+    puck: Sequence[float], touched: bool, step: int, table: Table = CHALLENGE_TABLE
+) -> Outcome | None:
     """Return the outcome after control step `step` (from 1), or None while the shot goes on.
 
     `puck` is (x, y, vx, vy, spin) in the table frame; `touched` is any contact with the mallet
@@ -49,10 +51,10 @@ def judge(puck: Sequence[float], touched: bool, step: int) -> Outcome | None:
     """
     x, y, vx, vy, spin = puck
     slow = math.hypot(vx, vy) < _REST_SPEED
-    out = x < -HALF_LENGTH or abs(y) > HALF_WIDTH
-    if x < -HALF_LENGTH and abs(y) <= GOAL_HALF_WIDTH:
+    out = x < -table.half_length or abs(y) > table.half_width
+    if x < -table.half_length and abs(y) <= table.goal_half_width:
         return Outcome.CONCEDED
-    if touched and x >= RETURN_LINE_X and vx >= _RETURN_SPEED:
+    if touched and x >= table.return_line and vx >= _RETURN_SPEED:
         return Outcome.RETURNED
     if touched and slow:
         return Outcome.ARRESTED

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from airhockey_policy.arrays import Floats
-from airhockey_policy.settings import setting
-from airhockey_policy.table.geometry import HALF_WIDTH, PUCK_RADIUS
+from airhockey_policy.settings import describe, setting
+from airhockey_policy.table.geometry import CHALLENGE_TABLE
 
-# How far the puck's centre can go to either side.
-RIM_Y = HALF_WIDTH - PUCK_RADIUS
-# The share of its speed along a rim that the puck keeps in a bounce.
+RIM_Y = CHALLENGE_TABLE.rim_y
 RIM_GLIDE = 0.844
 _MAX_BANKS = 3
 
@@ -25,11 +23,23 @@ class Physics:
     dry_drag: float = setting(0.0, "Constant deceleration on each axis", unit="m/s²", high=0.1)
     rim_restitution: float = setting(0.756, "Speed kept across a rim", low=0.7, high=0.98)
     mallet_restitution: float = setting(0.434, "Speed kept off the mallet", low=0.28, high=0.9)
+    rim_glide: float = setting(RIM_GLIDE, "Speed kept along a rim", low=0.6, high=0.98)
+    # In the Challenge's simulator a livelier rim also keeps more speed along itself. The studies
+    # vary restitution in that way. A `Setup` clears this, so that its glide is what it says.
+    coupled: bool = field(default=True, repr=False)
 
     @property
     def bank_factor(self) -> float:
         """What a bounce off a side rim does to the steepness of the path."""
-        return self.rim_restitution / RIM_GLIDE
+        return self.rim_restitution / self.rim_glide
+
+    def around(self, centre: Physics) -> Physics:
+        """Return physics that differ from `centre` as these do from the defaults, within range."""
+        values = {}
+        for name, bounds in describe(self).items():
+            value = getattr(self, name) + (getattr(centre, name) - bounds.default)
+            values[name] = min(max(value, bounds.low), bounds.high)
+        return Physics(**values, coupled=centre.coupled)
 
 
 # A livelier table: the puck model in the tracking filter of the air_hockey_stack project. Despite
@@ -38,13 +48,15 @@ class Physics:
 REAL_TABLE = Physics(drag=0.35, dry_drag=0.018, rim_restitution=0.92, mallet_restitution=0.8)
 
 
-def y_after(distance: Floats, y: Floats, slope: Floats, bank_factor: Floats | float) -> Floats:
+def y_after(
+    distance: Floats, y: Floats, slope: Floats, bank_factor: Floats | float, rim_y: float = RIM_Y
+) -> Floats:
     """Return the puck's y after `distance` along the table, given its y gained per metre.
 
     Drag slows both axes alike, so between bounces the path is straight.
     """
     end = y + slope * distance
     for _ in range(_MAX_BANKS):
-        rim = end.clip(-RIM_Y, RIM_Y)
+        rim = end.clip(-rim_y, rim_y)
         end = rim - bank_factor * (end - rim)
-    return np.clip(end, -RIM_Y, RIM_Y)
+    return np.clip(end, -rim_y, rim_y)

@@ -8,9 +8,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from airhockey_policy.arrays import Floats
-from airhockey_policy.table import geometry
-from airhockey_policy.table.geometry import HOME_XY, Point, ticks
-from airhockey_policy.table.outcomes import RETURN_LINE_X, Outcome
+from airhockey_policy.table.geometry import CHALLENGE_TABLE, Point, Table, ticks
+from airhockey_policy.table.outcomes import Outcome
 from airhockey_policy.table.threat import (
     LONGEST_SHOT,
     REST_RADIUS,
@@ -19,7 +18,6 @@ from airhockey_policy.table.threat import (
     is_off_the_table,
 )
 
-REACH = geometry.PUCK_RADIUS + geometry.MALLET_RADIUS
 # Samples are 20 ms apart, so the moment of a contact is rarely among them.
 CONTACT_SLACK = 0.03
 _PARKED_TICKS, _PARKED_RADIUS = ticks(1000), 0.01
@@ -33,8 +31,8 @@ class Referee:
     So a puck that the mallet pushes in on its way home is a goal.
     """
 
-    def __init__(self, lost_timeout_ms: float) -> None:
-        self._threat = Threat(lost_timeout_ms)
+    def __init__(self, lost_timeout_ms: float, table: Table = CHALLENGE_TABLE) -> None:
+        self._table, self._threat = table, Threat(lost_timeout_ms, table)
         self._puck: list[Point | None] = []
         self._mallet: list[Point | None] = []
 
@@ -46,14 +44,18 @@ class Referee:
         if puck and mallet and ending is Ending.GONE_BACK:
             return puck[0] > mallet[0]
         if mallet and ending is Ending.AT_REST:
-            return _is_near(mallet, [HOME_XY]) or _is_near(mallet, self._mallet[-_PARKED_TICKS:])
+            return _is_near(mallet, [self._table.home]) or _is_near(
+                mallet, self._mallet[-_PARKED_TICKS:]
+            )
         return ending is not None
 
     def verdict(self, touched: bool | None = None) -> Outcome | None:
-        return judge_paths(as_path(self._puck), as_path(self._mallet), touched)
+        return judge_paths(as_path(self._puck), as_path(self._mallet), touched, self._table)
 
 
-def judge_paths(puck: Floats, mallet: Floats, touched: bool | None = None) -> Outcome | None:
+def judge_paths(
+    puck: Floats, mallet: Floats, touched: bool | None = None, table: Table = CHALLENGE_TABLE
+) -> Outcome | None:
     """Return how a finished shot ended, or None if its paths leave doubt.
 
     Both are (ticks, 2), NaN where unknown. Without `touched`, contact is read from them.
@@ -65,20 +67,20 @@ def judge_paths(puck: Floats, mallet: Floats, touched: bool | None = None) -> Ou
     last, step = path[-1], (path[-1] - path[-2]) / (known[-1] - known[-2])
     watched = touched is not None or not np.isnan(puck + mallet)[: known[-1]].any()
     if touched is None:
-        touched = nearest_approach(puck, mallet) < REACH + CONTACT_SLACK
-    if is_off_the_table(last):
+        touched = nearest_approach(puck, mallet) < table.reach + CONTACT_SLACK
+    if is_off_the_table(last, table):
         # Behind the goal line nothing holds the puck in, so where it crossed is what counts.
-        on_table = [index for index, point in enumerate(path) if not is_off_the_table(point)]
+        on_table = [index for index, point in enumerate(path) if not is_off_the_table(point, table)]
         crossing = path[max(on_table, default=-1) + 1]
-        if abs(crossing[1]) <= geometry.GOAL_HALF_WIDTH + geometry.PUCK_RADIUS:
+        if abs(crossing[1]) <= table.goal_half_width + table.puck_radius:
             return Outcome.CONCEDED
         return Outcome.DEFLECTED if touched else Outcome.MISSED
-    if vanished and not last[0] > mallet[known[-1], 0] - REACH / 2:
+    if vanished and not last[0] > mallet[known[-1], 0] - table.reach / 2:
         # The goal hides the puck from most trackers just before it is in.
         end = last + 2 * step
-        if end[0] < -geometry.HALF_LENGTH and abs(last[1]) <= geometry.GOAL_HALF_WIDTH:
+        if end[0] < -table.half_length and abs(last[1]) <= table.goal_half_width:
             return Outcome.CONCEDED
-    if last[0] >= RETURN_LINE_X and last[0] > path[:, 0].min() + REACH / 2:
+    if last[0] >= table.return_line and last[0] > path[:, 0].min() + table.reach / 2:
         return Outcome.RETURNED if touched else Outcome.MISSED if watched else None
     if vanished:
         return None

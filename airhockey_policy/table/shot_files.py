@@ -6,7 +6,7 @@ import math
 from pathlib import Path
 
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.table.geometry import HALF_LENGTH, HALF_WIDTH, PUCK_RADIUS
+from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
 from airhockey_policy.table.splits import Shot
 from airhockey_policy.table.spreadsheet import read_rows
 
@@ -15,22 +15,22 @@ MAX_SPEED = 10.0
 MAX_SPIN = 90.0
 
 
-def read_shots(path: Path) -> list[Shot]:
+def read_shots(path: Path, table: Table = CHALLENGE_TABLE) -> list[Shot]:
     """Return the rows of a CSV file with `x,y,vx,vy` and optionally `spin`."""
     shots = []
     for row in read_rows(path, ("x", "y", "vx", "vy"), ("spin",)):
         cell = row.values
         shot = Shot(cell["x"], cell["y"], cell["vx"], cell["vy"], cell.get("spin", 0.0))
-        if problem := _problem(shot):
+        if problem := _problem(shot, table):
             raise AirHockeyError(f"{path}: line {row.line}: {problem} (table frame, SI units)")
         shots.append(shot)
     return shots
 
 
-def _problem(shot: Shot) -> str:
+def _problem(shot: Shot, table: Table) -> str:
     sizes = (
-        ("x", shot.x, HALF_LENGTH - PUCK_RADIUS, "m"),
-        ("y", shot.y, HALF_WIDTH - PUCK_RADIUS, "m"),
+        ("x", shot.x, table.rim_x, "m"),
+        ("y", shot.y, table.rim_y, "m"),
         ("the speed", math.hypot(shot.vx, shot.vy), MAX_SPEED, "m/s"),
         ("spin", shot.spin, MAX_SPIN, "rad/s"),
     )

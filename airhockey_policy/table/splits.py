@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from airhockey_policy.arrays import Floats
-from airhockey_policy.table.geometry import HALF_LENGTH
+from airhockey_policy.table.geometry import CHALLENGE_TABLE, HALF_LENGTH, Table
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,8 @@ _MEETING_TIME = 0.1
 _ARRIVAL_X = -0.65
 
 
-def generate_split(name: str) -> list[Shot]:
-    """Return the shots of one of `SPLITS`, in the paper's order."""
+def generate_split(name: str, table: Table = CHALLENGE_TABLE) -> list[Shot]:
+    """Return the shots of one of `SPLITS`, in the paper's order, stretched to aim at this goal."""
     split = SPLITS[name]
     rng = np.random.default_rng(split.seed)
     shots = []
@@ -67,7 +67,12 @@ def generate_split(name: str) -> list[Shot]:
     for (group, ranges), count in zip(_SUPPORT_GROUPS.items(), split.support_shots, strict=True):
         for index, row in enumerate(_latin_hypercube(rng, count)):
             shots.append(Shot(*_support_launch(row, *ranges), 0.0, group, f"{group}_{index:04d}"))
-    return [shots[index] for index in rng.permutation(len(shots))]
+    along, across = CHALLENGE_TABLE.stretch(table)
+    across = min(across, table.goal_width / CHALLENGE_TABLE.goal_width)
+    return [
+        replace(s, x=along * s.x, y=across * s.y, vx=along * s.vx, vy=across * s.vy)
+        for s in (shots[index] for index in rng.permutation(len(shots)))
+    ]
 
 
 def _latin_hypercube(rng: np.random.Generator, rows: int) -> Floats:

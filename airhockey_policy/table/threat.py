@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from itertools import islice
 
-from airhockey_policy.table.geometry import HALF_LENGTH, HALF_WIDTH, PERIOD, Point, ticks
-from airhockey_policy.table.outcomes import RETURN_LINE_X
+from airhockey_policy.table.geometry import CHALLENGE_TABLE, PERIOD, Point, Table, ticks
 from airhockey_policy.table.shot_files import MAX_SPEED
 
 # Only a puck that never slows, or a sensor too noisy to show a rest, gets this far.
@@ -29,13 +28,13 @@ class Ending(Enum):
     TOO_LONG = auto()
 
 
-def is_near_goal(puck: Point) -> bool:
-    return math.hypot(puck[0] + HALF_LENGTH, puck[1]) < _NEAR_GOAL
+def is_near_goal(puck: Point, table: Table) -> bool:
+    return math.hypot(puck[0] + table.half_length, puck[1]) < _NEAR_GOAL
 
 
-def is_off_the_table(puck: Sequence[float]) -> bool:
+def is_off_the_table(puck: Sequence[float], table: Table) -> bool:
     """Behind our goal line, or over a side rim."""
-    return puck[0] < -HALF_LENGTH or abs(puck[1]) > HALF_WIDTH
+    return puck[0] < -table.half_length or abs(puck[1]) > table.half_width
 
 
 def is_reachable(earlier: Sequence[float], later: Sequence[float], ticks_between: int) -> bool:
@@ -46,8 +45,8 @@ def is_reachable(earlier: Sequence[float], later: Sequence[float], ticks_between
 class Threat:
     """Fed one sample per tick from the start of a shot, None while the puck is hidden."""
 
-    def __init__(self, lost_timeout_ms: float) -> None:
-        self._patience = ticks(lost_timeout_ms)
+    def __init__(self, lost_timeout_ms: float, table: Table = CHALLENGE_TABLE) -> None:
+        self._table, self._patience = table, ticks(lost_timeout_ms)
         self._step = self._age = -1
         self._seen: deque[Point] = deque(maxlen=_NEAR_REST_TICKS + 1)
         self._deepest = math.inf
@@ -66,10 +65,11 @@ class Threat:
             return None
         nearer, further = sorted((sample[0], previous[0]))
         self._deepest = min(self._deepest, further)
-        if is_off_the_table(sample) and is_off_the_table(previous):
+        table = self._table
+        if is_off_the_table(sample, table) and is_off_the_table(previous, table):
             return Ending.OFF_THE_TABLE
-        if nearer >= RETURN_LINE_X and nearer - self._deepest >= RETREAT:
+        if nearer >= table.return_line and nearer - self._deepest >= RETREAT:
             return Ending.GONE_BACK
-        needed = 1 + (_NEAR_REST_TICKS if is_near_goal(sample) else _REST_TICKS)
+        needed = 1 + (_NEAR_REST_TICKS if is_near_goal(sample, table) else _REST_TICKS)
         still = all(math.dist(sample, old) < REST_RADIUS for old in islice(self._seen, needed))
         return Ending.AT_REST if still and len(self._seen) >= needed else None

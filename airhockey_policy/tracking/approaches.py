@@ -8,9 +8,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from airhockey_policy.arrays import Floats
-from airhockey_policy.table.geometry import GOAL_HALF_WIDTH, HALF_LENGTH, PERIOD, PUCK_RADIUS, Point
+from airhockey_policy.table.geometry import (
+    CHALLENGE_TABLE,
+    PERIOD,
+    Point,
+    Table,
+)
 from airhockey_policy.table.outcomes import Outcome
-from airhockey_policy.table.physics import RIM_Y
 from airhockey_policy.table.referee import Referee
 from airhockey_policy.table.splits import Shot
 from airhockey_policy.table.threat import LONGEST_SHOT
@@ -44,7 +48,9 @@ class Approach(Shot):
     outcome: Outcome | None = None
 
 
-def find_approaches(samples: Iterable[Sample], source: str) -> Iterator[Approach]:
+def find_approaches(
+    samples: Iterable[Sample], source: str, table: Table = CHALLENGE_TABLE
+) -> Iterator[Approach]:
     """Yield the approaches in one recording's screened samples, in the order of their launches."""
     origin = None
     for track in _tracks(samples):
@@ -53,9 +59,9 @@ def find_approaches(samples: Iterable[Sample], source: str) -> Iterator[Approach
         found = []
         for turn, end in ((1, "-x"), (-1, "+x")):
             turned = rows * (1, turn, turn)
-            for launch in _launches(turned):
+            for launch in _launches(turned, table):
                 name = f"{source} at {rows[launch, 0] - origin:.1f} s, towards {end}"
-                found.append((launch, _approach(turned[launch:], name)))
+                found.append((launch, _approach(turned[launch:], name, table)))
         yield from (approach for _, approach in sorted(found, key=lambda pair: pair[0]))
 
 
@@ -72,7 +78,7 @@ def _tracks(samples: Iterable[Sample]) -> Iterator[list[Sample]]:
         yield track
 
 
-def _launches(rows: Floats) -> Iterator[int]:
+def _launches(rows: Floats, table: Table) -> Iterator[int]:
     """Yield the row at which each crossing of the centre line, towards us, began."""
     time, x = rows[:, 0], rows[:, 1]
     previous = -1
@@ -84,23 +90,23 @@ def _launches(rows: Floats) -> Iterator[int]:
         while launch - 1 > previous and x[launch - 1] > x[furthest] - _AT_LAUNCH:
             launch -= 1
             furthest = launch if x[launch] > x[furthest] + _AT_LAUNCH else furthest
-        if coming and x[furthest] > PUCK_RADIUS:
+        if coming and x[furthest] > table.puck_radius:
             yield furthest
         previous = crossing
 
 
-def _approach(rows: Floats, name: str) -> Approach:
+def _approach(rows: Floats, name: str, table: Table) -> Approach:
     rows = rows[: np.searchsorted(rows[:, 0], rows[0, 0] + LONGEST_SHOT * PERIOD)]
     rows = rows - (rows[0, 0], 0, 0)
-    ticks = list(on_grid(Sample(round(1e9 * t), (x, y)) for t, x, y in rows.tolist()))
+    ticks = list(on_grid((Sample(round(1e9 * t), (x, y)) for t, x, y in rows.tolist()), table))
     # A tracker ticks on a sample, up to 5 ms off its grid. The puck moves on the grid itself.
     times, count = np.array([tick.time / 1e9 for tick in ticks]), np.arange(len(ticks))
     pace = np.polyfit(count, times, 1) if len(ticks) > 1 else (PERIOD, 0.0)
-    knots = _into_the_goal(_through_gaps(rows))
+    knots = _into_the_goal(_through_gaps(rows, table), table)
     times = np.arange(max(pace[1], 0), knots[-1, 0] + 1e-9, pace[0])
     path = np.stack([np.interp(times, knots[:, 0], knots[:, axis]) for axis in (1, 2)], axis=1)
-    path[:, 1] = path[:, 1].clip(-RIM_Y, RIM_Y)
-    referee, outcome = Referee(ShotSettings.lost_timeout_ms), None
+    path[:, 1] = path[:, 1].clip(-table.rim_y, table.rim_y)
+    referee, outcome = Referee(ShotSettings.lost_timeout_ms, table), None
     for step, (x, y) in enumerate(path.tolist()):
         if referee.is_over((x, y), None):
             path, outcome = path[: step + 1], referee.verdict(touched=False)
@@ -119,12 +125,12 @@ def _velocity(rows: Floats) -> Floats:
     return velocity
 
 
-def _through_gaps(rows: Floats) -> Floats:
+def _through_gaps(rows: Floats, table: Table) -> Floats:
     """Add the bounce off a side rim that a gap hides. A straight line would cut its corner."""
     bounces = []
     for gap in np.flatnonzero(np.diff(rows[:, 0]) > _SMALL_GAP).tolist():
         (time, x, y), (vx, vy) = rows[gap], _velocity(rows[max(gap - 20, 0) : gap + 1])
-        rim = np.copysign(RIM_Y, vy)
+        rim = np.copysign(table.rim_y, vy)
         wait = (rim - y) / vy if vy else 0.0
         if 0 < wait < rows[gap + 1, 0] - time:
             bounces.append((time + wait, x + vx * wait, rim))
@@ -133,16 +139,16 @@ def _through_gaps(rows: Floats) -> Floats:
     return ordered
 
 
-def _into_the_goal(rows: Floats) -> Floats:
+def _into_the_goal(rows: Floats, table: Table) -> Floats:
     """Continue a track that is lost as it enters the goal, where few sensors can follow."""
     (time, x, y), (vx, vy) = rows[-1], _velocity(rows[-20:])
-    distance = x + HALF_LENGTH
-    if distance < PUCK_RADIUS and abs(y) < GOAL_HALF_WIDTH - PUCK_RADIUS:
+    distance = x + table.half_length
+    if distance < table.puck_radius and abs(y) < table.goal_half_width - table.puck_radius:
         vx = min(vx, -_DROPPING_SPEED)  # It is past the posts, however slowly it came.
     if vx > -_SLOWEST or distance > _LAST_STRETCH:
         return rows
-    to_the_mouth = max(distance - PUCK_RADIUS, 0) / -vx
-    if abs(y + vy * to_the_mouth) > GOAL_HALF_WIDTH:
+    to_the_mouth = max(distance - table.puck_radius, 0) / -vx
+    if abs(y + vy * to_the_mouth) > table.goal_half_width:
         return rows
     inside = max(distance, 0) / -vx + _BEHIND_THE_LINE_TICKS * PERIOD
     # The goal's side walls keep it in line.

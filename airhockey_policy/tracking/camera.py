@@ -7,7 +7,11 @@ import math
 import cv2
 import numpy as np
 
-from airhockey_policy.table.geometry import HALF_LENGTH, HALF_WIDTH, PUCK_RADIUS, Point
+from airhockey_policy.table.geometry import (
+    CHALLENGE_TABLE,
+    Point,
+    Table,
+)
 from airhockey_policy.tracking.calibration import Calibration
 from airhockey_policy.tracking.camera_settings import CameraSettings
 from airhockey_policy.tracking.images import Lens, Pixels
@@ -23,8 +27,13 @@ _MAX_ELONGATION = 1.7
 class PuckFinder:
     """Looks for one round blob of the puck's colour. A calibration adds its size and place."""
 
-    def __init__(self, settings: CameraSettings, calibration: Calibration | None) -> None:
-        self._settings, self._calibration = settings, calibration
+    def __init__(
+        self,
+        settings: CameraSettings,
+        calibration: Calibration | None,
+        table: Table = CHALLENGE_TABLE,
+    ) -> None:
+        self._settings, self._calibration, self._table = settings, calibration, table
         cv2.setNumThreads(1)
 
     def find(self, image: Pixels, lens: Lens) -> Point | None:
@@ -70,9 +79,14 @@ class PuckFinder:
         """How far a blob's area on the table is from the puck's; None if it cannot be the puck."""
         if self._calibration is None:
             return 0.0
+        table = self._table
         (x, y, _), (x1, y1, _), (x2, y2, _) = map(self._calibration.to_table, corners)
-        area = pixels * abs((x1 - x) * (y2 - y) - (x2 - x) * (y1 - y)) / (math.pi * PUCK_RADIUS**2)
-        on_table = abs(x) < HALF_LENGTH + PUCK_RADIUS and abs(y) < HALF_WIDTH
+        area = (
+            pixels
+            * abs((x1 - x) * (y2 - y) - (x2 - x) * (y1 - y))
+            / (math.pi * table.puck_radius**2)
+        )
+        on_table = abs(x) < table.half_length + table.puck_radius and abs(y) < table.half_width
         return abs(area - 1) if on_table and _AREA_RANGE[0] < area < _AREA_RANGE[1] else None
 
 

@@ -9,7 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from airhockey_policy.settings import setting
-from airhockey_policy.table.geometry import HALF_LENGTH, HALF_WIDTH, PERIOD, Point, ticks
+from airhockey_policy.table.geometry import (
+    CHALLENGE_TABLE,
+    PERIOD,
+    Point,
+    Table,
+    ticks,
+)
 
 _TICK_MS = 1000 * PERIOD
 _MAX_DELAY_MS = 500
@@ -42,8 +48,10 @@ class FaultSettings:
 class FaultInjector:
     """Corrupts one stream of samples, one call per tick. `settings` may be replaced at any time."""
 
-    def __init__(self, settings: FaultSettings, rng: np.random.Generator) -> None:
-        self.settings, self.rng = settings, rng
+    def __init__(
+        self, settings: FaultSettings, rng: np.random.Generator, table: Table = CHALLENGE_TABLE
+    ) -> None:
+        self.settings, self.rng, self._table = settings, rng, table
         self._past: deque[Point | None] = deque(maxlen=ticks(2 * _MAX_DELAY_MS) + 2)
         self._wander: Point | None = None
         self._last_step: int | None = None
@@ -62,7 +70,8 @@ class FaultInjector:
         dx, dy = self._error()
         hidden = self._in_blackout(shot_step)
         if settings.false_detections and rng.random() < settings.false_detections:
-            return rng.uniform(-HALF_LENGTH, HALF_LENGTH), rng.uniform(-HALF_WIDTH, HALF_WIDTH)
+            x, y = self._table.half_length, self._table.half_width
+            return rng.uniform(-x, x), rng.uniform(-y, y)
         if sample is None or hidden or (settings.flicker and rng.random() < settings.flicker):
             return None
         return sample[0] + dx, sample[1] + dy

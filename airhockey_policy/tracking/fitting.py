@@ -8,20 +8,29 @@ import numpy as np
 
 from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.table.geometry import HALF_LENGTH, HALF_WIDTH, PUCK_RADIUS
+from airhockey_policy.table.geometry import (
+    CHALLENGE_TABLE,
+    Point,
+    Table,
+)
 from airhockey_policy.table.spreadsheet import read_rows
 from airhockey_policy.tracking.calibration import UNITS, Calibration
 
-_X, _Y = HALF_LENGTH - PUCK_RADIUS, HALF_WIDTH - PUCK_RADIUS
-# Left and right as the robot sees them. The rims put the puck at most of these without a ruler.
-PLACES = {
-    "in the robot's left corner, touching both rims": (-_X, _Y),
-    "in the robot's right corner, touching both rims": (-_X, -_Y),
-    "in the far corner on the robot's right, touching both rims": (_X, -_Y),
-    "in the far corner on the robot's left, touching both rims": (_X, _Y),
-    "on the centre line, touching the rim on the robot's left": (0.0, _Y),
-    "on the centre spot": (0.0, 0.0),
-}
+
+def places(table: Table) -> dict[str, Point]:
+    """Left and right as the robot sees them. The rims put the puck at most without a ruler."""
+    x, y = table.rim_x, table.rim_y
+    return {
+        "in the robot's left corner, touching both rims": (-x, y),
+        "in the robot's right corner, touching both rims": (-x, -y),
+        "in the far corner on the robot's right, touching both rims": (x, -y),
+        "in the far corner on the robot's left, touching both rims": (x, y),
+        "on the centre line, touching the rim on the robot's left": (0.0, y),
+        "on the centre spot": (0.0, 0.0),
+    }
+
+
+PLACES = places(CHALLENGE_TABLE)
 SENSOR_COLUMNS = {"mocap": ("sensor_x", "sensor_y", "sensor_z"), "camera": ("sensor_x", "sensor_y")}
 TABLE_COLUMNS = ("table_x", "table_y")
 # One more than the fit needs, or the residuals could not show a misplaced puck.
@@ -38,17 +47,17 @@ def read_points(path: Path, tracker: str) -> tuple[Floats, Floats]:
     return values[:, :-2], values[:, -2:]
 
 
-def fit(tracker: str, sensor: Floats, table: Floats) -> Calibration:
+def fit(tracker: str, sensor: Floats, table: Floats, size: Table = CHALLENGE_TABLE) -> Calibration:
     """Fit sensor readings to table points, or refuse points that cannot fix the fit."""
     distinct = len(np.unique(table.round(3), axis=0))
     if distinct < _MIN_POINTS[tracker]:
         raise AirHockeyError(
             f"{distinct} distinct points, expected at least {_MIN_POINTS[tracker]}"
         )
-    if (np.abs(table) > (HALF_LENGTH, HALF_WIDTH)).any():
+    if (np.abs(table) > (size.half_length, size.half_width)).any():
         raise AirHockeyError(
-            f"a table point is off the table, expected metres within ±{HALF_LENGTH} and "
-            f"±{HALF_WIDTH} of its centre"
+            f"a table point is off the table, expected metres within ±{size.half_length} and "
+            f"±{size.half_width} of its centre"
         )
     if _spreads(table)[1] < _MIN_SPREAD:
         raise AirHockeyError("the table points lie on one line: spread them over the table")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from airhockey_policy.arm.kinematics import homogeneous
+from airhockey_policy.arm.chain import homogeneous
 from airhockey_policy.arrays import Floats
 
 

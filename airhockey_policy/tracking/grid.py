@@ -7,7 +7,12 @@ import statistics
 from collections import deque
 from typing import NamedTuple
 
-from airhockey_policy.table.geometry import HALF_LENGTH, HALF_WIDTH, PERIOD, Point
+from airhockey_policy.table.geometry import (
+    CHALLENGE_TABLE,
+    PERIOD,
+    Point,
+    Table,
+)
 
 _SLOWEST_INTERVAL = 1 / 30
 _LONGEST_GAP = 0.1
@@ -34,8 +39,8 @@ class TickGrid:
     A free-running timer would add up to a whole period of delay. Times are steady-clock seconds.
     """
 
-    def __init__(self, now: float) -> None:
-        self.interval = _SLOWEST_INTERVAL
+    def __init__(self, now: float, table: Table = CHALLENGE_TABLE) -> None:
+        self.interval, self._table = _SLOWEST_INTERVAL, table
         self._next = now + PERIOD
         self._gaps: deque[float] = deque(maxlen=15)
         self._arrival = -math.inf
@@ -96,4 +101,5 @@ class TickGrid:
             new + share * (new - old)
             for new, old in zip(sample.point, self._earlier.point, strict=True)
         )
-        return min(max(x, -HALF_LENGTH), HALF_LENGTH), min(max(y, -HALF_WIDTH), HALF_WIDTH)
+        end, side = self._table.half_length, self._table.half_width
+        return min(max(x, -end), end), min(max(y, -side), side)

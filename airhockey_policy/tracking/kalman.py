@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from airhockey_policy.arrays import Floats
-from airhockey_policy.table.geometry import PERIOD
-from airhockey_policy.table.physics import RIM_GLIDE, RIM_Y, Physics
+from airhockey_policy.table.geometry import CHALLENGE_TABLE, PERIOD, Table
+from airhockey_policy.table.physics import Physics
 
 # What is known of a shot's velocity before its second sample.
 _PRIOR_VELOCITY, _PRIOR_DEVIATION = (-2.3, 0.0), (1.0, 1.5)
@@ -30,11 +30,19 @@ class PuckFilter:
     `bounce_spread` is the share by which a bounce's outcome is uncertain.
     """
 
-    def __init__(self, physics: Physics, noise: float, wander: float, bounce_spread: float) -> None:
+    def __init__(
+        self,
+        physics: Physics,
+        noise: float,
+        wander: float,
+        bounce_spread: float,
+        table: Table = CHALLENGE_TABLE,
+    ) -> None:
+        self._rim_y = table.rim_y
         kept = math.exp(-physics.drag * PERIOD)
         self._flight = np.diag([1, 1, kept, kept]) + np.eye(4, k=2) * PERIOD * (1 + kept) / 2
         restitution = physics.rim_restitution
-        self._bounce = np.array([1, -restitution, RIM_GLIDE, -restitution])
+        self._bounce = np.array([1, -restitution, physics.rim_glide, -restitution])
         self._process = np.diag([0, 0, wander, wander]) ** 2
         self._sensor = noise**2 * np.eye(2)
         self._initial = np.diag([noise, noise, *_PRIOR_DEVIATION]) ** 2
@@ -70,9 +78,9 @@ class PuckFilter:
     def _predict(self, belief: Belief) -> tuple[Floats, Floats]:
         mean = belief.mean @ self._flight.T
         covariance = self._flight @ belief.covariance @ self._flight.T + self._process
-        hit = (np.abs(mean[:, 1]) > RIM_Y) & (mean[:, 1] * mean[:, 3] > 0)
+        hit = (np.abs(mean[:, 1]) > self._rim_y) & (mean[:, 1] * mean[:, 3] > 0)
         if hit.any():
-            rim = np.outer(np.sign(mean[hit, 1]), [0, RIM_Y, 0, 0])
+            rim = np.outer(np.sign(mean[hit, 1]), [0, self._rim_y, 0, 0])
             mean[hit] = rim + (mean[hit] - rim) * self._bounce
             doubt = (self._bounce_spread * mean[hit] * [0, 0, 0.5, 1]) ** 2
             covariance[hit] *= np.outer(self._bounce, self._bounce)

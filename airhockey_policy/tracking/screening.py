@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from airhockey_policy.settings import setting
-from airhockey_policy.table.geometry import HALF_LENGTH, HALF_WIDTH, Point
+from airhockey_policy.table.geometry import CHALLENGE_TABLE, Point, Table
 from airhockey_policy.table.shot_files import MAX_SPEED
 from airhockey_policy.tracking.bodies import Bodies
 from airhockey_policy.tracking.calibration import Calibration
@@ -44,8 +44,13 @@ def _is_a_position(raw: Sequence[float]) -> bool:
 class Screen:
     """Judges a sensor's samples in order of arrival, and counts each reason for a rejection."""
 
-    def __init__(self, settings: ScreenSettings, calibration: Calibration | None) -> None:
-        self._settings, self._calibration = settings, calibration
+    def __init__(
+        self,
+        settings: ScreenSettings,
+        calibration: Calibration | None,
+        table: Table = CHALLENGE_TABLE,
+    ) -> None:
+        self._settings, self._calibration, self._table = settings, calibration, table
         self.rejected: Counter[str] = Counter()
         self.usual_delay = 0.0
         self.bodies = Bodies(settings.max_puck_speed)
@@ -107,7 +112,9 @@ class Screen:
     def _misplacement(self, x: float, y: float, z: float) -> str:
         if not abs(z) <= self._settings.max_height_mm / 1000:
             return "lifted"
-        inside = abs(x) <= HALF_LENGTH + _GOAL_DEPTH and abs(y) <= HALF_WIDTH
+        inside = (
+            abs(x) <= self._table.half_length + _GOAL_DEPTH and abs(y) <= self._table.half_width
+        )
         return "" if inside else "off the table"
 
     def _jumped(self, old: tuple[Point, float], new: tuple[Point, float]) -> bool:

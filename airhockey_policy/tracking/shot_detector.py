@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from airhockey_policy.settings import setting
-from airhockey_policy.table.geometry import PERIOD, Point
+from airhockey_policy.table.geometry import CHALLENGE_TABLE, PERIOD, Point, Table
 from airhockey_policy.table.threat import Threat
 from airhockey_policy.tracking.trail import Sighting, Trail
 
@@ -16,7 +16,7 @@ LOOK_BACK = 60
 _MIN_TRAVEL = 0.04
 _MAX_START_SAMPLES = 12
 _FLICKER_TICKS, _LINE_TOLERANCE = 3, 0.06
-_DEFENCE_X = -0.85
+_DEFENCE_GAP = 0.07585
 # A hand dribbles and carries below this speed, and a stroke of a dribble is shorter than this.
 HAND_SPEED, _HAND_STROKE = 1.2, 0.3
 # A puck on the far half needs an answer once it is this many seconds from the mallet.
@@ -42,8 +42,9 @@ class ShotDetector:
     answer, and is dropped if the puck stops coming before then.
     """
 
-    def __init__(self, settings: ShotSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: ShotSettings, table: Table = CHALLENGE_TABLE) -> None:
+        self._settings, self._table = settings, table
+        self._defence_x = table.ahead(_DEFENCE_GAP)
         self.confirmed: bool = False
         self.reset()
 
@@ -83,13 +84,13 @@ class ShotDetector:
         return self._trail.tick - self._launch.tick
 
     def _begin(self, launch: Sighting | None) -> None:
-        self._launch, self._threat = launch, Threat(self._settings.lost_timeout_ms)
+        self._launch, self._threat = launch, Threat(self._settings.lost_timeout_ms, self._table)
         self.confirmed = False
         self._carried = False
 
     def _find_launch(self) -> Sighting | None:
         trail = self._trail
-        if not trail.seen or trail.age > 1 or trail.seen[-1].x < _DEFENCE_X:
+        if not trail.seen or trail.age > 1 or trail.seen[-1].x < self._defence_x:
             return None
         seen = [s for s in trail.seen if trail.tick - s.tick <= LOOK_BACK][-_MAX_START_SAMPLES:]
         # Walk back for as long as the puck was approaching. That leaves out a rest before the
@@ -133,7 +134,7 @@ class ShotDetector:
                 self._carried |= self.approach_speed > 1.2 * mean_speed + 0.05
             if self._carried or launch.x - x < _HAND_STROKE:
                 return False
-        return x < 0 or x + vx * _WARNING < _DEFENCE_X
+        return x < 0 or x + vx * _WARNING < self._defence_x
 
 
 def _in_line(earlier: Sighting, later: Sighting, latest: Sighting) -> bool:

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from airhockey_policy.arrays import Bools, Floats
-from airhockey_policy.table.geometry import PERIOD
-from airhockey_policy.table.physics import RIM_GLIDE, RIM_Y, Physics
+from airhockey_policy.table.geometry import CHALLENGE_TABLE, PERIOD, Table
+from airhockey_policy.table.physics import Physics
 from airhockey_policy.tracking.logit_filters import ExactFilter, belief
 
 COUNT = 512
@@ -48,7 +48,10 @@ class Trajectories(NamedTuple):
 class TrajectoryFilter:
     """`noise` is the sensor's, in m. Members' rim restitutions differ by `bounce_spread`."""
 
-    def __init__(self, physics: Physics, noise: float, bounce_spread: float) -> None:
+    def __init__(
+        self, physics: Physics, noise: float, bounce_spread: float, table: Table = CHALLENGE_TABLE
+    ) -> None:
+        self._rim_y, self._glide = table.rim_y, physics.rim_glide
         half = np.random.default_rng(0).standard_normal((5, COUNT // 2))
         draws = np.hstack([half, -half])
         draws = np.linalg.solve(np.linalg.cholesky(np.cov(draws)), draws)
@@ -81,9 +84,9 @@ class TrajectoryFilter:
     def _advance(self, states: Floats) -> Floats:
         position = states[:, :2] + PERIOD * (1 + self._kept) / 2 * states[:, 2:]
         (x, y), (vx, vy) = position.swapaxes(0, 1), self._kept * states[:, 2:].swapaxes(0, 1)
-        rim = y.clip(-RIM_Y, RIM_Y)
+        rim = y.clip(-self._rim_y, self._rim_y)
         hit = (y - rim) * vy > 0
-        across, along = np.where(hit, -self.restitutions, 1), np.where(hit, RIM_GLIDE, 1)
+        across, along = np.where(hit, -self.restitutions, 1), np.where(hit, self._glide, 1)
         return np.stack([x, rim + across * (y - rim), along * vx, across * vy], axis=1)
 
     def _evidence(self, states: Floats, sample: Floats) -> Floats:

@@ -117,7 +117,7 @@ BAD_MODELS = {
     "empty": (lambda path: path.write_bytes(b""), "empty"),
     "cut_short": (lambda path: path.write_bytes(K0.read_bytes()[:9000]), "expected one complete"),
     "too_large": (_huge, "33.0 MB is over the limit of 32 MB"),
-    "too_new": (lambda path: with_contract(path, format_version=2), "is 2, expected 1"),
+    "too_new": (lambda path: with_contract(path, format_version=3), "is 3, expected 1 or 2"),
     "too_new_for_the_runtime": (_future_runtime, "99"),
     "no_contract": (_bare, "has no contract"),
     "wrong_shape": (_narrow, "['b', 18], expected [batch, 19]"),

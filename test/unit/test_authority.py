@@ -16,6 +16,7 @@ from airhockey_policy.policy.fitness import StepTimes, check_contract, check_spe
 from airhockey_policy.policy.session import MAX_STEPS_PER_TICK, Session
 from airhockey_policy.recording.folders import disk_problem
 from airhockey_policy.ros.transport import udp_environment
+from airhockey_policy.setups import CHALLENGE
 from airhockey_policy.simulation.drives import IdealDrive
 from airhockey_policy.simulation.match import MirroredMatch
 from airhockey_policy.simulation.world import World
@@ -45,7 +46,7 @@ def test_a_model_that_turns_slow_is_a_problem_and_a_hiccup_is_none():
 
 @pytest.mark.parametrize("name", shipped_models())
 def test_every_shipped_contract_is_usable(name):
-    assert check_contract(load_defender(name).contract) is None
+    assert check_contract(load_defender(name).contract, CHALLENGE.kinematics) is None
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,7 @@ def test_every_shipped_contract_is_usable(name):
 )
 def test_a_contract_that_the_arm_cannot_use_is_refused_with_its_figure(fields, cause):
     with pytest.raises(AirHockeyError, match=cause):
-        check_contract(replace(Contract(), **fields))
+        check_contract(replace(Contract(), **fields), CHALLENGE.kinematics)
 
 
 def test_a_late_detection_is_caught_up_with_over_several_ticks():

@@ -16,12 +16,12 @@ from airhockey_policy.evaluation.robot_protocol import RobotTable
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.policy.guard import CALM_SPEED, Guard
 from airhockey_policy.policy.session import Session
+from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.simulation.drives import IdealDrive
 from airhockey_policy.simulation.match import ServedMatch
 from airhockey_policy.simulation.world import World
 from airhockey_policy.table.geometry import HOME_XY
 from airhockey_policy.table.physics import Physics
-from airhockey_policy.table.referee import REACH
 from airhockey_policy.table.splits import Shot
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.tracking.shot_detector import ShotSettings
@@ -57,7 +57,9 @@ class Follower:
 
 
 def rollouts(policy, shots, physics=GLIDING, **faults):
-    table = RobotTable(load_defender(policy), FaultSettings(**faults), physics=physics)
+    table = RobotTable(
+        load_defender(policy), FaultSettings(**faults), setup=Setup(physics=physics or Physics())
+    )
     return list(table.play(shots))
 
 
@@ -145,14 +147,18 @@ def test_a_shot_lasts_for_as_long_as_it_is_coming():
 def test_the_way_home_goes_round_a_puck_wherever_it_lies(mallet, hidden_from):
     for x in np.linspace(-0.94, -0.5, 12).tolist():
         for y in np.linspace(-0.3, 0.3, 13).tolist():
-            guard, path = Guard(800), [mallet]
+            guard, path = Guard(800, CHALLENGE.kinematics), [mallet]
             guard.see((x, y))
-            for tick in range(120 if math.dist(mallet, (x, y)) > REACH + 0.01 else 0):
+            for tick in range(
+                120 if math.dist(mallet, (x, y)) > CHALLENGE.table.reach + 0.01 else 0
+            ):
                 guard.see((x, y) if tick < hidden_from else None)
                 way = np.subtract(guard.target(path[-1]), path[-1])
                 path.append(tuple(path[-1] + way * min(1, 0.02 / (np.hypot(*way) + 1e-9))))
             if len(path) > 1:
-                assert min(math.dist(point, (x, y)) for point in path) > REACH + 0.005, (x, y)
+                assert (
+                    min(math.dist(point, (x, y)) for point in path) > CHALLENGE.table.reach + 0.005
+                ), (x, y)
                 assert math.dist(path[-1], HOME_XY) < 1e-6 or x < -0.74, (x, y)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 import time
 from collections.abc import Callable
@@ -14,7 +13,7 @@ import torch
 
 from airhockey_policy.arrays import Floats, Ints
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.evaluation.episodes import Rollout, episodes_for, play
+from airhockey_policy.evaluation.episodes import Rollout, episodes_for, play, play_as_seen
 from airhockey_policy.learning import archive
 from airhockey_policy.learning.dreamer.agent import Agent, Explorer, Wanderer
 from airhockey_policy.learning.recipes import TeacherRecipe
@@ -22,6 +21,7 @@ from airhockey_policy.learning.sequences import Batch, Sequences, previous_actio
 from airhockey_policy.learning.threads import use_one_thread
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.onnx_model import OnnxModel
+from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.simulation.task import draw_episode
 from airhockey_policy.table.splits import generate_split
 from airhockey_policy.tracking.faults import FaultSettings
@@ -36,14 +36,14 @@ _GRADIENT_NORM = 100.0
 class Trainer:
     """Everything that a resumed run needs in order to continue exactly."""
 
-    def __init__(self, recipe: TeacherRecipe) -> None:
+    def __init__(self, recipe: TeacherRecipe, setup: Setup = CHALLENGE) -> None:
         if recipe.deterministic % recipe.blocks:
             raise AirHockeyError(
                 f"deterministic is {recipe.deterministic}, expected a multiple of blocks "
                 f"({recipe.blocks})"
             )
         torch.manual_seed(recipe.seed)
-        self.recipe = recipe
+        self.recipe, self.setup = recipe, setup
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
         self.agent = Agent(recipe).to(self.device)
         parts = (self.agent.world, self.agent.behaviour)
@@ -52,7 +52,7 @@ class Trainer:
             fused=True,
         )
         self.rng = np.random.default_rng(recipe.seed)
-        self.shots = generate_split("train")
+        self.shots = generate_split("train", setup.table)
         self.replay: Sequences | None = None
         self.updates = 0
         self.history: list[dict[str, Any]] = []
@@ -77,12 +77,17 @@ class Trainer:
 
     def validate(self) -> dict[str, Any]:
         """Play the validation shots. The best save rate wins, then the return, then the earlier."""
-        settings = dataclasses.asdict(self.recipe)
+        settings = archive.run_settings(self.recipe, self.setup)
         model = self.agent.export(method="airhockey train teacher", at_step=self.steps, **settings)
         teacher = OnnxModel.from_bytes(model)
-        shots = generate_split("validation")[: self.recipe.validation_shots]
+        shots = generate_split("validation", self.setup.table)[: self.recipe.validation_shots]
         played = [
-            list(play(teacher, episodes_for(shots, FaultSettings(blackout_ms=length))))
+            list(
+                play(
+                    teacher,
+                    episodes_for(shots, FaultSettings(blackout_ms=length), setup=self.setup),
+                )
+            )
             for length in _VALIDATION_BLACKOUTS_MS
         ]
         record = {
@@ -105,14 +110,14 @@ class Trainer:
             path,
             _KIND,
             arrays,
-            settings=dataclasses.asdict(self.recipe),
+            settings=archive.run_settings(self.recipe, self.setup),
             updates=self.updates,
             history=self.history,
             rng=self.rng.bit_generator.state,
         )
 
     def restore(self, path: Path) -> None:
-        arrays, details = archive.load(path, _KIND, dataclasses.asdict(self.recipe))
+        arrays, details = archive.load(path, _KIND, archive.run_settings(self.recipe, self.setup))
         archive.restore_module(self.agent, arrays)
         archive.restore_optimiser(self.optimiser, arrays)
         self.replay, self.best = archive.sequences_from(arrays), arrays["best"].tobytes()
@@ -120,8 +125,12 @@ class Trainer:
         self.rng.bit_generator.state = details["rng"]
 
     def _gather(self, player: Defender) -> Sequences:
-        episodes = [draw_episode(self.shots, self.rng) for _ in range(2 * self.recipe.batch)]
-        new = Sequences.from_episodes([_experience(rollout) for rollout in play(player, episodes)])
+        episodes = [
+            draw_episode(self.shots, self.rng, self.setup) for _ in range(2 * self.recipe.batch)
+        ]
+        new = Sequences.from_episodes(
+            [_experience(rollout) for rollout in play_as_seen(player, episodes)]
+        )
         self.replay = Sequences.join([self.replay, new]) if self.replay else new
         return self.replay
 
@@ -168,11 +177,11 @@ class Trainer:
 
 
 def train_teacher(
-    recipe: TeacherRecipe, checkpoint: Path, report: Callable[[str], None]
+    recipe: TeacherRecipe, checkpoint: Path, report: Callable[[str], None], setup: Setup = CHALLENGE
 ) -> Trainer:
     """Train to the end, continuing from `checkpoint` if it exists."""
     use_one_thread()
-    trainer = Trainer(recipe)
+    trainer = Trainer(recipe, setup)
     if checkpoint.exists():
         trainer.restore(checkpoint)
         report(f"Resuming at step {trainer.steps} from {checkpoint}")

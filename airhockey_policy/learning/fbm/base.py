@@ -14,7 +14,7 @@ from torch import Tensor
 
 from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.evaluation.episodes import play
+from airhockey_policy.evaluation.episodes import play_as_seen
 from airhockey_policy.learning import archive
 from airhockey_policy.learning.export import export
 from airhockey_policy.learning.families import FB_METHODS
@@ -77,7 +77,7 @@ class BaseModel:
 
     def perform(self, reward: Reward, episodes: Sequence[Episode]) -> Floats:
         """Play the task, and return the reward of each episode's last state."""
-        rollouts = play(Controller(self.networks.actor, self.infer(reward)[0]), episodes)
+        rollouts = play_as_seen(Controller(self.networks.actor, self.infer(reward)[0]), episodes)
         return rewards(reward, np.array([state_rows(columns(rollout))[-1] for rollout in rollouts]))
 
     def export(self, z: Tensor, name: str) -> bytes:

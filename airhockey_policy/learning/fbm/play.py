@@ -5,11 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from airhockey_policy.arrays import Floats
-from airhockey_policy.evaluation.episodes import Rollout, play
+from airhockey_policy.evaluation.episodes import Rollout, play_as_seen
 from airhockey_policy.learning.sequences import Sequences
 from airhockey_policy.policy.defender import Memory
 from airhockey_policy.policy.interception import FREE_CONTRACT, Interception, path_slope
 from airhockey_policy.policy.observation import Scale
+from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.simulation.shots import wild_shot
 from airhockey_policy.simulation.task import Episode
 from airhockey_policy.table.outcomes import Outcome
@@ -68,15 +69,19 @@ def _about_path(whim: Floats, puck: Floats) -> Floats:
     return _WORKSPACE.normalise(target)
 
 
-def gather(count: int) -> Sequences:
+def gather(count: int, setup: Setup = CHALLENGE) -> Sequences:
     """Return `count` episodes without tracking faults, one row for each control step."""
     size = WILD_SPLITS["wild_train"].size
     episodes = [
-        Episode(wild_shot("wild_train", index % size, table), physics=table)
+        Episode(
+            wild_shot("wild_train", index % size, physics, setup.table),
+            physics=physics,
+            setup=setup,
+        )
         for index in range(count // len(TABLES) + 1)
-        for table in TABLES
+        for physics in (table.around(setup.physics) for table in TABLES)
     ]
-    rollouts = play(Wanderer(np.random.default_rng(0)), episodes[:count])
+    rollouts = play_as_seen(Wanderer(np.random.default_rng(0)), episodes[:count])
     return Sequences.from_episodes([columns(rollout) for rollout in rollouts])
 
 

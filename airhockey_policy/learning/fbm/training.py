@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import torch
@@ -21,20 +23,20 @@ from airhockey_policy.learning.recipes import FbmRecipe
 from airhockey_policy.learning.rounds import RoundTrainer, Scores
 from airhockey_policy.learning.sequences import Sequences
 from airhockey_policy.learning.threads import use_one_thread
+from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.simulation.shots import wild_shot
 from airhockey_policy.simulation.task import Episode
-from airhockey_policy.table.physics import Physics
 
 _KIND, _PLAY_KIND = "FB-M checkpoint", "record of play"
 _WARM_UP = 50
 
 
 class Trainer(RoundTrainer):
-    def __init__(self, recipe: FbmRecipe, play: Sequences) -> None:
+    def __init__(self, recipe: FbmRecipe, play: Sequences, setup: Setup = CHALLENGE) -> None:
         torch.manual_seed(recipe.seed)
         self.recipe, self.play, self.learner = recipe, play, Learner(new_networks(recipe))
         modules = nn.ModuleList([self.learner.networks, self.learner.targets])
-        super().__init__(_KIND, recipe, modules, self.learner.optimiser)
+        super().__init__(_KIND, recipe, modules, self.learner.optimiser, setup)
 
     def _train(self, number: int, rng: np.random.Generator) -> tuple[Scores, bytes]:
         """Train on newly drawn faults, and score each task."""
@@ -47,7 +49,7 @@ class Trainer(RoundTrainer):
             chosen = rng.choice(len(data), min(recipe.batch, len(data)), replace=False)
             self.learner.update(data.batch(chosen), rate)
         base = BaseModel.sampled(recipe, self.learner.networks, data, rng)
-        episodes = _validation(recipe.validation_shots)
+        episodes = _validation(recipe.validation_shots, self.setup)
         scores = {
             name: round(100 * float(base.perform(reward, episodes).mean()), 1)
             for name, reward in TASKS.items()
@@ -55,24 +57,29 @@ class Trainer(RoundTrainer):
         return scores, base.encode()
 
 
-def _validation(count: int) -> list[Episode]:
+def _validation(count: int, setup: Setup) -> list[Episode]:
     choices = np.random.default_rng(0).integers(len(TRAINING_FAULTS), size=count)
+    shot = partial(wild_shot, "wild_validation", physics=setup.physics, table=setup.table)
     return [
-        Episode(wild_shot("wild_validation", index, Physics()), TRAINING_FAULTS[choice], index)
+        Episode(shot(index), TRAINING_FAULTS[choice], index, setup.physics, setup=setup)
         for index, choice in enumerate(choices)
     ]
 
 
-def train_fbm(recipe: FbmRecipe, output: Path, report: Callable[[str], None]) -> None:
+def train_fbm(
+    recipe: FbmRecipe, output: Path, report: Callable[[str], None], setup: Setup = CHALLENGE
+) -> None:
     """Train, and write the round whose tasks scored most on wild_validation to `output`."""
     use_one_thread()
     checkpoint, record = (output.with_suffix(f"{part}.checkpoint.npz") for part in ("", ".play"))
-    settings = {"episodes": recipe.episodes}
+    settings = archive.run_settings(SimpleNamespace(episodes=recipe.episodes), setup)
     if not record.exists():
         report(f"Recording {recipe.episodes} episodes of play in {record}")
-        arrays = archive.sequence_arrays(gather(recipe.episodes))
+        arrays = archive.sequence_arrays(gather(recipe.episodes, setup))
         archive.save(record, _PLAY_KIND, arrays, settings=settings)
-    trainer = Trainer(recipe, archive.sequences_from(archive.load(record, _PLAY_KIND, settings)[0]))
+    trainer = Trainer(
+        recipe, archive.sequences_from(archive.load(record, _PLAY_KIND, settings)[0]), setup
+    )
     for number, scores in trainer.run(recipe.rounds, checkpoint, report):
         report(f"Round {number} of {recipe.rounds}: scores {scores}")
     write_atomically(output, trainer.best)

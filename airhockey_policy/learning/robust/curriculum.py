@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.simulation.shots import wild_shot
 from airhockey_policy.simulation.task import Episode
 from airhockey_policy.table.geometry import HOME_XY
@@ -34,31 +35,36 @@ _FAULTS = {
 
 
 class Curriculum:
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, setup: Setup = CHALLENGE) -> None:
         draws = np.random.default_rng(seed).uniform(PHYSICS_LOW, PHYSICS_HIGH, (_TABLES, 4))
-        self._tables = [Physics(*values) for values in draws.round(3).tolist()]
-        self._paper_shots = generate_split("train")
+        self._setup, self._paper_shots = setup, generate_split("train", setup.table)
+        self._tables = [
+            Physics(*values).around(setup.physics) for values in draws.round(3).tolist()
+        ]
 
     def draw(self, rng: np.random.Generator) -> Episode:
-        physics = Physics()
+        physics = self._setup.physics
         if rng.random() < _OTHER_TABLE_SHARE:
             physics = self._tables[rng.integers(_TABLES)]
         start = HOME_XY
         if rng.random() < 0.15:
             start = (rng.uniform(-0.88, -0.72), rng.uniform(-0.15, 0.15))
         shot, late_steps = self._shot(rng, physics), int(rng.choice(_LATE_STEPS))
-        return Episode(shot, draw_faults(rng), int(rng.integers(2**63)), physics, start, late_steps)
+        faults, seed = draw_faults(rng), int(rng.integers(2**63))
+        return Episode(shot, faults, seed, physics, start, late_steps, self._setup)
 
     def _shot(self, rng: np.random.Generator, physics: Physics) -> Shot:
-        kind = rng.random()
+        kind, table = rng.random(), self._setup.table
         if kind < _PAPER_SHARE:
             return self._paper_shots[rng.integers(len(self._paper_shots))]
         if kind < _PAPER_SHARE + _MISS_SHARE:
-            shot = draw_shot(rng, int(rng.integers(2)), physics, on_target=False)
+            shot = draw_shot(rng, int(rng.integers(2)), physics, on_target=False, table=table)
             return Shot(shot.x, shot.y, shot.vx, shot.vy, shot.spin, MISS)
         # Aiming a shot for another table takes simulation, so each of those has fewer.
-        size = WILD_SPLITS["wild_train"].size if physics == Physics() else _SHOTS_PER_TABLE
-        return wild_shot("wild_train", int(rng.integers(size)), physics)
+        size = (
+            WILD_SPLITS["wild_train"].size if physics == self._setup.physics else _SHOTS_PER_TABLE
+        )
+        return wild_shot("wild_train", int(rng.integers(size)), physics, table)
 
 
 def draw_faults(rng: np.random.Generator) -> FaultSettings:

@@ -102,10 +102,12 @@ def batches(data: Sequences, rng: np.random.Generator) -> Iterator[Batch]:
 def _labelled(episode: Episode) -> tuple[Floats, Floats, Floats]:
     """Return the puck's positions up to the first past the mallet's line, labels and weights."""
     shot = episode.shot
-    states = [[shot.x, shot.y, shot.vx, shot.vy, shot.spin]]
-    for state in islice(flight(shot, episode.physics), _LONGEST):
-        states.append(state)
-        if state[0] < hindsight.PLAN.crossing_x:
+    x, y = episode.setup.table.stretch(FREE_CONTRACT.setup.table)
+    stretch = np.array([x, y, x, y, 1])
+    states = [stretch * (shot.x, shot.y, shot.vx, shot.vy, shot.spin)]
+    for state in islice(flight(shot, episode.physics, episode.setup.table), _LONGEST):
+        states.append(stretch * state)
+        if states[-1][0] < hindsight.PLAN.crossing_x:
             break
     puck, weights = np.array(states), np.interp(range(len(states))[::-1], _STEPS_LEFT, _WEIGHTS)
     return (

@@ -12,7 +12,7 @@ from torch import nn
 
 from airhockey_policy.arrays import Floats
 from airhockey_policy.evaluation.conditions import HEADLINES
-from airhockey_policy.evaluation.episodes import BATCH, Rollout, play, score
+from airhockey_policy.evaluation.episodes import BATCH, Rollout, play_as_seen, score
 from airhockey_policy.files import write_atomically
 from airhockey_policy.learning.export import export
 from airhockey_policy.learning.recipes import RobustRecipe
@@ -27,6 +27,7 @@ from airhockey_policy.learning.threads import use_one_thread
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.interception import FREE_CONTRACT
 from airhockey_policy.policy.onnx_model import OnnxModel
+from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.simulation.task import Episode
 
 _KIND = "robust checkpoint"
@@ -37,16 +38,16 @@ Played = tuple[Episode, Rollout, bool]
 
 
 class Trainer(RoundTrainer):
-    def __init__(self, recipe: RobustRecipe) -> None:
+    def __init__(self, recipe: RobustRecipe, setup: Setup = CHALLENGE) -> None:
         torch.manual_seed(recipe.seed)
-        self.recipe, self.curriculum = recipe, Curriculum(recipe.seed)
+        self.recipe, self.curriculum = recipe, Curriculum(recipe.seed, setup)
         self.student = Student(recipe.family, recipe.seed)
         self.rehearsal = rehearsal.Rehearsal(self.curriculum, recipe.paths, recipe.seed)
         self.rehearsal.prepare(self.student)
         self.critic = reinforcement.new_critic()
         self.networks = nn.ModuleList([self.student, self.critic])
         self.optimiser = Soap([{"params": n.parameters()} for n in self.networks])
-        super().__init__(_KIND, recipe, self.networks, self.optimiser)
+        super().__init__(_KIND, recipe, self.networks, self.optimiser, setup)
 
     def _train(self, number: int, rng: np.random.Generator) -> tuple[Scores, bytes]:
         recipe = self.recipe
@@ -58,7 +59,9 @@ class Trainer(RoundTrainer):
         content = self._export(number)
         model = OnnxModel.from_bytes(content)
         saves = {
-            name: score(condition.play(model, "wild_validation", recipe.validation_shots)).saves
+            name: score(
+                condition.on(self.setup).play(model, "wild_validation", recipe.validation_shots)
+            ).saves
             for name, condition in HEADLINES.items()
         }
         return saves, content
@@ -106,7 +109,7 @@ class Trainer(RoundTrainer):
 
     def _export(self, number: int) -> bytes:
         student = self.student
-        provenance = {"method": "airhockey train robust", **vars(self.recipe), "round": number}
+        provenance = {"method": "airhockey train robust", **self._settings, "round": number}
         contract = dataclasses.replace(
             FREE_CONTRACT,
             name=f"{student.family}_robust",
@@ -116,10 +119,12 @@ class Trainer(RoundTrainer):
         return export(student.folded(), student.state_size, contract)
 
 
-def train_robust(recipe: RobustRecipe, output: Path, report: Callable[[str], None]) -> None:
+def train_robust(
+    recipe: RobustRecipe, output: Path, report: Callable[[str], None], setup: Setup = CHALLENGE
+) -> None:
     """Train, and write the round that saved most on wild_validation to `output`."""
     use_one_thread()
-    trainer, checkpoint = Trainer(recipe), output.with_suffix(".checkpoint.npz")
+    trainer, checkpoint = Trainer(recipe, setup), output.with_suffix(".checkpoint.npz")
     rounds = recipe.rehearsal_rounds + recipe.reward_rounds
     for number, saves in trainer.run(rounds, checkpoint, report):
         kind = "rehearsal" if number <= recipe.rehearsal_rounds else "reward"
@@ -131,5 +136,5 @@ def _play(player: Defender, episodes: list[Episode]) -> Iterator[Played]:
     """Play batches on the lagging and the ideal drive in turn."""
     for number, start in enumerate(range(0, len(episodes), BATCH)):
         batch, lagging = episodes[start : start + BATCH], number % 2 == 0
-        rollouts = play(player, batch, "lagging" if lagging else "ideal")
+        rollouts = play_as_seen(player, batch, "lagging" if lagging else "ideal")
         yield from ((e, rollout, lagging) for e, rollout in zip(batch, rollouts, strict=True))

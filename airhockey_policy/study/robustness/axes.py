@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from airhockey_policy.evaluation.conditions import Condition
+from airhockey_policy.settings import updated
 from airhockey_policy.table.physics import Physics
 from airhockey_policy.tracking.faults import FaultSettings
 
@@ -27,7 +28,7 @@ def _fault(name: str, **fixed: float) -> Callable[[float], Condition]:
 
 
 def _physics(name: str) -> Callable[[float], Condition]:
-    return lambda value: Condition(BASE, physics=Physics(**{name: value}))
+    return lambda value: Condition(BASE, physics=updated(Physics(), {name: value}))
 
 
 AXES = {

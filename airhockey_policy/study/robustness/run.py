@@ -22,6 +22,7 @@ from airhockey_policy.study.robustness import figure, jobs, summary
 from airhockey_policy.study.robustness.axes import AXES
 from airhockey_policy.study.scheduler import Job, Result, local_workers, run_jobs
 from airhockey_policy.table.outcomes import Outcome
+from airhockey_policy.table.physics import RIM_GLIDE
 
 FORMAT_VERSION = 1
 _SECONDS_PER_SHOT = 0.01
@@ -81,7 +82,7 @@ def _content(source: str) -> str | bytes:
 def _key(policy: str | bytes, trial: Trial) -> str:
     content = BASELINES[policy]().contract.to_json().encode() if isinstance(policy, str) else policy
     return "_".join(
-        hashlib.sha256(part).hexdigest()[:12] for part in (content, repr(trial).encode())
+        hashlib.sha256(part).hexdigest()[:12] for part in (content, _described(trial).encode())
     )
 
 
@@ -115,3 +116,8 @@ def _tables(
             for name, axis in AXES.items()
         ],
     }
+
+
+def _described(trial: Trial) -> str:
+    """Stored results are found by this text, which in released studies has no rim_glide."""
+    return repr(trial).replace(f", rim_glide={RIM_GLIDE}", "")

@@ -1,0 +1,152 @@
+"""Where an arm waits and how far it reaches, from where it stands."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from airhockey_policy.arm.constraints import TILT, TIP_X, TIP_Y, TIP_Z
+from airhockey_policy.arm.kinematics import Kinematics, joint_velocity, tip_velocity
+from airhockey_policy.arm.limiter import shrink
+from airhockey_policy.arrays import Bools, Floats
+from airhockey_policy.errors import AirHockeyError
+
+_SEEDS, _SEARCH_STEPS, _FINALISTS = 256, 60, 24
+_STEPS, _GRID = 24, (12, 15)
+_CLOSE = 0.004
+# The universal joint above the mallet bends by up to 85 degrees.
+_LEAST_DOWNNESS = math.cos(math.radians(85))
+# A defender pushes the puck away, so it needs this much room before its home.
+_STROKE = 0.1
+
+
+def find_home(arm: Kinematics) -> Floats:
+    """Try the chain's own posture, turned to face home, and then postures of every kind.
+
+    If none can defend the goal, this returns the nearest, and `reachable_box` says what it lacks.
+    """
+    chain = arm.robot.chain
+    if chain.posture:
+        home = arm.reach(arm.home_task[:3], _facing_home(arm))
+        if _defends(arm, home[None])[0]:
+            return home
+    low, high = np.maximum(chain.low, -math.pi), np.minimum(chain.high, math.pi)
+    seeds = np.random.default_rng(0).uniform(low, high, (_SEEDS, len(chain)))
+    poses = _walk(arm, np.vstack([home, seeds]) if chain.posture else seeds, None, _SEARCH_STEPS)
+    misses = _misses(arm, poses, np.array(arm.table.home))
+    order = np.lexsort((-_agility(arm, poses), misses.round(3), ~_allowed(arm, poses)))
+    finalists = poses[order[:_FINALISTS]]
+    best: Floats = finalists[_defends(arm, finalists).argmax()]
+    return arm.reach(arm.home_task[:3], best) if misses[order[0]] < _CLOSE else best
+
+
+def reachable_box(arm: Kinematics) -> tuple[Floats, Floats]:
+    """Return the corners of the best box before the goal to all of which the arm can go."""
+    _require_defence(arm)
+    low, high = map(np.array, arm.table.workspace)
+    needed = np.array(list(_needed(arm).values()))
+    xs, ys = (
+        np.union1d(np.linspace(low[axis], high[axis], _GRID[axis]), needed[:, axis])
+        for axis in (0, 1)
+    )
+    points = np.stack(np.meshgrid(xs, ys, indexing="ij"), axis=-1)
+    poses = _walk(arm, np.tile(arm.home, (len(xs), len(ys), 1)), points)
+    reached: Bools = (_misses(arm, poses, points) < _CLOSE) & _allowed(arm, poses)
+    least, most = needed.min(0), needed.max(0)
+    reached |= ((least <= points) & (points <= most)).all(-1)
+    boxes, middle = [], int(np.abs(ys).argmin())
+    for last in np.flatnonzero(xs >= most[0]):
+        row = np.asarray(reached[: last + 1].all(0))
+        right, left = (int(np.cumprod(side).sum()) for side in (row[middle::-1], row[middle:]))
+        corners = np.array([[low[0], ys[middle - right + 1]], [xs[last], ys[middle + left - 1]]])
+        if (corners[0] <= least).all() and (corners[1] >= most).all():
+            depth, width = corners[1] - corners[0]
+            boxes.append((depth * width**3, corners))  # Width saves more goals than depth.
+    corners = max(boxes, key=lambda box: box[0])[1]
+    return corners[0], corners[1]
+
+
+def _needed(arm: Kinematics) -> dict[str, tuple[float, float]]:
+    table = arm.table
+    (rim, _), post, front = table.workspace[0], table.goal_half_width, table.home[0] + _STROKE
+    return {
+        "the mallet's home": table.home,
+        "the left post": (rim, post),
+        "the right post": (rim, -post),
+        "the space before the left post": (front, post),
+        "the space before the right post": (front, -post),
+    }
+
+
+def _require_defence(arm: Kinematics) -> None:
+    for name, place in _needed(arm).items():
+        point = np.array(place)
+        pose = _walk(arm, arm.home, point)
+        miss, room = float(_misses(arm, pose, point)), _room(arm, pose)
+        if miss >= _CLOSE:
+            cause = f"{name} is {1000 * miss:.0f} mm out of reach"
+        elif room.min() < 0:
+            cause = f"at {name}, {arm.constraints.names[room.argmin()]} is outside its limit"
+        elif not _allowed(arm, pose):
+            cause = f"at {name}, the striker does not point down"
+        else:
+            continue
+        raise AirHockeyError(
+            f"{cause} for this {arm.robot.kind}: check the base's pose, striker_length and upright"
+        )
+
+
+def _facing_home(arm: Kinematics) -> Floats:
+    robot = arm.robot
+    posture, (x, y) = np.array(robot.chain.posture), arm.table.home
+    if robot.kind in ("iiwa14", "iiwa7", "ur5e"):
+        bearing = math.atan2(y - robot.base_y, x - robot.base_x)
+        posture[0] += math.remainder(bearing - robot.base_yaw, math.tau)
+    return posture
+
+
+def _walk(arm: Kinematics, joints: Floats, points: Floats | None, steps: int = _STEPS) -> Floats:
+    """Move in small steps, as the adapter would, to `points` (..., 2) or home."""
+    chain, goal = arm.robot.chain, arm.home_task if points is None else arm.task_at(points)
+    for _ in range(steps):
+        task, jacobian = arm.linearise(joints)
+        step = shrink(joint_velocity(jacobian, goal - task), np.full(len(chain), 0.15))
+        joints = (joints + step).clip(chain.low, chain.high)
+    return joints
+
+
+def _misses(arm: Kinematics, joints: Floats, points: Floats) -> Floats:
+    misses: Floats = np.linalg.norm(arm.linearise(joints)[0] - arm.task_at(points), axis=-1)
+    return misses
+
+
+def _room(arm: Kinematics, joints: Floats) -> Floats:
+    """Inside the limiter's margins. The task's own bounds hold wherever it is reached."""
+    limits = arm.constraints
+    room = limits.clearances(joints, arm.pose(joints)) - limits.margins
+    return np.where(np.isin(limits.names, (TIP_X, TIP_Y, TIP_Z, TILT)), np.inf, room)
+
+
+def _allowed(arm: Kinematics, joints: Floats) -> Bools:
+    down = arm.constraints.downness(arm.pose(joints))[..., 0] > _LEAST_DOWNNESS
+    allowed: Bools = down & (_room(arm, joints).min(-1) >= 0)
+    return allowed
+
+
+def _defends(arm: Kinematics, homes: Floats) -> Bools:
+    points = np.array(list(_needed(arm).values()))
+    poses = _walk(arm, np.repeat(homes[:, None], len(points), axis=1), points)
+    return np.asarray(((_misses(arm, poses, points) < _CLOSE) & _allowed(arm, poses)).all(-1))
+
+
+def _agility(arm: Kinematics, joints: Floats) -> Floats:
+    """Favour a posture that is fast across the goal, has room to its limits, and points down."""
+    across = np.eye(len(arm.home_task))[1]
+    jacobian = arm.linearise(joints)[1]
+    velocity = joint_velocity(jacobian, np.broadcast_to(across, (len(joints), len(across))))
+    effort = (np.abs(velocity) / arm.robot.chain.speeds).max(-1) + 1e-9
+    speed = tip_velocity(jacobian, velocity)[:, 1] / effort
+    down = arm.constraints.downness(arm.pose(joints))[:, 0]
+    agility: Floats = speed.clip(0, 2) * _room(arm, joints).min(-1).clip(0, 0.2) * (1 + down)
+    return agility

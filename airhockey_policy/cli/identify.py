@@ -1,0 +1,87 @@
+"""`airhockey identify`."""
+
+from __future__ import annotations
+
+import json
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from airhockey_policy.cli.options import Parser, new_output, report, settings_from
+from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.files import unused_name, write_atomically
+from airhockey_policy.recording.options import TopicOptions
+
+if TYPE_CHECKING:
+    from airhockey_policy.tracking.identification import Identification
+
+_UNITS = {"length": "m", "width": "m", "drag": "1/s"}
+_UNITS |= dict.fromkeys(("dry_drag", "tilt_x", "tilt_y"), "m/s²")
+
+
+def register(commands: Parser) -> None:
+    parser = commands.command("identify", "Measure a table's size and physics from bags", _identify)
+    parser.add_argument("bags", nargs="+", type=Path, metavar="BAG", help="or a folder of bags")
+    parser.add_output("the setup file to write; the picture goes beside it, as .svg")
+    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+    parser.add_settings(TopicOptions, without=["target_topic", "joint_states_topic", "joint_names"])
+
+
+def _identify(options: Namespace) -> None:
+    from airhockey_policy.display.predictions import picture
+    from airhockey_policy.recording.tracks import each_bag, track
+    from airhockey_policy.setups.writing import setup_file
+    from airhockey_policy.tracking.identification import identify
+    from airhockey_policy.tracking.prediction import HORIZON, errors_mm, free_flights
+
+    if options.output.suffix.lower() not in (".yaml", ".yml") or options.output.stem == "metadata":
+        raise AirHockeyError(f"{options.output}: expected a name such as lab.yaml for the setup")
+    output, notes = new_output(options, inputs=options.bags), list[str]()
+    paths, in_bags = options.bags, settings_from(options, TopicOptions())
+    bases, tracks = zip(
+        *each_bag(paths, in_bags, lambda r: (r.setup, track(r)), notes), strict=True
+    )
+    found = identify(tracks, bases[0])
+    lines = _lines(found)
+    heading = f"From `airhockey identify`. {_sensing(found)}"
+    write_atomically(output, setup_file(found.setup, heading, lines).encode())
+    errors, written = {}, [output]
+    if flights := free_flights(tracks, found.setup):
+        setups = {"before": bases[0], "measured": found.setup}
+        errors = {name: float(np.median(errors_mm(flights, s))) for name, s in setups.items()}
+        image = output.with_suffix(".svg")
+        written.append(image if options.force else unused_name(image))
+        write_atomically(written[-1], picture(flights, found.setup, bases[0]).encode())
+    for note in (*notes, *found.notes):
+        report(note)
+    if options.json:
+        estimates = {name: estimate._asdict() for name, estimate in found.estimates.items()}
+        result = {"format_version": 1, "estimates": estimates, "missing": found.missing}
+        print(json.dumps(result | {"sensing": found.sensing._asdict(), "median_error_mm": errors}))
+        return
+    print(_sensing(found), *(f"{name:<20}{line}" for name, line in lines.items()), sep="\n")
+    if errors:
+        print(
+            f"{len(flights)} of these paths, {1000 * HORIZON:.0f} ms ahead, are predicted with a "
+            f"median error of {errors['measured']:.0f} mm, against {errors['before']:.0f} mm before"
+        )
+    print(f"Wrote {' and '.join(map(str, written))}. Check its robot, then use setup:={output}")
+
+
+def _sensing(found: Identification) -> str:
+    return (
+        "{:.0f} s at {:.0f} Hz, with {:.2f} mm of noise and {} gaps; the longest is {:.0f} ms."
+    ).format(*found.sensing)
+
+
+def _lines(found: Identification) -> dict[str, str]:
+    lines = {}
+    for name, (value, spread, count, basis) in found.estimates.items():
+        figure = f"{value:.3f} ± {spread:.3f} {_UNITS.get(name, '')}".strip()
+        lines[name] = f"{figure}, from {count} {basis}"
+    lines |= {name: f"not measured, so as before: {why}" for name, why in found.missing.items()}
+    unseen = ("goal_width", "puck_radius", "mallet_radius")
+    lines |= dict.fromkeys(unseen, "not measured, so as before: use a ruler")
+    return lines | {"mallet_restitution": "not measured, so as before: the mallet is not tracked"}

@@ -1,0 +1,11 @@
+# A real table at TU Darmstadt, with the default robot: what `airhockey identify` makes of the
+# recordings in github.com/mrdinghr/air-hockey. See docs/setups.md.
+format_version: 1
+table:
+  length: 1.953
+  width: 1.04
+physics:
+  drag: 0.112
+  dry_drag: 0.017
+  rim_restitution: 0.808
+  rim_glide: 0.764
