@@ -33,6 +33,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (SHARE, ["package.xml"]),
+        (f"{SHARE}/environment", ["environment/path.dsv"]),
         (f"{SHARE}/launch", glob("launch/*.launch.py")),
         (f"{SHARE}/models", glob("models/*.*")),
         *((f"{SHARE}/{folder}", glob(f"{folder}*.*")) for folder in glob("config/*/")),

@@ -18,7 +18,7 @@ _RETURN_GAIN = 15.0
 _RETURN_DECELERATION = 4.0
 _RETURN_SPEED_FRACTION = 0.65
 _RETURN_ACCELERATION_FRACTION = 0.7
-_ARRIVED = 5e-4
+_ARRIVED, _BACKING_OFF = 5e-4, 0.005
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,24 @@ class Adapter:
     ) -> Command:
         goal = self._kinematics.task_at(np.minimum(np.maximum(target, self._low), self._high))
         tip, jacobian = self._linearise(joints)
-        wanted = gain * (goal - tip) - self._damping * tip_velocity(jacobian, velocities)
-        velocity = shrink(joint_velocity(jacobian, wanted), self._speed)
+        braking = self._damping * tip_velocity(jacobian, velocities)
+        command = self._move(
+            previous, joints, joint_velocity(jacobian, gain * (goal - tip) - braking)
+        )
+        moving = command.rate.any(-1)
+        if moving.all():
+            return command
+        stuck = ~(moving | previous.rate.any(-1)) & (np.abs(goal - tip).max(-1) > _BACKING_OFF)
+        # Damped least squares leak a long step into every axis. At a margin the limiter would
+        # refuse that for ever, so gain some room first.
+        inwards = self._kinematics.home_task - tip
+        inwards[..., :2] = inwards[..., :2].clip(-_BACKING_OFF, _BACKING_OFF)
+        backing = self._move(previous, joints, joint_velocity(jacobian, gain * inwards))
+        pairs = zip(backing, command, strict=True)
+        return Command(*(np.where(stuck[..., None], back, on) for back, on in pairs))
+
+    def _move(self, previous: Command, joints: Floats, velocity: Floats) -> Command:
+        velocity = shrink(velocity, self._speed)
         velocity = previous.velocity + shrink(velocity - previous.velocity, self._speed_step)
         return self.limiter.limit(previous, joints + velocity * PERIOD, velocity)
 

@@ -14,7 +14,7 @@ from airhockey_policy.errors import AirHockeyError
 
 _SEEDS, _SEARCH_STEPS, _FINALISTS = 256, 60, 24
 _STEPS, _GRID = 24, (12, 15)
-_CLOSE = 0.004
+_CLOSE, _MOST_LEAK = 0.004, 0.15
 # The universal joint above the mallet bends by up to 85 degrees.
 _LEAST_DOWNNESS = math.cos(math.radians(85))
 # A defender pushes the puck away, so it needs this much room before its home.
@@ -37,6 +37,9 @@ def find_home(arm: Kinematics) -> Floats:
     misses = _misses(arm, poses, np.array(arm.table.home))
     order = np.lexsort((-_agility(arm, poses), misses.round(3), ~_allowed(arm, poses)))
     finalists = poses[order[:_FINALISTS]]
+    turns = np.array([not joint.sliding for joint in chain.joints]) * np.round(finalists / math.tau)
+    unwound = finalists - math.tau * turns
+    finalists = np.where((chain.low < unwound) & (unwound < chain.high), unwound, finalists)
     best: Floats = finalists[_defends(arm, finalists).argmax()]
     return arm.reach(arm.home_task[:3], best) if misses[order[0]] < _CLOSE else best
 
@@ -53,6 +56,7 @@ def reachable_box(arm: Kinematics) -> tuple[Floats, Floats]:
     points = np.stack(np.meshgrid(xs, ys, indexing="ij"), axis=-1)
     poses = _walk(arm, np.tile(arm.home, (len(xs), len(ys), 1)), points)
     reached: Bools = (_misses(arm, poses, points) < _CLOSE) & _allowed(arm, poses)
+    reached &= _leak(arm, poses) < _MOST_LEAK
     least, most = needed.min(0), needed.max(0)
     reached |= ((least <= points) & (points <= most)).all(-1)
     boxes, middle = [], int(np.abs(ys).argmin())
@@ -119,6 +123,14 @@ def _walk(arm: Kinematics, joints: Floats, points: Floats | None, steps: int = _
 def _misses(arm: Kinematics, joints: Floats, points: Floats) -> Floats:
     misses: Floats = np.linalg.norm(arm.linearise(joints)[0] - arm.task_at(points), axis=-1)
     return misses
+
+
+def _leak(arm: Kinematics, joints: Floats) -> Floats:
+    """The share of a step along the table that goes astray. It grows near a singular pose."""
+    jacobian, steps = arm.linearise(joints)[1][..., None, :, :], np.eye(len(arm.home_task))[:2]
+    errors = tip_velocity(jacobian, joint_velocity(jacobian, steps)) - steps
+    leak: Floats = np.linalg.norm(errors, axis=-1).max(-1)
+    return leak
 
 
 def _room(arm: Kinematics, joints: Floats) -> Floats:

@@ -2,18 +2,16 @@
 
 import numpy as np
 
-from airhockey_policy.arm import iiwa
 from airhockey_policy.arm.adapter import ArmSettings
 from airhockey_policy.arm.control import ArmControl
 from airhockey_policy.arm.joint_states import JointReader
-from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.state import State
 from airhockey_policy.arm.supervisor import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
+from airhockey_policy.setups import CHALLENGE
 from airhockey_policy.simulation.drivers import DRIVER_MODELS, Driver
-from airhockey_policy.table.geometry import HOME_XY, TIP_HEIGHT
 
-ARM, NAMES = Kinematics(), list("abcdefg")
+ARM = CHALLENGE.kinematics
 # Those of k0_robust and kalman.
 BRISK = ArmSettings(gain=20.0, height_gain=20.0, speed_fraction=0.8, acceleration_fraction=0.6)
 
@@ -25,17 +23,29 @@ class Lab:
     of each of the driver's cycles.
     """
 
-    def __init__(self, drive="lagging", gains=BRISK, start=ARM.home, jitter_ms=0, seed=0, **motion):
-        model = DRIVER_MODELS[drive]
-        self.driver = Driver(model, start)
+    def __init__(
+        self,
+        drive="lagging",
+        gains=BRISK,
+        start=None,
+        jitter_ms=0,
+        seed=0,
+        setup=CHALLENGE,
+        **motion,
+    ):
+        model = DRIVER_MODELS.get(drive, drive)
+        self.robot, self.kinematics, self.home = setup.robot, setup.kinematics, setup.table.home
+        self.driver = Driver(
+            model, setup.kinematics.home if start is None else start, setup.robot.chain
+        )
         motion = {"lagging_drive": True, "speed_limit": model.speed_limit} | motion
         self.settings = MotionSettings(**motion)
-        self.control = ArmControl(ARM, self.settings, WatchdogSettings())
+        self.control = ArmControl(self.kinematics, self.settings, WatchdogSettings())
         self.control.configure(gains)
         self.control.calibrated = True
         self.paused = self.withholding = self.driver_silent = self.policy_silent = False
-        self.target, self.drift, self.tick_ms = HOME_XY, np.zeros(7), 20
-        self._reader = JointReader(NAMES)
+        self.target, self.drift, self.tick_ms = self.home, 0 * self.driver.position, 20
+        self._reader = JointReader(setup.robot.chain.names)
         self.ms, self.sent, self.motion, self.delivered = 0, [], [], []
         self._rng, self._jitter = np.random.default_rng(seed), jitter_ms
         self._grid = self._next_target = 3
@@ -72,7 +82,7 @@ class Lab:
         for _ in range(shots):
             for target in rng.uniform((-0.92, -0.47), (-0.2, 0.47), (rng.integers(1, 5), 2)):
                 self.run(rng.integers(60, 700), target=tuple(target))
-            self.run(rng.integers(100, 1200), target=HOME_XY)
+            self.run(rng.integers(100, 1200), target=self.home)
         return self
 
     def run(self, milliseconds, **faults):
@@ -89,16 +99,17 @@ class Lab:
 
     def heights(self):
         """Of the measured mallet above its playing height, in mm."""
-        return 1000 * (ARM.pose(np.array([q for _, q, _ in self.motion])).tip[:, 2] - TIP_HEIGHT)
+        tips = self.kinematics.pose(np.array([q for _, q, _ in self.motion])).tip
+        return 1000 * (tips[:, 2] - self.robot.tip_height)
 
     def speeds(self):
         """Of each cycle and joint, as a share of the limit."""
-        return np.array([velocity for _, _, velocity in self.motion]) / iiwa.SPEED_LIMITS
+        return np.array([velocity for _, _, velocity in self.motion]) / self.robot.chain.speeds
 
     def accelerations(self):
         """Of the fastest joint over each 20 ms, as a share of the limit."""
         positions = np.array([q for _, q, _ in self.motion])[:: 20 // self.driver.model.cycle_ms]
-        return (np.abs(np.diff(positions, 2, axis=0)) / 0.02**2 / iiwa.ACCELERATION_LIMITS).max(1)
+        return (np.abs(np.diff(positions, 2, axis=0)) / 0.02**2 / self.robot.accelerations).max(1)
 
     def _drive(self):
         driver = self.driver
@@ -116,7 +127,9 @@ class Lab:
         control, now = self.control, self.clock()
         if self._reading:
             (position, velocity, stamp), self._reading = self._reading, None
-            if reading := self._reader.read(NAMES, position.tolist(), velocity.tolist(), stamp):
+            if reading := self._reader.read(
+                self._reader.names, position.tolist(), velocity.tolist(), stamp
+            ):
                 control.take_joints(reading, stamp, stamp)
         if self.ms >= self._next_target:
             self._grid += self.tick_ms * (1 + (self.ms - self._next_target) // 20)

@@ -27,6 +27,15 @@ IIWA_ROS2 = {
     "trajectory": "/iiwa_arm_controller/joint_trajectory",
     "forward": "/forward_position_controller/commands",
 }
+UR = {
+    "names": [
+        f"{name}_joint"
+        for name in ("shoulder_pan", "shoulder_lift", "elbow", "wrist_1", "wrist_2", "wrist_3")
+    ],
+    "states": "/joint_states",
+    "trajectory": "/scaled_joint_trajectory_controller/joint_trajectory",
+    "forward": "/forward_position_controller/commands",
+}
 # These tests are for the wiring, so a busy machine must not trip the watchdogs. The shipped limits
 # are tested on a clock of our own, in test/unit.
 PATIENT = {
@@ -45,7 +54,9 @@ def resting(x, y):
 class Rig:
     """Set `puck` to a function for its position, and the other attributes to cause faults."""
 
-    def __init__(self, client, domain, driver=LBR, sensor_hz=100, point=False):
+    def __init__(
+        self, client, domain, driver=LBR, sensor_hz=100, point=False, joints=iiwa.HOME_POSE
+    ):
         from diagnostic_msgs.msg import DiagnosticArray
         from geometry_msgs.msg import PointStamped, PoseArray, PoseStamped
         from sensor_msgs.msg import JointState
@@ -61,7 +72,7 @@ class Rig:
             domain,
             driver["names"],
         )
-        self.joints = self.goal = iiwa.HOME_POSE.copy()
+        self.joints = self.goal = joints.copy()
         self.blocked = self.driver_silent = False
         self.driver_clock_offset, self.velocities, self.dither = 0, "true", 1e-6
         self.puck, self.after_state = resting(0.5, 0.0), None
@@ -203,11 +214,12 @@ class Rig:
         self.joints = self.joints + step
         if self.driver_silent:
             return
-        message = self._kinds[0](name=["gripper", *(self.names[i] for i in _SHUFFLED)])
+        order = [index for index in _SHUFFLED if index < len(self.names)]
+        message = self._kinds[0](name=["gripper", *(self.names[i] for i in order)])
         message.header.stamp = self.stamp(self.driver_clock_offset)
-        message.position = [math.nan, *self.joints[_SHUFFLED].tolist()]
+        message.position = [math.nan, *self.joints[order].tolist()]
         speeds = {
-            "true": [0.0, *(100 * step[_SHUFFLED]).tolist()],
+            "true": [0.0, *(100 * step[order]).tolist()],
             "nan": [math.nan] * 8,
             "none": [],
         }

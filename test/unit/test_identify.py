@@ -1,0 +1,106 @@
+import json
+from itertools import islice, takewhile
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from airhockey_policy.setups import CHALLENGE, load_setup
+from airhockey_policy.simulation.shots import flight
+from airhockey_policy.table.splits import Shot
+from airhockey_policy.tracking.identification import identify
+from airhockey_policy.tracking.prediction import errors_mm, free_flights
+from support import bags
+from support.paths import beside_the_checkout
+from support.setups import setup_with
+
+NAMES = "drag", "dry_drag", "rim_restitution", "rim_glide"
+LIVELY = setup_with(
+    table={"length": 2.13, "width": 1.07},
+    physics=dict(zip(NAMES, (0.15, 0.03, 0.9, 0.72), strict=True)),
+)
+DULL = setup_with(
+    table={"length": 1.93, "width": 0.86},
+    physics=dict(zip(NAMES, (0.7, 0.06, 0.78, 0.93), strict=True)),
+)
+
+
+def knocked(setup, strokes=50, seed=0, noise=0.0005):
+    """Rows of (seconds, x, y) at 50 Hz, from MuJoCo, with a pause after each stroke."""
+    rng, rows, table = np.random.default_rng(seed), [], setup.table
+    for stroke in range(strokes):
+        heading, speed = rng.uniform(0, 2 * np.pi), rng.uniform(0.8, 3.5)
+        shot = Shot(*rng.uniform(-0.35, 0.35, 2), speed * np.cos(heading), speed * np.sin(heading))
+        path = islice(flight(shot, setup.physics, table), 200)
+        path = takewhile(lambda state: abs(state[0]) < table.half_length, path)
+        rows += [(1 + 5 * stroke + 0.02 * n, *rng.normal(s[:2], noise)) for n, s in enumerate(path)]
+    return np.array(rows)
+
+
+def recorded(path, rows):
+    return bags.write(path, bags.motion_capture(rows.tolist()))
+
+
+@pytest.mark.parametrize("setup", [CHALLENGE, LIVELY, DULL], ids=["default", "lively", "dull"])
+def test_a_simulated_table_is_recovered_from_its_bag(cli, tmp_path, setup):
+    output, bag = tmp_path / "lab.yaml", recorded(tmp_path / "a.bag", knocked(setup))
+    result = json.loads(cli("identify", bag, *bags.FRAMES, "--output", output, "--json")[1])
+    found = load_setup(output)
+    assert found.table.stretch(setup.table) == pytest.approx((1, 1), abs=0.01)
+    for name in NAMES:
+        expected = pytest.approx(getattr(setup.physics, name), rel=0.1, abs=0.002)
+        assert getattr(found.physics, name) == expected
+    assert result["missing"] == {}
+    assert abs(result["estimates"]["tilt_x"]["value"]) < 0.005
+    sensing = result["sensing"]
+    assert (round(sensing["rate_hz"]), sensing["gaps"]) == (50, 49)
+    assert sensing["noise_mm"] == pytest.approx(0.5, rel=0.25)
+    assert len(ElementTree.parse(tmp_path / "lab.svg").findall(".//{*}circle")) == 16
+
+
+def test_it_foresees_paths_that_it_was_not_fitted_to():
+    setup = identify([knocked(LIVELY)], CHALLENGE).setup
+    flights = free_flights([knocked(LIVELY, 20, seed=1)], setup)
+    assert 4 * np.median(errors_mm(flights, setup)) < np.median(errors_mm(flights, CHALLENGE))
+
+
+def test_a_tilt_is_told_from_drag():
+    rng, times, tracks = np.random.default_rng(0), np.arange(0, 0.8, 0.01)[:, None], []
+    for velocity in rng.uniform(-1, 1, (80, 2)):
+        terminal = np.array([0.04, -0.02]) / 0.3
+        path = terminal * times + (velocity - terminal) * (1 - np.exp(-0.3 * times)) / 0.3
+        tracks.append(np.c_[times, rng.normal(path, 0.0003)])
+    found = identify(tracks, CHALLENGE).estimates
+    values = [found[name].value for name in ("drag", "dry_drag", "tilt_x", "tilt_y")]
+    assert values == pytest.approx((0.3, 0, 0.04, -0.02), abs=0.005)
+
+
+def test_what_the_data_cannot_give_is_named_and_kept_as_is_the_robot(cli, tmp_path):
+    rows = knocked(LIVELY)
+    bag = recorded(tmp_path / "a.bag", rows[np.abs(rows[:, 1]) < 0.8])
+    words = "identify", bag, *bags.FRAMES, "--setup", "ur5e", "--output", tmp_path / "lab.yaml"
+    assert "length              not measured, so as before: no end rim has 5" in cli(*words)[1]
+    found = load_setup(tmp_path / "lab.yaml")
+    assert (found.table.length, found.robot) == (1.948, load_setup("ur5e").robot)
+    assert found.table.width == pytest.approx(1.07, abs=0.01)
+
+
+def test_a_frame_that_is_off_centre_is_pointed_out():
+    found = identify([knocked(DULL) + np.array([0, 0, 0.02])], CHALLENGE)
+    assert found.notes == ["The table's centre is at y = 0.020 m: calibrate again."]
+
+
+def test_too_little_is_refused_and_nothing_is_overwritten(refused, tmp_path):
+    bag, output = recorded(tmp_path / "a.bag", knocked(DULL, 1)), tmp_path / "lab.yaml"
+    words = "identify", bag, *bags.FRAMES, "--output"
+    assert "too little to measure" in refused(*words, output)
+    assert not output.exists()
+    output.write_text("mine")
+    assert "--force" in refused(*words, output)
+    assert "lab.yaml for the setup" in refused(*words, bag, "--force")
+
+
+def test_the_real_table_gives_the_shipped_setup(cli, tmp_path):
+    folder, output = beside_the_checkout("real_table"), tmp_path / "lab.yaml"
+    assert cli("identify", folder, *bags.FRAMES, "--output", output)[0] == 0
+    assert load_setup(output) == load_setup("darmstadt")
