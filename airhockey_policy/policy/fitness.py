@@ -64,7 +64,9 @@ def check_contract(contract: Contract, arm: Kinematics) -> None:
         mallet = arm.tip(command.position)[:2]
         if (left := math.dist(mallet, post)) < arm.table.mallet_radius:
             return
-        target = translator.target(action, np.array([mallet]), np.array([step]))[0]
+        at, steps = np.array([mallet]), np.array([step])
+        translator.observe(command.position[None], command.rate[None], at, np.nan * at, steps)
+        target = translator.target(action, at, steps)[0]
         command = adapter.track_open_loop(command, target)
     raise AirHockeyError(
         f"with its locked_steps, filter and arm settings the mallet is still {1000 * left:.0f} mm "

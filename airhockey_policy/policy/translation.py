@@ -33,6 +33,7 @@ class Translator:
         foreign = contract.observes_joints and (arm.robot, arm.table) != (own.robot, own.table)
         self._stand_in = own.kinematics if foreign else None
         self._joints = np.tile(own.kinematics.home, (size, 1)) if foreign else np.empty(0)
+        self._gains, self._jacobian, self._speed = contract.arm, np.empty(0), np.empty(0)
         self._sees_motion = not set(MOTION).isdisjoint(contract.observation_layout)
         # The puck's latest sighting, and the one before, as x, y and step.
         self._sightings = np.full((2, size, 3), np.nan)
@@ -51,9 +52,29 @@ class Translator:
         return self._observer.observe(joints, velocities, mallet, puck, motion)
 
     def target(self, actions: Floats, mallet: Floats, steps: Ints) -> Floats:
-        """Return targets on the lab's table, (size, 2), for raw actions."""
-        target: Floats = self._steering.target(actions, mallet * self.stretch, steps) / self.stretch
-        return target
+        """Return targets on the lab's table, (size, 2), for actions on the last `observe`."""
+        mallet = mallet * self.stretch
+        target = self._steering.target(actions, mallet, steps)
+        if self._stand_in:
+            target = mallet + self._within_speed(self._stand_in, target, mallet)
+        on_our_table: Floats = target / self.stretch
+        return on_our_table
+
+    def _within_speed(self, arm: Kinematics, target: Floats, mallet: Floats) -> Floats:
+        """Return the offset that asks for the speed which the model's own arm would reach.
+
+        A model learns to aim far beyond where it wants to be, if that arm is slow that way.
+        """
+        gains, damped = self._gains, self._gains.damping * self._speed
+        wanted = gains.gain * (target.clip(*arm.workspace) - mallet) - damped
+        needed = np.abs(joint_velocity(self._jacobian, self._planar(arm, wanted)))
+        excess = (needed / (gains.speed_fraction * arm.robot.chain.speeds)).max(-1, keepdims=True)
+        offset: Floats = (wanted / np.maximum(excess, 1) + damped) / gains.gain
+        return offset
+
+    @staticmethod
+    def _planar(arm: Kinematics, velocity: Floats) -> Floats:
+        return np.hstack([velocity, np.zeros((len(velocity), len(arm.home_task) - 2))])
 
     def _follow(
         self, arm: Kinematics, mallet: Floats, speed: Floats, fresh: Bools
@@ -63,9 +84,8 @@ class Translator:
         for _ in range(_SETTLING_STEPS if fresh.any() else 1):
             task, jacobian = arm.linearise(joints)
             joints += joint_velocity(jacobian, goal - task)
-        wanted = np.zeros_like(goal)
-        wanted[:, :2] = speed
-        return joints, joint_velocity(jacobian, wanted)
+        self._jacobian, self._speed = jacobian, speed
+        return joints, joint_velocity(jacobian, self._planar(arm, speed))
 
     def _puck_velocity(self, puck: Floats, steps: Ints) -> Floats:
         """Between its last two sightings. It is zero while hidden, and until there are two."""

@@ -201,7 +201,8 @@ def test_a_released_model_keeps_its_skill_in_another_world(setup, policy, split)
     shots = wild(setup, 60) if split == "wild" else load_shots(split, None, setup.table)[:60]
     episodes = episodes_for(shots, FaultSettings(blackout_ms=200), setup=setup)
     result = score(play(load_defender(policy), episodes))
-    assert (result.outcomes.count(Outcome.CONCEDED) <= 1, result.broken) == (True, {})
+    assert (result.saves >= 57, result.broken) == (True, {})
+    assert result.outcomes.count(Outcome.CONCEDED) <= 1
 
 
 def test_shots_calibration_points_and_pictures_follow_the_table():
