@@ -33,7 +33,9 @@ class Translator:
         foreign = contract.observes_joints and (arm.robot, arm.table) != (own.robot, own.table)
         self._stand_in = own.kinematics if foreign else None
         self._joints = np.tile(own.kinematics.home, (size, 1)) if foreign else np.empty(0)
-        self._gains, self._jacobian, self._speed = contract.arm, np.empty(0), np.empty(0)
+        self._gains = contract.arm
+        self._jacobian: Floats = np.empty(0)
+        self._speed: Floats = np.empty(0)
         self._sees_motion = not set(MOTION).isdisjoint(contract.observation_layout)
         # The puck's latest sighting, and the one before, as x, y and step.
         self._sightings = np.full((2, size, 3), np.nan)

@@ -11,7 +11,7 @@ from airhockey_policy.arm.watchdog import WatchdogSettings
 from airhockey_policy.setups import CHALLENGE
 from airhockey_policy.simulation.drivers import DRIVER_MODELS, Driver
 
-ARM, NAMES = CHALLENGE.kinematics, CHALLENGE.robot.chain.names
+ARM, NAMES = CHALLENGE.kinematics, list("abcdefg")
 # Those of k0_robust and kalman.
 BRISK = ArmSettings(gain=20.0, height_gain=20.0, speed_fraction=0.8, acceleration_fraction=0.6)
 

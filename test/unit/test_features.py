@@ -71,9 +71,10 @@ def test_the_pucks_velocity_is_from_its_last_two_sightings():
 
 def test_the_rims_of_another_table_are_the_models_own():
     arm, table = NARROW.kinematics, NARROW.table
-    translator = Translator(Contract(locked_steps=0), arm)
+    contract = contract_for(CHALLENGE, ["puck_x", "puck_y", "visible"], Contract(locked_steps=0))
+    translator = Translator(contract, arm)
     seen = observe(translator, arm, (-table.rim_x, table.rim_y / 2), 0)
-    assert seen[16:] == pytest.approx((-1, 0.5, 1))
+    assert seen == pytest.approx((-1, 0.5, 1))
     target = translator.target(np.array([[0, 1.0]]), np.zeros((1, 2)), np.array([0]))
     assert target[0, 1] / table.rim_y == pytest.approx(0.46585 / 0.48735)
 
