@@ -19,7 +19,7 @@ ROS = [
 ]
 SIM = ["mujoco>=3.3.5", "gymnasium>=1.1"]
 VIEWER = ["viser>=1.1", "pillow>=10.1"]
-TRAIN = [*SIM, "torch>=2.5", "onnx>=1.16"]
+TRAIN = [*SIM, "torch>=2.5", "onnx>=1.16", "numba>=0.60"]
 
 setup(
     name=NAME,

@@ -12,6 +12,7 @@ _EXTRAS = {
     "rclpy": "ros",
     "cv2": "camera",
     "torch": "train",
+    "numba": "train",
     "onnx": "wrap",
     "urdf_parser_py": "urdf",
     "matplotlib": "study",

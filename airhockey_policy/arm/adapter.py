@@ -18,7 +18,7 @@ _RETURN_GAIN = 15.0
 _RETURN_DECELERATION = 4.0
 _RETURN_SPEED_FRACTION = 0.65
 _RETURN_ACCELERATION_FRACTION = 0.7
-_ARRIVED, _BACKING_OFF = 5e-4, 0.005
+_ARRIVED, BACKING_OFF = 5e-4, 0.005
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,10 @@ class Adapter:
         self._low, self._high = kinematics.workspace
         speeds, accelerations = kinematics.robot.chain.speeds, kinematics.robot.accelerations
         self._gain = self._by_axis(settings.gain, settings.height_gain)
-        self._open_loop_gain = np.minimum(self._gain, self._by_axis(np.inf, OPEN_LOOP_HEIGHT_GAIN))
-        self._damping = self._by_axis(settings.damping, settings.height_damping)
-        self._speed = speed_scale * min(settings.speed_fraction, speed_limit) * speeds
-        self._speed_step = settings.acceleration_fraction * accelerations * PERIOD
+        self.open_loop_gain = np.minimum(self._gain, self._by_axis(np.inf, OPEN_LOOP_HEIGHT_GAIN))
+        self.damping = self._by_axis(settings.damping, settings.height_damping)
+        self.speeds = speed_scale * min(settings.speed_fraction, speed_limit) * speeds
+        self.speed_step = settings.acceleration_fraction * accelerations * PERIOD
         self._return_speed = speed_scale * (min(_RETURN_SPEED_FRACTION, speed_limit) * speeds)
         self._return_step = _RETURN_ACCELERATION_FRACTION * accelerations * PERIOD
         self._prepared: tuple[Floats, Floats, Floats] | None = None
@@ -78,32 +78,32 @@ class Adapter:
 
     def track_open_loop(self, previous: Command, target: Floats) -> Command:
         """Step from the last command instead."""
-        return self._step(previous, target, previous.position, previous.rate, self._open_loop_gain)
+        return self._step(previous, target, previous.position, previous.rate, self.open_loop_gain)
 
     def _step(
         self, previous: Command, target: Floats, joints: Floats, velocities: Floats, gain: Floats
     ) -> Command:
         goal = self._kinematics.task_at(np.minimum(np.maximum(target, self._low), self._high))
         tip, jacobian = self._linearise(joints)
-        braking = self._damping * tip_velocity(jacobian, velocities)
+        braking = self.damping * tip_velocity(jacobian, velocities)
         command = self._move(
             previous, joints, joint_velocity(jacobian, gain * (goal - tip) - braking)
         )
         moving = command.rate.any(-1)
         if moving.all():
             return command
-        stuck = ~(moving | previous.rate.any(-1)) & (np.abs(goal - tip).max(-1) > _BACKING_OFF)
+        stuck = ~(moving | previous.rate.any(-1)) & (np.abs(goal - tip).max(-1) > BACKING_OFF)
         # Damped least squares leak a long step into every axis. At a margin the limiter would
         # refuse that for ever, so gain some room first.
         inwards = self._kinematics.home_task - tip
-        inwards[..., :2] = inwards[..., :2].clip(-_BACKING_OFF, _BACKING_OFF)
+        inwards[..., :2] = inwards[..., :2].clip(-BACKING_OFF, BACKING_OFF)
         backing = self._move(previous, joints, joint_velocity(jacobian, gain * inwards))
         pairs = zip(backing, command, strict=True)
         return Command(*(np.where(stuck[..., None], back, on) for back, on in pairs))
 
     def _move(self, previous: Command, joints: Floats, velocity: Floats) -> Command:
-        velocity = shrink(velocity, self._speed)
-        velocity = previous.velocity + shrink(velocity - previous.velocity, self._speed_step)
+        velocity = shrink(velocity, self.speeds)
+        velocity = previous.velocity + shrink(velocity - previous.velocity, self.speed_step)
         return self.limiter.limit(previous, joints + velocity * PERIOD, velocity)
 
     def go_home(self, previous: Command) -> Command:

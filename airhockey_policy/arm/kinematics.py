@@ -20,10 +20,11 @@ from airhockey_policy.arrays import Floats
 from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
 
 HOME_TIP = np.array([*CHALLENGE_TABLE.home, CHALLENGE_ROBOT.tip_height])
-_DAMPING = {rows: 0.05**2 * np.eye(rows) for rows in (3, 5)}
+DAMPING = 0.05**2
+_DAMPING = {rows: DAMPING * np.eye(rows) for rows in (3, 5)}
 _NEXT, _AFTER_NEXT = np.array([1, 2, 0]), np.array([2, 0, 1])
 # The striker's tilt counts as the sideways offset of a point this far up it.
-_TILT_LEVER = 0.4
+TILT_LEVER = 0.4
 
 
 class Pose(NamedTuple):
@@ -59,6 +60,7 @@ class Kinematics:
         self.constraints = Constraints(robot, table)
         mounts = np.stack([homogeneous(joint.offset, joint.orientation) for joint in chain.joints])
         mounts[0] = homogeneous(robot.base, yawed(robot.base_yaw)) @ mounts[0]
+        self.mounts = mounts
         sliding = [joint.sliding for joint in chain.joints]
         self._sliding = np.array(sliding) if any(sliding) else None
         # A turn about z is linear in its cosine and sine, so all joints are set in one expression.
@@ -70,8 +72,8 @@ class Kinematics:
         self._with_travel, self._fixed = slides * mounts @ slide, mounts - self._with_cosine
         self._spans = [span for span in (1, 2, 4, 8) if span < len(chain)]
         self.tip_link = homogeneous(chain.tip_offset, chain.tip_orientation)
-        self._striker = self.tip_link @ (0.0, 0.0, robot.striker_length, 1.0)
-        self._end = self._striker[:3].tolist()
+        self.striker = self.tip_link @ (0.0, 0.0, robot.striker_length, 1.0)
+        self._end = self.striker[:3].tolist()
         self._inward = list(zip(sliding, mounts[:, :3].tolist(), strict=True))[::-1]
         self.home_task = self.task_at(np.array(table.home))
 
@@ -101,7 +103,7 @@ class Kinematics:
         # Three doubling passes chain seven frames, in half the calls of one pass per link.
         for span in self._spans:
             links[..., span:, :, :] = links[..., :-span, :, :] @ links[..., span:, :, :]
-        return Pose(links, links[..., -1, :3, :] @ self._striker)
+        return Pose(links, links[..., -1, :3, :] @ self.striker)
 
     def tip(self, joints: Floats) -> tuple[float, float, float]:
         """Return `pose(joints).tip` for one arm. With cold caches, plain floats beat NumPy."""
@@ -129,7 +131,7 @@ class Kinematics:
             jacobian = np.where(self._sliding, axes.swapaxes(-1, -2), jacobian)
         if not self.robot.upright:
             return task, jacobian
-        lever = pose.links[..., -1, :3, :3] @ (_TILT_LEVER * self.tip_link[:3, 2])
+        lever = pose.links[..., -1, :3, :3] @ (TILT_LEVER * self.tip_link[:3, 2])
         turning = _cross(axes, lever[..., None, :])[..., :2, :]
         if self._sliding is not None:
             turning = turning * ~self._sliding

@@ -75,16 +75,16 @@ class Limiter:
     ) -> None:
         self._kinematics = kinematics
         self.speed_limits = speed_scale * speed_limit * kinematics.robot.chain.speeds
-        self._step = speed_step(kinematics.robot)
+        self.speed_step = speed_step(kinematics.robot)
 
     def brake(self, previous: Command) -> Command:
-        return brake(previous, self._step)
+        return brake(previous, self.speed_step)
 
     def limit(self, previous: Command, position: Floats, velocity: Floats) -> Command:
         """Return the allowed command nearest to the wanted `position` and `velocity`."""
         position, _, rate = self.limit_motion(previous, position)
         command = Command(position, shrink(velocity, self.speed_limits), rate)
-        run_out = _braking_distance(rate, self._step)
+        run_out = _braking_distance(rate, self.speed_step)
         ahead = self.room(np.array([position, position + run_out / 2, position + run_out]))
         if ahead.min() >= 0:
             return command
@@ -96,7 +96,7 @@ class Limiter:
     def limit_motion(self, previous: Command, position: Floats) -> Command:
         """Bound speed and acceleration alone, for a path whose poses were checked in advance."""
         rate = shrink((position - previous.position) / PERIOD, self.speed_limits)
-        return previous.continued(previous.rate + shrink(rate - previous.rate, self._step))
+        return previous.continued(previous.rate + shrink(rate - previous.rate, self.speed_step))
 
     def room(self, joints: Floats) -> Floats:
         """Return how far inside each margin the poses (..., n) are."""

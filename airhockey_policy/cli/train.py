@@ -9,6 +9,7 @@ from airhockey_policy.files import write_atomically
 from airhockey_policy.learning.recipes import (
     TEACHER_PRESETS,
     FbmRecipe,
+    KeeperRecipe,
     RobustRecipe,
     StudentRecipe,
     TeacherRecipe,
@@ -24,6 +25,9 @@ def register(commands: Parser) -> None:
     robust = train.command("robust", "Train a small policy for a real table", _robust)
     fbm = train.command("fbm", "Train a base model for `airhockey task`", _fbm)
     recipes = {student: StudentRecipe, teacher: TeacherRecipe, robust: RobustRecipe, fbm: FbmRecipe}
+    recipes[train.command("keeper", "Adapt the keeper to your table, in minutes", _keeper)] = (
+        KeeperRecipe
+    )
     for parser, recipe in recipes.items():
         parser.add_output(f"the {'.npz' if parser is fbm else 'ONNX'} file to write")
         parser.add_settings(recipe)
@@ -50,6 +54,16 @@ def _robust(options: Namespace) -> None:
         settings_from(options, RobustRecipe()), new_output(options), report, _setup(options)
     )
     print(f"Wrote {options.output}")
+
+
+def _keeper(options: Namespace) -> None:
+    from airhockey_policy.learning.keeper.training import compare, train_keeper
+
+    recipe, setup = settings_from(options, KeeperRecipe()), _setup(options)
+    train_keeper(recipe, new_output(options, inputs=[recipe.start]), report, setup)
+    print(f"Wrote {options.output}", flush=True)
+    for line in compare(recipe, options.output, setup):
+        print(line, flush=True)
 
 
 def _teacher(options: Namespace) -> None:

@@ -11,7 +11,7 @@ import onnx
 import torch
 
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.policy.contract import ACTION_SIZE, OBSERVATION_SIZE, Contract, StateTensor
+from airhockey_policy.policy.contract import ACTION_SIZE, Contract, StateTensor
 from airhockey_policy.policy.onnx_model import PREVIOUS_ACTION, OnnxModel
 from airhockey_policy.policy.packaging import attach_contract
 
@@ -26,7 +26,7 @@ def export(module: torch.nn.Module, state_size: int, contract: Contract) -> byte
     state (observation, previous_action) to (action,).
     """
     states = (StateTensor(size=state_size),) if state_size else ()
-    inputs = {"observation": OBSERVATION_SIZE, PREVIOUS_ACTION: ACTION_SIZE}
+    inputs = {"observation": len(contract.observation_layout), PREVIOUS_ACTION: ACTION_SIZE}
     inputs |= {state.input: state.size for state in states}
     outputs = {"action": ACTION_SIZE} | {state.output: state.size for state in states}
     buffer = io.BytesIO()

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from airhockey_policy.learning.families import FAMILIES, FB_METHODS
 from airhockey_policy.settings import MAX_SEED, setting
 
+SCRATCH = "scratch"
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -43,6 +45,20 @@ class RobustRecipe:
     deviation: float = setting(0.1, "PPO's first action noise", low=0.01, high=1)
     validation_shots: int = setting(500, "Validation shots in each condition", low=1, high=500)
     seed: int = setting(0, "Seed of the weights, episodes and batches", high=MAX_SEED)
+
+
+@dataclass(frozen=True)
+class KeeperRecipe:
+    start: str = setting("k0_keeper", f"The linear-memory model to start from, or {SCRATCH}")
+    rounds: int = setting(8, "Rounds, each with new shots and a checkpoint", low=1, high=1000)
+    iterations: int = setting(100, "PPO iterations in each of them", low=1, high=10_000)
+    tables: int = setting(1024, "Tables that are played at once", low=16, high=16_384)
+    episodes: int = setting(30_000, "Shots drawn for each round", low=100, high=500_000)
+    learning_rate: float = setting(4e-4, "The first learning rate", high=1)
+    deviation: float = setting(0.1, "The first action noise", low=0.01, high=1)
+    foresight: float = setting(0.2, "Weight of waiting where the puck will cross", high=10)
+    validation_shots: int = setting(200, "Shots that judge it in MuJoCo", low=1, high=500)
+    seed: int = setting(0, "Seed of the shots, faults and batches", high=MAX_SEED)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
@@ -127,7 +128,7 @@ class Student(nn.Module):
     mean: Tensor | None
     spread: Tensor | None
 
-    def __init__(self, family: str, seed: int = 0) -> None:
+    def __init__(self, family: str, seed: int = 0, features: int = OBSERVATION_SIZE) -> None:
         super().__init__()
         if family not in FAMILIES:
             raise unknown("family", family, FAMILIES)
@@ -139,7 +140,7 @@ class Student(nn.Module):
         elif family.startswith("k"):
             self.core = StructuredCore(int(family[1:]))
         self.state_size = self.stack.size if self.stack else MEMORY if self.core else 0
-        width = _ARM_VALUES + self.stack.size if self.stack else OBSERVATION_SIZE
+        width = _ARM_VALUES + self.stack.size if self.stack else features
         self.encoder1, self.encoder2 = nn.Linear(width, HIDDEN), nn.Linear(HIDDEN, EMBEDDING)
         self.head1 = nn.Linear(EMBEDDING + (MEMORY if self.core else 0), HIDDEN)
         self.head2 = nn.Linear(HIDDEN, ACTION_SIZE)
@@ -173,23 +174,49 @@ class Student(nn.Module):
 
         This loop is the only nonlinear recurrence that k0 has.
         """
-        core, features = self.core, self._encode(batch["observation"], None)
+        step, inputs = self._closed_loop(batch["observation"])
+        state = inputs[0].new_zeros(batch.sizes[0], MEMORY)
+        action, actions = state[:, :ACTION_SIZE], []
+        for drive, head in zip(*(rows.split(batch.sizes) for rows in inputs), strict=True):
+            if len(drive) < len(state):
+                state, action = state[: len(drive)], action[: len(drive)]
+            action, state = step(drive, head, action, state)
+            actions.append(action)
+        return torch.cat(actions)
+
+    def unroll_stretch(
+        self, observations: Tensor, kept: Tensor, action: Tensor, state: Tensor
+    ) -> Tensor:
+        """The same for (step, table, ...), from a given memory, which is cleared where not `kept`."""
+        step, inputs = self._closed_loop(observations.flatten(0, 1))
+        actions = []
+        for drive, head, keep in zip(
+            *(rows.split(len(state)) for rows in inputs), kept, strict=True
+        ):
+            action, state = step(drive, head, keep * action, keep * state)
+            actions.append(action)
+        return torch.stack(actions)
+
+    def _closed_loop(
+        self, observations: Tensor
+    ) -> tuple[Callable[..., tuple[Tensor, Tensor]], tuple[Tensor, Tensor]]:
+        """Return what is left to do step by step, and its two inputs for every row."""
+        core, features = self.core, self._encode(observations, None)
         assert core is not None
         # The drive is affine, so the action's share of it can be added step by step.
         probes = core.drive(torch.eye(_DRIVE + 1, _DRIVE)[EMBEDDING:])
         from_action, constants = probes[:-1] - probes[-1], core.constants()
-        drives = core.drive(pad(features, (0, ACTION_SIZE))).split(batch.sizes)
+        drives = core.drive(pad(features, (0, ACTION_SIZE)))
         from_state, from_features = self.head1.weight.T.split([MEMORY, EMBEDDING])
-        heads = torch.addmm(self.head1.bias, features, from_features).split(batch.sizes)
-        state = features.new_zeros(batch.sizes[0], MEMORY)
-        action, actions = state[:, :ACTION_SIZE], []
-        for drive, head in zip(drives, heads, strict=True):
-            if len(drive) < len(state):
-                state, action = state[: len(drive)], action[: len(drive)]
+        heads = torch.addmm(self.head1.bias, features, from_features)
+
+        def step(
+            drive: Tensor, head: Tensor, action: Tensor, state: Tensor
+        ) -> tuple[Tensor, Tensor]:
             state = core.update(torch.addmm(drive, action, from_action), state, constants)
-            action = self.head2(silu(torch.addmm(head, state, from_state))).tanh()
-            actions.append(action)
-        return torch.cat(actions)
+            return self.head2(silu(torch.addmm(head, state, from_state))).tanh(), state
+
+        return step, (drives, heads)
 
     def condition(self, mean: Tensor, spread: Tensor) -> None:
         """Train on standardised observations, and keep slow memory channels near unit size."""

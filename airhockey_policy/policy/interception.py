@@ -29,7 +29,7 @@ _MISS_WEIGHT = 0.02
 
 def free_contract(setup: Setup) -> Contract:
     """Return `FREE_CONTRACT` for a rule that works on the setup's own table and needs no joints."""
-    if (setup.table, setup.robot) == (CHALLENGE.table, CHALLENGE.robot):
+    if setup.is_built_as(CHALLENGE):
         return FREE_CONTRACT
     shift = _shift(setup.table)
     (back, right), (front, left) = FREE_CONTRACT.workspace_low, FREE_CONTRACT.workspace_high

@@ -16,16 +16,16 @@ class Scale:
     """The affine map between physical values in [low, high] and a model's [-1, 1]."""
 
     def __init__(self, low: tuple[float, ...], high: tuple[float, ...]) -> None:
-        self._centre = np.add(high, low) / 2
-        self._half_range = np.subtract(high, low) / 2
+        self.centre = np.add(high, low) / 2
+        self.half_range = np.subtract(high, low) / 2
 
     def normalise(self, values: Floats) -> Floats:
         """Return the values scaled and clipped to [-1, 1]."""
-        scaled: Floats = ((values - self._centre) / self._half_range).clip(-1.0, 1.0)
+        scaled: Floats = ((values - self.centre) / self.half_range).clip(-1.0, 1.0)
         return scaled
 
     def physical(self, values: Floats) -> Floats:
-        result: Floats = self._centre + values * self._half_range
+        result: Floats = self.centre + values * self.half_range
         return result
 
 
@@ -36,10 +36,10 @@ class Observer:
         layout, joints = contract.observation_layout, len(contract.setup.robot.chain)
         known = [*measured_features(joints if contract.observes_joints else 0), VISIBILITY]
         self._with_joints = contract.observes_joints
-        self._columns = np.array([known.index(name) for name in layout])
-        self._scale = _scale(contract, layout)
+        self.columns = np.array([known.index(name) for name in layout])
+        self.scale = _scale(contract, layout)
         hidden = dict(zip(PUCK_XY, contract.hidden_puck, strict=True))
-        self._hidden = np.array([hidden.get(name, 0.0) for name in layout])
+        self.hidden = np.array([hidden.get(name, 0.0) for name in layout])
 
     def observe(
         self,
@@ -56,8 +56,8 @@ class Observer:
         motion = np.zeros((*puck.shape[:-1], 4)) if motion is None else motion
         parts = [joints, velocities] * self._with_joints + [mallet, puck, motion]
         values = np.concatenate([*parts, ~np.isnan(puck[..., :1])], axis=-1)
-        observation = self._scale.normalise(values.take(self._columns, -1))
-        return np.where(np.isnan(observation), self._hidden, observation).astype(np.float32)
+        observation = self.scale.normalise(values.take(self.columns, -1))
+        return np.where(np.isnan(observation), self.hidden, observation).astype(np.float32)
 
 
 def seen_puck(observations: Floats, contract: Contract) -> Floats:

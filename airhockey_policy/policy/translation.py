@@ -10,6 +10,7 @@ from airhockey_policy.policy.contract import Contract
 from airhockey_policy.policy.features import MOTION
 from airhockey_policy.policy.observation import Observer
 from airhockey_policy.policy.steering import Steering
+from airhockey_policy.setups import Setup
 from airhockey_policy.table.geometry import PERIOD
 
 _SETTLING_STEPS = 5
@@ -30,7 +31,9 @@ class Translator:
             Observer(contract),
             Steering(contract, size),
         )
-        foreign = contract.observes_joints and (arm.robot, arm.table) != (own.robot, own.table)
+        foreign = contract.observes_joints and not own.is_built_as(
+            Setup(arm.table, robot=arm.robot)
+        )
         self._stand_in = own.kinematics if foreign else None
         self._joints = np.tile(own.kinematics.home, (size, 1)) if foreign else np.empty(0)
         self._gains = contract.arm

@@ -41,6 +41,10 @@ class Setup:
         _ = self.kinematics.workspace
         return self
 
+    def is_built_as(self, other: Setup) -> bool:
+        """Whether table and robot are the same, whatever the physics."""
+        return (self.table, self.robot) == (other.table, other.robot)
+
     def to_dict(self) -> dict[str, Any]:
         """It needs no other file: a chain that is no preset's is included."""
         sections = {

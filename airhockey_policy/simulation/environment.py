@@ -27,7 +27,7 @@ Info = dict[str, Any]
 SetupSource = str | Path | Setup | None
 
 
-class _Sampler:
+class Sampler:
     def __init__(
         self, shots: str | Sequence[Shot], faults: dict[str, float], source: SetupSource
     ) -> None:
@@ -44,7 +44,7 @@ class _Sampler:
         return dataclasses.replace(episode, faults=faults)
 
 
-def _unit_box(size: int) -> gymnasium.Space[Any]:
+def unit_box(size: int) -> gymnasium.Space[Any]:
     return Box(-1.0, 1.0, (size,), np.float32)
 
 
@@ -64,10 +64,10 @@ class DefenceEnv(gymnasium.Env[Floats, Floats]):
         setup: SetupSource = None,
         **faults: float,
     ) -> None:
-        self._sampler = _Sampler(shots, faults, setup)
+        self._sampler = Sampler(shots, faults, setup)
         self._task = DefenceTask(1, contract, setup=self._sampler.setup)
-        self.observation_space = _unit_box(self._task.observations.shape[1])
-        self.action_space = _unit_box(ACTION_SIZE)
+        self.observation_space = unit_box(self._task.observations.shape[1])
+        self.action_space = unit_box(ACTION_SIZE)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
         super().reset(seed=seed)
@@ -97,10 +97,10 @@ class DefenceVectorEnv(VectorEnv[Floats, Floats, Any]):
     ) -> None:
         self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
         self.num_envs = num_envs
-        self._sampler = _Sampler(shots, faults, setup)
+        self._sampler = Sampler(shots, faults, setup)
         self._task = DefenceTask(num_envs, contract, setup=self._sampler.setup)
-        self.single_observation_space = _unit_box(self._task.observations.shape[1])
-        self.single_action_space = _unit_box(ACTION_SIZE)
+        self.single_observation_space = unit_box(self._task.observations.shape[1])
+        self.single_action_space = unit_box(ACTION_SIZE)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 

@@ -23,6 +23,8 @@ _POST_RADIUS = 0.005
 _POST_FACETS = 7
 
 _PUCK_MASS, _PUCK_INERTIA = 0.01, 5e-6
+# In 1/s; and the time constant and damping ratio of the puck on the mallet.
+SPIN_DRAG, MALLET_CONTACT = 0.4, (0.02, 0.3)
 # A contact keeps the challenge's stiffness, and its damping sets the restitution. These are
 # measured restitutions, and the dampings that give them, relative to the challenge's.
 _RIM_DAMPING = ((0.7, 0.72, 0.756, 0.82, 0.895, 0.955, 0.984), (1.5, 1.3, 1, 0.7, 0.4, 0.2, 0.1))
@@ -38,6 +40,11 @@ _RIMS = [f"rim {side} {end}" for side in (-1, 1) for end in (0, -1, 1)]
 _RIM_IMPEDANCE = "0.99 0.999 0.001 0.5 2"
 
 
+def mallet_damping(physics: Physics) -> float:
+    """Relative to the challenge's."""
+    return float(np.interp(physics.mallet_restitution, *_MALLET_DAMPING))
+
+
 def _puck(physics: Physics, table: Table) -> str:
     slide = (
         f'type="slide" damping="{physics.drag * _PUCK_MASS}" '
@@ -49,7 +56,7 @@ def _puck(physics: Physics, table: Table) -> str:
 <body name="puck">
   <joint name="puck_x" axis="1 0 0" {slide}/>
   <joint name="puck_y" axis="0 1 0" {slide}/>
-  <joint name="puck_yaw" axis="0 0 1" damping="2e-6"/>
+  <joint name="puck_yaw" axis="0 0 1" damping="{SPIN_DRAG * _PUCK_INERTIA:g}"/>
   <inertial pos="0 0 0" mass="{_PUCK_MASS}" diaginertia="{inertia / 2} {inertia / 2} {inertia}"/>
   <geom name="puck" class="player" type="cylinder" size="{table.puck_radius} 0.01"
         pos="0 0 0.01" contype="1" conaffinity="0" rgba="0.9 0.1 0.1 1"/>
@@ -70,7 +77,7 @@ def scene_xml(physics: Physics, setup: Setup = CHALLENGE) -> str:
 
 def _xml(physics: Physics, table: Table, arm: str, rest: str) -> str:
     rim = float(np.interp(physics.rim_restitution, *_RIM_DAMPING))
-    mallet = float(np.interp(physics.mallet_restitution, *_MALLET_DAMPING))
+    mallet, (time_constant, ratio) = mallet_damping(physics), MALLET_CONTACT
     bounce = f'condim="6" solref="{0.0075 / rim} {0.1 * rim}" solimp="{_RIM_IMPEDANCE}"'
     if not physics.coupled or physics.rim_glide != RIM_GLIDE:
         grip = np.interp(physics.rim_glide, _GLIDES, _GLIDE_DAMPING)
@@ -84,7 +91,7 @@ def _xml(physics: Physics, table: Table, arm: str, rest: str) -> str:
   <default>
     <geom contype="0" conaffinity="0"/>
     <default class="player">
-      <geom conaffinity="1" condim="4" solref="{0.02 / mallet} {0.3 * mallet}"/>
+      <geom conaffinity="1" condim="4" solref="{time_constant / mallet} {ratio * mallet}"/>
     </default>
     <default class="rim">
       <geom conaffinity="1" priority="1" friction="10000 0 0" {bounce} rgba="0.6 0.6 0.65 1"/>

@@ -9,6 +9,7 @@ import numpy as np
 
 from airhockey_policy.arm import constraints
 from airhockey_policy.arm.adapter import Adapter
+from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.limiter import Command
 from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError, unknown
@@ -53,6 +54,14 @@ def draw_episode(
     blackout_ms = 20.0 * int(rng.integers(MAX_TRAINING_BLACKOUT_TICKS + 1))
     faults = FaultSettings(blackout_ms=blackout_ms)
     return Episode(shot, faults, int(rng.integers(2**63)), setup.physics, setup=setup)
+
+
+def starting_joints(arm: Kinematics, episodes: Sequence[Episode]) -> Floats:
+    """Return one row for each episode."""
+    starts = np.array([episode.start for episode in episodes]) + np.subtract(
+        arm.table.home, HOME_XY
+    )
+    return arm.reach(arm.task_at(starts), np.tile(arm.home, (len(episodes), 1)))
 
 
 class DefenceTask:
@@ -103,9 +112,7 @@ class DefenceTask:
     def reset(self, episodes: Sequence[Episode], rows: Sequence[int] | None = None) -> Floats:
         """Start `episodes` on the tables in `rows`, by default the first ones."""
         chosen = np.arange(len(episodes)) if rows is None else np.array(rows)
-        kinematics, shift = self.world.kinematics, np.subtract(self._table.home, HOME_XY)
-        tips = kinematics.task_at(np.array([episode.start for episode in episodes]) + shift)
-        joints = kinematics.reach(tips, kinematics.home)
+        joints = starting_joints(self.world.kinematics, episodes)
         self._drive.place_arm(joints, chosen)
         self._late_steps[chosen] = [episode.late_steps for episode in episodes]
         for values, initial in zip(self._command, Command.at_rest(joints), strict=True):

@@ -11,8 +11,8 @@ from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
 TIMEOUT_STEPS = 125
 RETURN_LINE_X = CHALLENGE_TABLE.return_line
 CONTACT_REWARD = 0.2
-_RETURN_SPEED = 0.15
-_REST_SPEED = 0.1
+RETURN_SPEED = 0.15
+REST_SPEED = 0.1
 _RUNAWAY_SPEED = 100.0
 
 
@@ -50,11 +50,11 @@ def judge(
     so far. The paper's "three slow steps" rule is absent because the first slow step ends a shot.
     """
     x, y, vx, vy, spin = puck
-    slow = math.hypot(vx, vy) < _REST_SPEED
+    slow = math.hypot(vx, vy) < REST_SPEED
     out = x < -table.half_length or abs(y) > table.half_width
     if x < -table.half_length and abs(y) <= table.goal_half_width:
         return Outcome.CONCEDED
-    if touched and x >= table.return_line and vx >= _RETURN_SPEED:
+    if touched and x >= table.return_line and vx >= RETURN_SPEED:
         return Outcome.RETURNED
     if touched and slow:
         return Outcome.ARRESTED

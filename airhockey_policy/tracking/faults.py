@@ -19,6 +19,8 @@ from airhockey_policy.table.geometry import (
 
 _TICK_MS = 1000 * PERIOD
 _MAX_DELAY_MS = 500
+# The ticks that latency and jitter can reach back.
+HISTORY = ticks(2 * _MAX_DELAY_MS) + 2
 
 
 def _fault(default: float, help: str, unit: str, high: float, low: float = 0.0) -> float:
@@ -52,7 +54,7 @@ class FaultInjector:
         self, settings: FaultSettings, rng: np.random.Generator, table: Table = CHALLENGE_TABLE
     ) -> None:
         self.settings, self.rng, self._table = settings, rng, table
-        self._past: deque[Point | None] = deque(maxlen=ticks(2 * _MAX_DELAY_MS) + 2)
+        self._past: deque[Point | None] = deque(maxlen=HISTORY)
         self._wander: Point | None = None
         self._last_step: int | None = None
         self._onset_share = 0.0

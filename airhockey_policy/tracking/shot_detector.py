@@ -20,7 +20,7 @@ _DEFENCE_GAP = 0.07585
 # A hand dribbles and carries below this speed, and a stroke of a dribble is shorter than this.
 HAND_SPEED, _HAND_STROKE = 1.2, 0.3
 # A puck on the far half needs an answer once it is this many seconds from the mallet.
-_WARNING = 0.6
+WARNING = 0.6
 # Spans in ticks: for the speed right now, and for one that noise must not decide.
 _BRIEF, _STEADY = 4, 10
 
@@ -134,7 +134,7 @@ class ShotDetector:
                 self._carried |= self.approach_speed > 1.2 * mean_speed + 0.05
             if self._carried or launch.x - x < _HAND_STROKE:
                 return False
-        return x < 0 or x + vx * _WARNING < self._defence_x
+        return x < 0 or x + vx * WARNING < self._defence_x
 
 
 def _in_line(earlier: Sighting, later: Sighting, latest: Sighting) -> bool:

@@ -1,0 +1,75 @@
+"""One pass of recurrent PPO over a stretch of play, with a critic that sees the true state."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+
+from airhockey_policy.learning.keeper.network import CONTRACT
+from airhockey_policy.learning.keeper.play import TRUTH_SIZE
+from airhockey_policy.learning.students import Student
+
+_DISCOUNT, _LAMBDA, _CLIP = 0.995, 0.9, 0.2
+_BATCHES, _WIDTH = 8, 64
+_SMOOTHNESS_WEIGHT = 0.5
+# In units of the action: the error at which a block begins to glance.
+_TOLERANCE = 0.12
+
+
+def new_critic() -> nn.Module:
+    layers = nn.Linear(TRUTH_SIZE, _WIDTH), nn.SiLU(), nn.Linear(_WIDTH, _WIDTH), nn.SiLU()
+    return nn.Sequential(*layers, nn.Linear(_WIDTH, 1), nn.Flatten(-2))
+
+
+def improve(
+    keeper: Student,
+    critic: nn.Module,
+    optimiser: torch.optim.Optimizer,
+    play: dict[str, Tensor],
+    deviation: float,
+    foresight: float,
+) -> None:
+    with torch.no_grad():
+        values = critic(play["truth"])
+    advantages, live = _advantages(play, values), play["live"]
+    play = play | {"return": values[:-1] + advantages, "truth": play["truth"][:-1]}
+    spread = advantages[live > 0]
+    play["advantage"] = (advantages - spread.mean()) / (spread.std() + 1e-6)
+    for tables in torch.randperm(live.shape[1]).chunk(_BATCHES):
+        batch = {name: column[:, tables] for name, column in play.items()}
+        carried = batch["first"][0], batch["memory"][0]
+        means = keeper.unroll_stretch(batch["observation"], batch["kept"], *carried)
+        losses = (critic(batch["truth"]) - batch["return"]).square()
+        losses += _actor_loss(means, batch, deviation) + foresight * _foresight_loss(means, batch)
+        optimiser.zero_grad()
+        (losses * batch["live"]).mean().backward()
+        for group in optimiser.param_groups:
+            nn.utils.clip_grad_norm_(group["params"], 1.0)
+        optimiser.step()
+
+
+def _advantages(play: dict[str, Tensor], values: Tensor) -> Tensor:
+    kept = _DISCOUNT * play["continues"]
+    advantages = play["reward"] + kept * values[1:] - values[:-1]
+    for step in reversed(range(len(advantages) - 1)):
+        advantages[step] += _LAMBDA * kept[step] * advantages[step + 1]
+    return advantages
+
+
+def _actor_loss(means: Tensor, batch: dict[str, Tensor], deviation: float) -> Tensor:
+    old, new = ((batch["action"] - mean).square().sum(-1) for mean in (batch["mean"], means))
+    ratio, advantage = ((old - new) / (2 * deviation**2)).clamp(max=2).exp(), batch["advantage"]
+    gain = torch.minimum(ratio * advantage, ratio.clamp(1 - _CLIP, 1 + _CLIP) * advantage)
+    change = (means - torch.cat([batch["first"], means[:-1]])) * batch["kept"]
+    return _SMOOTHNESS_WEIGHT * change.square().sum(-1) - gain
+
+
+def _foresight_loss(means: Tensor, batch: dict[str, Tensor]) -> Tensor:
+    """Goals are rare, so reward alone teaches slowly where a puck will cross.
+
+    The loss flattens for large errors: between two likely paths, cover one of them.
+    """
+    crossing, seconds, touched = batch["truth"][..., :3].unbind(-1)
+    label = (crossing / CONTRACT.workspace_high[1]).clamp(-1, 1)
+    weight = (1 - touched) * (seconds > 0) * (1.5 - 2.5 * seconds).clamp(0.15, 1)
+    return weight * torch.log1p((means[..., 1] - label).square() / _TOLERANCE**2)

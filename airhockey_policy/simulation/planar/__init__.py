@@ -1,0 +1,1 @@
+"""A planar simulator for training, compiled with Numba. MuJoCo stays the judge."""
