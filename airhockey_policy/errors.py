@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -37,6 +38,11 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> AirHockeyError:
     return AirHockeyError(f"unknown {kind} {name!r}; choose from: {', '.join(choices)}")
 
 
+def is_misspelt(name: str, names: Iterable[str]) -> bool:
+    """Whether an unknown name is so like one of ours that it cannot be somebody else's."""
+    return bool(difflib.get_close_matches(name[:80].lower().replace("-", "_"), names, 1, 0.8))
+
+
 @contextmanager
 def explain_missing_extras() -> Iterator[None]:
     """Turn the import error of an optional dependency into the command that installs it."""
@@ -44,6 +50,10 @@ def explain_missing_extras() -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         extra = _EXTRAS.get((error.name or "").partition(".")[0])
+        if error.name == "tf2_msgs":  # It has no wheel.
+            raise AirHockeyError(
+                "tf2_msgs is not installed: source your ROS installation"
+            ) from None
         if extra is None:
             raise
         remedy = f'run `pip install ".[{extra}]"` in the airhockey_policy checkout'

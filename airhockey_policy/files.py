@@ -11,6 +11,8 @@ from pathlib import Path
 from airhockey_policy.errors import AirHockeyError
 
 MEGABYTE = 1_000_000
+# For a file without a byte order mark. The last one takes any bytes.
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 
 
 def share_directory() -> Path:
@@ -44,15 +46,12 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 def read_text(path: Path, limit: int) -> str:
     """Return a text file saved as UTF-8, UTF-16 or Windows-1252."""
-    content = read_bytes(path, limit)
-    if content[:2] in (b"\xff\xfe", b"\xfe\xff"):
-        return content.decode("utf-16", errors="replace")
-    if b"\0" in content:
+    from bs4.dammit import UnicodeDammit  # A node that reads no file need not load it.
+
+    text = UnicodeDammit(read_bytes(path, limit), user_encodings=_ENCODINGS).unicode_markup or ""
+    if "\0" in text:
         raise AirHockeyError(f"{path}: not a text file; save it as UTF-8 text")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", errors="replace")
+    return text
 
 
 def unused_name(path: Path) -> Path:
@@ -61,8 +60,10 @@ def unused_name(path: Path) -> Path:
     return next(name for name in itertools.chain([path], numbered) if not name.exists())
 
 
-def check_writable(path: Path, inputs: Iterable[str | Path | None] = ()) -> None:
+def check_writable(path: Path, inputs: Iterable[str | Path | None] = (), suffix: str = "") -> None:
     """Refuse an output path now, before the work that would fill it."""
+    if not path.name.lower().endswith(suffix):
+        raise AirHockeyError(f"{path}: expected a name that ends in {suffix}")
     if any(source and Path(source).resolve() == path.resolve() for source in inputs):
         raise AirHockeyError(f"{path}: is also an input, expected another name for the output")
     if path.is_dir():

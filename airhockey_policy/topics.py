@@ -8,6 +8,7 @@ from typing import Any
 from airhockey_policy.errors import AirHockeyError
 
 RAW_PUCK, PUCK, CLEAN_PUCK, TARGET = "puck/raw", "puck", "puck/clean", "mallet/target"
+READING = "puck/reading"
 CONTRACT, CALIBRATION, MALLET_STATE = "policy/contract", "tracker/calibration", "mallet/state"
 MODEL, STEPS, MEMORY = "policy/model", "policy/steps", "policy/memory"
 CROSSING, REFEREE, MARKERS = "policy/crossing", "referee", "markers"

@@ -9,12 +9,29 @@ import yaml
 from airhockey_policy.errors import AirHockeyError
 
 _TAG = "tag:yaml.org,2002:"
+MAX_VALUES = 200_000
 
 
 class _Loader(yaml.SafeLoader):
     """YAML 1.1 reads 0100 as 64, 1:30 as 90 and `no` as false. A setting knows its own type."""
 
     joins = True
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        """An alias stands for all that it names, so a few lines can mean billions of values."""
+        waiting, count = [node], 1
+        while waiting:
+            if isinstance(branch := waiting.pop(), yaml.MappingNode):
+                children = [child for pair in branch.value for child in pair]
+            else:
+                children = branch.value if isinstance(branch, yaml.SequenceNode) else []
+            waiting += children
+            count += len(children)
+            if count > MAX_VALUES:
+                raise AirHockeyError(
+                    f"with its aliases written out it is over the limit of {MAX_VALUES} values"
+                )
+        return super().construct_document(node)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         own = [pair for pair in node.value if pair[0].tag != f"{_TAG}merge"]

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from airhockey_policy.bringup.driver_presets import DRIVERS
 from airhockey_policy.bringup.node_settings import NODES, BagShotSettings, PlayerSettings
+from airhockey_policy.bringup.parameter_file import SIM_TIME
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.scheduling import SchedulingSettings
 from airhockey_policy.settings import Setting, Value, describe
@@ -33,6 +34,7 @@ _COMMON = _from_nodes(
     "record": Setting(
         "false", "The bag's own folder, true for a dated one in ROS's home, or false"
     ),
+    **SIM_TIME,
     "viewer": Setting(False, "Serve the live view to a browser"),
     "markers": Setting(False, "Publish markers for RViz"),
 }
@@ -47,7 +49,7 @@ _HARDWARE = {
         "The arm's ROS driver. By default the usual one of the setup's robot",
         choices=DRIVERS,
     ),
-    **_from_nodes("controller", "tracker", "puck_topic", "puck_type"),
+    **_from_nodes("controller", "tracker", "puck_topic", "puck_type", "puck_body"),
     **_from_nodes("calibration", "up_axis", "units"),
 }
 _BAG_SHOTS = _from_nodes(*describe(BagShotSettings))
@@ -65,7 +67,7 @@ MODES = {
     | _from_nodes("puck", "shots", "serve", "results", arm="real", count=0)
     | _BAG_SHOTS
     | {"network": _NETWORK},
-    "robot": _COMMON | _CONTROL | _HARDWARE,
+    "robot": _COMMON | _CONTROL | _HARDWARE | _from_nodes("puck_frame", "table_frame"),
     "replay": _COMMON
     | _from_nodes(*(name for name in describe(PlayerSettings) if name.startswith("bag")))
     | _from_nodes("puck_frame", "table_frame", "calibration", "up_axis", "units"),

@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
-import sys
-from pathlib import Path
+import traceback
 from typing import Any
 
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import (
+    DeclareLaunchArgument,
+    GroupAction,
+    IncludeLaunchDescription,
+    LogInfo,
+    OpaqueFunction,
+    Shutdown,
+)
+from launch.utilities import normalize_to_list_of_substitutions as as_substitutions
+from launch.utilities import perform_substitutions
 from launch_ros.actions import Node
 
 from airhockey_policy.bringup import wiring
-from airhockey_policy.bringup.arguments import MODES, parse_assignments
+from airhockey_policy.bringup.arguments import MODES
+from airhockey_policy.bringup.inclusion import include
 from airhockey_policy.bringup.plans import Plan, ProcessPlan
 from airhockey_policy.errors import AirHockeyError, explain_missing_extras
 
@@ -19,18 +28,22 @@ _PACKAGE = "airhockey_policy"
 
 
 def describe_launch(mode: str) -> LaunchDescription:
-    given: dict[str, object] = {}
+    plans: list[Plan] = []
 
-    def note_given(context: Any) -> None:
+    def prepare(context: Any) -> list[Any]:
         # This runs before the declarations fill in defaults, which a params_file may override.
-        given.update({k: v for k, v in context.launch_configurations.items() if k in MODES[mode]})
-        if _is_top_level(mode):
-            given.update(parse_assignments(word for word in context.argv if ":=" in word))
+        configurations, includes = context.launch_configurations, _includes()
+        pairs = includes[0].launch_arguments if includes else ()
+        names = (perform_substitutions(context, as_substitutions(name)) for name, _ in pairs)
+        passed = {name: configurations[name] for name in names}
+        given, inherited, notes = include(mode, passed, configurations, len(includes) == 1)
+        with explain_missing_extras():
+            plans[:] = [wiring.plan(mode, given, inherited)]
+        configurations.pop("global_params", None)  # Those that concern us are in the plan.
+        return [LogInfo(msg=note) for note in (*notes, *plans[0].notes)]
 
     def start(context: Any) -> list[Any]:
-        with explain_missing_extras():
-            plan = wiring.plan(mode, given)
-        return [_node(plan, node) for node in plan.processes()]
+        return [_node(plans[0], node) for node in plans[0].processes()]
 
     declarations = [
         DeclareLaunchArgument(
@@ -40,15 +53,18 @@ def describe_launch(mode: str) -> LaunchDescription:
         )
         for name, s in MODES[mode].items()
     ]
-    return LaunchDescription(
-        [OpaqueFunction(function=note_given), *declarations, OpaqueFunction(function=start)]
-    )
+    # The group keeps our defaults, such as `model`, from whatever the parent includes next.
+    actions = [OpaqueFunction(function=prepare), *declarations, OpaqueFunction(function=start)]
+    return LaunchDescription([GroupAction(actions)])
 
 
-def _is_top_level(mode: str) -> bool:
-    """Only then is an unknown argument a mistake: a file that includes ours has its own."""
-    named = any(Path(word).name == f"{mode}.launch.py" for word in sys.argv)
-    return named and any(_PACKAGE in Path(word).parts for word in sys.argv[1:] if ":=" not in word)
+def _includes() -> list[Any]:
+    """Return the includes that led here, the nearest first. `ros2 launch` itself is the last.
+
+    Launch mixes an include's arguments with its parent's. Only the call stack still has the action.
+    """
+    entities = (frame.f_locals.get("entity") for frame, _ in traceback.walk_stack(None))
+    return list(dict.fromkeys(e for e in entities if isinstance(e, IncludeLaunchDescription)))
 
 
 def _node(plan: Plan, node: ProcessPlan) -> Node:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from airhockey_policy import topics
 from airhockey_policy.arm.joint_states import SIMULATED_NAMES, parse_names
 from airhockey_policy.arm.supervisor import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
@@ -14,7 +15,7 @@ from airhockey_policy.scheduling import SchedulingSettings
 from airhockey_policy.settings import MAX_SEED, describe, setting
 from airhockey_policy.setups.parameters import MountSettings, SetupSettings
 from airhockey_policy.simulation.drivers import DRIVER_MODELS
-from airhockey_policy.tracking.calibration import UNITS, Calibration, load_calibration
+from airhockey_policy.tracking.calibration import IDENTITY, UNITS, Calibration, load_calibration
 from airhockey_policy.tracking.camera_settings import CameraSettings
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.tracking.screening import ScreenSettings
@@ -54,12 +55,24 @@ class JointSettings(SetupSettings):
 
 
 @dataclass(frozen=True)
-class SensorSettings(CameraSettings):
-    tracker: str = setting("mocap", "Kind of sensor", choices=("mocap", "camera"))
-    puck_topic: str = setting("puck/raw", "The sensor's poses or images")
+class SensorSettings(FrameOptions, CameraSettings):
+    tracker: str = setting("mocap", "Kind of sensor", choices=("mocap", "camera", "tf"))
+    puck_topic: str = setting(topics.RAW_PUCK, "The sensor's poses or images; for tf, /tf")
     puck_type: str = setting(
-        "pose", "Motion capture sends PoseStamped or PointStamped", choices=("pose", "point")
+        "auto",
+        "Motion capture's message: whichever is published, PoseStamped or PointStamped",
+        choices=("auto", "pose", "point"),
     )
+    puck_body: str = setting("", "The puck's name in a list of bodies", kw_only=True)
+
+    def __post_init__(self) -> None:
+        if self.tracker == "tf" and not self.puck_frame:
+            raise AirHockeyError("tracker tf needs puck_frame, and table_frame or a calibration")
+
+    @property
+    def topic(self) -> str:
+        usual = self.tracker == "tf" and self.puck_topic == topics.RAW_PUCK
+        return "/tf" if usual else self.puck_topic
 
 
 @dataclass(frozen=True)
@@ -72,7 +85,8 @@ class TrackerSettings(
     seed: int = setting(0, "Seed of the injected faults", high=MAX_SEED, live=True)
 
     def load_calibration(self) -> Calibration | None:
-        return load_calibration(self.calibration, self.tracker, self.up_axis, self.units)
+        source = self.calibration or (IDENTITY if self.tracker == "tf" and self.table_frame else "")
+        return load_calibration(source, self.tracker, self.up_axis, self.units)
 
 
 @dataclass(frozen=True)

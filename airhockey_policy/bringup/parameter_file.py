@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from fnmatch import fnmatch
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from airhockey_policy.bringup.node_settings import NODES
-from airhockey_policy.errors import AirHockeyError, unknown
+from airhockey_policy.errors import AirHockeyError, is_misspelt, unknown
 from airhockey_policy.files import MEGABYTE, read_text
 from airhockey_policy.scheduling import SchedulingSettings
 from airhockey_policy.settings import Setting, Value, convert_all, describe
@@ -18,7 +19,10 @@ Parameters = dict[str, dict[str, Value]]
 
 _SECTION = "ros__parameters"
 _MAX_DEPTH = 8
-SIM_TIME = {"use_sim_time": Setting(False, "Stamp with /clock")}
+SIM_TIME = {
+    "use_sim_time": Setting(False, "Tick and stamp by /clock, for a simulator such as Gazebo")
+}
+ROS_PARAMETERS = ("start_type_description_service", "qos_overrides")
 # Nodes must agree on any other parameter that they share, so it reaches them all.
 _PER_NODE = ("seed", "use_sim_time", *describe(SchedulingSettings))
 
@@ -27,13 +31,29 @@ def known_settings(node: str) -> dict[str, Setting]:
     return describe(NODES[node]) | SIM_TIME
 
 
-def read_parameters(path: Path, namespace: str) -> Parameters:
-    """Return each node's parameters. A wildcard's value goes to the nodes that have it."""
-    text = read_text(path, MEGABYTE)
+def read_parameters(path: Path, namespace: str, notes: list[str] | None = None) -> Parameters:
+    """Return each node's parameters. A wildcard's value goes to the nodes that have it.
+
+    What belongs to other people's nodes is passed over, and named in `notes`.
+    """
+    text, passed = read_text(path, MEGABYTE), list[str]()
     try:
-        return _distribute(list(_sections(parse_yaml(text), "", 0)), namespace)
+        parameters = _distribute(list(_sections(parse_yaml(text), "", 0)), namespace, passed)
     except AirHockeyError as error:
         raise AirHockeyError(f"{path}: {error}") from None
+    if passed and notes is not None:
+        notes.append(f"{path}: ignored what is not ours: {', '.join(passed):.600}")
+    return parameters
+
+
+def is_foreign(name: str) -> bool:
+    """Whether a parameter is none of any of our nodes, nor a misspelling of one."""
+    return not is_misspelt(name, _all_names())
+
+
+@cache
+def _all_names() -> list[str]:
+    return sorted({name for node in NODES for name in known_settings(node)})
 
 
 def _sections(tree: Any, prefix: str, depth: int) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -51,7 +71,9 @@ def _sections(tree: Any, prefix: str, depth: int) -> Iterator[tuple[str, dict[st
             raise AirHockeyError(f"{_SECTION} of {prefix} is {branch!r:.40}, expected name: value")
 
 
-def _distribute(sections: list[tuple[str, dict[str, Any]]], namespace: str) -> Parameters:
+def _distribute(
+    sections: list[tuple[str, dict[str, Any]]], namespace: str, passed: list[str]
+) -> Parameters:
     result: Parameters = {node: {} for node in NODES}
     origins: dict[str, str] = {}
     # Only a node's own section may override a wildcard. Otherwise one value would be lost.
@@ -59,7 +81,13 @@ def _distribute(sections: list[tuple[str, dict[str, Any]]], namespace: str) -> P
     for pattern, values in sorted(sections, key=lambda section: not section[0].endswith("*")):
         nodes = [n for n in NODES if _matches(pattern, n, namespace)]
         if not nodes:
-            raise unknown("node", pattern, [*NODES, "/**"])
+            _refuse_if_meant_for_us(pattern, values)
+            passed.append(pattern)
+            continue
+        values = {str(k): v for k, v in values.items() if not str(k).startswith(ROS_PARAMETERS)}
+        foreign = [name for name in values if len(nodes) > 1 and is_foreign(name)]
+        passed += foreign
+        values = {name: value for name, value in values.items() if name not in foreign}
         known = {name: s for node in nodes for name, s in known_settings(node).items()}
         for name, value in convert_all(known, values, f"parameter of {pattern}").items():
             owners = [
@@ -75,6 +103,14 @@ def _distribute(sections: list[tuple[str, dict[str, Any]]], namespace: str) -> P
                     raise AirHockeyError(f"{name} differs between {where} and {pattern}")
                 result[node][name] = value
     return result
+
+
+def _refuse_if_meant_for_us(pattern: str, values: dict[str, Any]) -> None:
+    """Our node's name in another namespace is another table's. A near miss is a mistake."""
+    name = pattern.rpartition("/")[2]
+    for node in NODES.keys() - {name}:
+        if is_misspelt(name, [node]) and values.keys() & describe(NODES[node]):
+            raise unknown("node", pattern, [*NODES, "/**"])
 
 
 def _matches(pattern: str, node: str, namespace: str) -> bool:

@@ -36,7 +36,10 @@ class ProcessPlan:
 
 @dataclass(frozen=True)
 class Plan:
-    """`environment` is added to each node's. The run succeeds when `finisher` exits with 0."""
+    """`environment` is added to each node's. The run succeeds when `finisher` exits with 0.
+
+    `notes` are for the launcher to show.
+    """
 
     namespace: str
     nodes: list[NodePlan]
@@ -44,6 +47,7 @@ class Plan:
     environment: dict[str, str]
     finisher: str | None
     compose: bool = False
+    notes: tuple[str, ...] = ()
 
     def processes(self) -> list[ProcessPlan]:
         arguments: dict[str, list[str]] = {}

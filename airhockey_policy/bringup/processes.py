@@ -28,6 +28,8 @@ def run(plan: Plan) -> int:
             signal.signal(number, lambda received, _: signals.append(received))
     processes: dict[str, subprocess.Popen[bytes]] = {}
     optional = {node.name for node in plan.processes() if node.optional}
+    for note in plan.notes:
+        print(f"airhockey: {note}", file=sys.stderr)
     try:
         for node in plan.processes():
             processes[node.name] = subprocess.Popen(

@@ -53,7 +53,7 @@ def replay_preset(settings: PlayerSettings, calibration: str, setup: str = "") -
         next(puck.readings())  # A wrong frame is refused before any node starts.
         return preset
     kind = recording.bag.topics[recording.topics[SENSOR]]
-    if kind == messages.IMAGE:
+    if kind in messages.IMAGES:
         recording.require(CAMERA_INFO)
         preset |= vars(recording.settings("tracker", CameraSettings()))
         preset |= {"tracker": "camera", "camera_info_topic": ""}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -54,10 +54,13 @@ _MODULES = {"recorder": ["mcap", "rosbags"], "viewer": ["viser"], "markers": ["v
 _SIMULATED_ARM = ("joint_states_topic", "command_topic")
 
 
-def plan(mode: str, given: Mapping[str, object]) -> Plan:
+def plan(
+    mode: str, given: Mapping[str, object], inherited: Sequence[Path | tuple[str, object]] = ()
+) -> Plan:
     """Check everything that can be checked before a node starts, and return what to start.
 
-    A parameter comes from the first of: a given argument, `params_file`, the mode's preset.
+    A parameter comes from the first of: a given argument, `params_file`, the files and values
+    `inherited` from a parent launch file, the mode's preset.
     """
     if mode not in MODES:
         raise unknown("mode", mode, MODES)
@@ -65,7 +68,9 @@ def plan(mode: str, given: Mapping[str, object]) -> Plan:
     arguments = {name: setting.default for name, setting in MODES[mode].items()} | explicit
     namespace = absolute_namespace(str(arguments["namespace"]))
     files = [Path(str(arguments["params_file"])).expanduser()] if arguments["params_file"] else []
-    layers = [*(read_parameters(path, namespace) for path in files), _spread(explicit)]
+    notes: list[str] = []
+    layers = [_layer(source, namespace, notes) for source in (*inherited, *files)]
+    layers.append(_spread(explicit))
     chosen = _merge([_spread(arguments), *layers])
     real_arm = mode == "robot" or (mode == "hil" and chosen["simulator"]["arm"] == "real")
     real_puck = mode == "robot" or (mode == "hil" and chosen["simulator"]["puck"] == "real")
@@ -114,6 +119,7 @@ def plan(mode: str, given: Mapping[str, object]) -> Plan:
         environment,
         "player" if mode == "replay" else "simulator" if counted else None,
         bool(arguments.get("compose")),
+        tuple(notes),
     )
 
 
@@ -128,6 +134,14 @@ def local_discovery() -> dict[str, str]:
     if os.environ.get("ROS_DISTRO") == "humble":
         environment["ROS_LOCALHOST_ONLY"] = "1"
     return environment
+
+
+def _layer(source: Path | tuple[str, object], namespace: str, notes: list[str]) -> Parameters:
+    if isinstance(source, Path):
+        return read_parameters(source, namespace, notes)
+    name, value = source
+    settings = [known[name] for known in map(known_settings, NODES) if name in known]
+    return _spread({name: settings[0].convert(name, value)} if settings else {})
 
 
 def _spread(values: Mapping[str, Value]) -> Parameters:
@@ -188,15 +202,18 @@ def _check(parameters: Parameters) -> None:
     load_defender(settings["policy"].model, simulated=False, setup=setup)
     settings["tracker"].load_calibration()
     needed = ["rclpy", *["cv2"] * (settings["tracker"].tracker == "camera")]
+    needed += ["tf2_msgs"] * (settings["tracker"].tracker == "tf")
+    if settings["tracker"].lockstep and parameters["tracker"].get("use_sim_time"):
+        raise AirHockeyError("lockstep keeps its own time, so it takes no use_sim_time")
     needed += [module for node in settings for module in _MODULES.get(node, ())]
     if "recorder" in settings and settings["recorder"].folder:
         check_bag_folder(Path(settings["recorder"].folder).expanduser())
     if simulator := settings.get("simulator"):
         from airhockey_policy.evaluation.sources import open_shots  # A robot has no MuJoCo.
 
-        open_shots(
-            simulator.shots, setup, bag_options(simulator), simulator.approaches, just_check=True
-        )
+        if simulator.puck == "sim":
+            options = bag_options(simulator)
+            open_shots(simulator.shots, setup, options, simulator.approaches, just_check=True)
         if simulator.results:
             inputs = (simulator.shots, settings["policy"].model, settings["tracker"].calibration)
             check_writable(Path(simulator.results).expanduser(), inputs)

@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from airhockey_policy.arrays import Floats
 from airhockey_policy.bringup.arguments import DEFAULT_NAMESPACE
 from airhockey_policy.bringup.names import absolute_namespace, require_name
 from airhockey_policy.bringup.node_settings import SensorSettings
 from airhockey_policy.cli.options import Parser, new_output, settings_from
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.files import unused_name, write_atomically
+from airhockey_policy.files import check_writable, unused_name, write_atomically
 from airhockey_policy.ros.transport import choose_transport
 from airhockey_policy.settings import Setting
 from airhockey_policy.setups import load_setup
 from airhockey_policy.table.geometry import Table
 from airhockey_policy.tracking import fitting
-from airhockey_policy.tracking.calibration import Calibration
+from airhockey_policy.tracking.calibration import Calibration, sensor_kind
 
+if TYPE_CHECKING:
+    from airhockey_policy.ros.sensors import StillPuck
+    from airhockey_policy.tracking.camera_survey import CameraSurvey
+
+T = TypeVar("T")
 _MAX_RESIDUAL = Setting(10.0, "Refuse a fit with a larger residual", "mm", 0.01, 100)
 
 
@@ -30,9 +36,16 @@ def register(commands: Parser) -> None:
         "--points",
         type=Path,
         metavar="FILE",
-        help="CSV with sensor_x,sensor_y,sensor_z,table_x,table_y (a camera has no sensor_z); "
-        "without it, you place the puck and the sensor is read live",
+        help="CSV with sensor_x,sensor_y,sensor_z,table_x,table_y (a camera has no sensor_z, and "
+        "its pixels must be undistorted); without it, you place the puck and it is read live",
     )
+    parser.add_argument(
+        "--empty-table",
+        type=Path,
+        metavar="FILE",
+        help="for --points: a PNG or JPEG",
+    )
+    parser.add_argument("--picture", type=Path, metavar="FILE", help="save what a camera sees")
     parser.add_argument("--output", type=Path, default=Path("calibration.json"), metavar="FILE")
     parser.add_argument("--force", action="store_true", help="replace an existing output")
     parser.add_argument("--namespace", default=DEFAULT_NAMESPACE, help="of a relative topic")
@@ -43,51 +56,104 @@ def register(commands: Parser) -> None:
 
 def _calibrate(options: Namespace) -> None:
     settings = settings_from(options, SensorSettings())
-    output = new_output(options, inputs=(options.points, options.setup))
-    size = load_setup(options.setup).table
-    if options.points:
-        sensor, table = fitting.read_points(options.points, settings.tracker)
-    else:
-        sensor, table = _measure(settings, options.namespace, output, size)
-    calibration = fitting.fit(settings.tracker, sensor, table, size)
+    inputs = options.points, options.setup, options.empty_table
+    output, size = new_output(options, inputs), load_setup(options.setup).table
+    kind, camera = sensor_kind(settings.tracker), None
+    if kind == "camera":
+        from airhockey_policy.tracking.camera_survey import CameraSurvey  # It needs OpenCV.
+
+        camera = CameraSurvey(settings, size)
+        if options.empty_table:
+            camera.read_empty_table(options.empty_table)
+    elif options.picture or options.empty_table:
+        raise AirHockeyError("--picture and --empty-table are for --tracker camera")
+    if options.picture:
+        check_writable(options.picture, (*inputs, output), ".png")
+        if options.points and not options.empty_table:
+            raise AirHockeyError("with --points there is no --picture without --empty-table")
+    points = options.points or _measure(settings, options, size, camera)
+    calibration = fitting.fit(kind, *fitting.read_points(points, kind), size)
     _show(calibration)
+    if camera:
+        calibration = camera.completed(calibration)
+        if options.picture:
+            write_atomically(options.picture, camera.picture())
     residuals = calibration.fit["residuals_mm"]
     if max(residuals) > options.max_residual_mm:
+        lens = ". Pixels must be undistorted, as those of a live calibration are"
         raise AirHockeyError(
             f"point {np.argmax(residuals) + 1} is {max(residuals):.1f} mm off, expected at most "
             f"{options.max_residual_mm:g} (--max-residual-mm): measure it again"
+            + lens
+            * bool(camera and options.points)
         )
     write_atomically(output, calibration.to_json().encode())
+    if camera and not calibration.image_size:
+        print("Without --empty-table it knows neither the table's paint nor the image's size.")
     print(f"Wrote {output}. Launch with calibration:={output}")
 
 
 def _measure(
-    settings: SensorSettings, namespace: str, output: Path, size: Table
-) -> tuple[Floats, Floats]:
+    settings: SensorSettings, options: Namespace, size: Table, camera: CameraSurvey | None
+) -> Path:
     """Walk the user through the places. The readings are kept, whatever becomes of the fit."""
     choose_transport()
     from airhockey_policy.ros.client import connect
     from airhockey_policy.ros.sensors import StillPuck
 
     require_name("--puck-topic", settings.puck_topic)
-    record = unused_name(output.with_suffix(".points.csv"))
-    lines = [",".join((*fitting.SENSOR_COLUMNS[settings.tracker], *fitting.TABLE_COLUMNS))]
-    with connect(absolute_namespace(namespace)) as client:
+    record, places = unused_name(options.output.with_suffix(".points.csv")), fitting.places(size)
+    columns = *fitting.SENSOR_COLUMNS[sensor_kind(settings.tracker)], *fitting.TABLE_COLUMNS
+    lines = [",".join(columns)]
+    with connect(absolute_namespace(options.namespace)) as client:
         puck = StillPuck(client, settings)
-        for description, place in fitting.places(size).items():
-            reading = None
-            while reading is None:
-                try:
-                    input(f"Hold the puck {description}, then press Enter. ")
-                    reading = puck.measure()
-                except EOFError:
-                    raise AirHockeyError("input ended before every point was measured") from None
-                except AirHockeyError as error:
-                    print(f"{error}. Try again.")
-            lines.append(",".join(f"{value:.9g}" for value in (*reading, *place)))
-            write_atomically(record, "\n".join([*lines, ""]).encode())
+        readings: Iterator[Sequence[float] | None] = (_ask(p, puck.measure) for p in places)
+        if camera:
+            readings = _photograph(puck, list(places), camera, record, options.picture)
+        for reading, place in zip(readings, places.values(), strict=True):
+            if reading:
+                lines.append(",".join(f"{value:.9g}" for value in (*reading, *place)))
+                write_atomically(record, "\n".join([*lines, ""]).encode())
     print(f"\nThe readings are in {record}.")
-    return fitting.read_points(record, settings.tracker)
+    return record
+
+
+def _photograph(
+    puck: StillPuck, places: list[str], camera: CameraSurvey, record: Path, picture: Path | None
+) -> Iterator[Sequence[float] | None]:
+    """The puck can be told from the table's paint only once it has been in every place."""
+    images = [image for place in places if (image := _ask(place, puck.photograph)) is not None]
+    if len(images) < len(places):
+        raise AirHockeyError("a place was skipped before the empty table was known")
+    assert puck.sensor.camera is not None
+    empty = record.with_suffix(".empty.png")
+    write_atomically(empty, camera.learn(images, puck.sensor.camera.lens))
+    print(f"\nThe table without the puck is in {empty}.")
+
+    def locate(image: Any) -> Sequence[float]:
+        try:
+            return camera.locate(image)
+        finally:
+            if picture:
+                write_atomically(picture, camera.picture())
+
+    for place, image in zip(places, images, strict=True):
+        try:
+            yield locate(image)
+        except AirHockeyError as error:
+            print(f"{error} {place}. Try again, or type s to skip that place.")
+            yield _ask(place, lambda: locate(puck.photograph()))
+
+
+def _ask(place: str, measure: Callable[[], T]) -> T | None:
+    while True:
+        try:
+            skipped = input(f"Hold the puck {place}, then press Enter. ").strip().lower() == "s"
+            return None if skipped else measure()
+        except EOFError:
+            raise AirHockeyError("input ended before every point was measured") from None
+        except AirHockeyError as error:
+            print(f"{error}. Try again.")
 
 
 def _show(calibration: Calibration) -> None:

@@ -14,7 +14,8 @@ from airhockey_policy.bringup.arguments import DEFAULT_NAMESPACE, MODES, parse_a
 from airhockey_policy.bringup.names import absolute_namespace
 from airhockey_policy.bringup.node_settings import NODES
 from airhockey_policy.cli.options import Parser
-from airhockey_policy.errors import unknown
+from airhockey_policy.errors import AirHockeyError, unknown
+from airhockey_policy.files import check_writable, write_atomically
 from airhockey_policy.ros.transport import choose_transport
 from airhockey_policy.settings import convert_all, describe
 from airhockey_policy.topics import STOP
@@ -41,6 +42,9 @@ def register(commands: Parser) -> None:
     stop = commands.command("stop", "Brake the arm until it is armed again", _stop)
     doctor = commands.command("doctor", "Check a running system without moving it", _doctor)
     doctor.add_argument("--json", action="store_true", help="print the findings as JSON")
+    doctor.add_argument(
+        "--picture", type=Path, metavar="FILE", help="save what a camera sees, as PNG"
+    )
     for parser in (setter, arm, stop, doctor):
         parser.add_argument("--namespace", default=DEFAULT_NAMESPACE, help="default: %(default)s")
 
@@ -82,15 +86,21 @@ def _stop(options: Namespace) -> None:
 
 
 def _doctor(options: Namespace) -> int:
+    if options.picture:
+        check_writable(options.picture, suffix=".png")
     with _connect(options) as client:
         from airhockey_policy.doctor.checks import examine
         from airhockey_policy.doctor.survey import survey
 
-        findings = list(examine(survey(client)))
+        findings = list(examine(seen := survey(client)))
     healthy = all(finding.level != "error" for finding in findings)
     if options.json:
         print(json.dumps({"ok": healthy, "findings": [f._asdict() for f in findings]}))
     else:
         for level, check, found, remedy in findings:
             print(f"{level:<8}{check}: {found}" + (f"\n{'':<8}-> {remedy}" if remedy else ""))
+    if options.picture:
+        if seen.picture is None:
+            raise AirHockeyError("there is no --picture: no camera's image could be used")
+        write_atomically(options.picture, seen.picture)
     return 0 if healthy else 1

@@ -54,7 +54,7 @@ class NodeStatus(NamedTuple):
 
 @dataclass
 class Topic:
-    """A topic that should carry `type`. Arrivals are steady times, ages are arrival minus stamp."""
+    """A topic that should carry `type`. Arrivals are in seconds, ages are arrival minus stamp."""
 
     name: str
     type: str
@@ -80,6 +80,8 @@ class Survey:
     joint_conflict: str = ""
     statuses: dict[str, NodeStatus] = field(default_factory=dict)
     shared_memory_users: list[str] = field(default_factory=list)
+    sensor_warning: str = ""
+    picture: bytes | None = None
 
 
 # The least rate in Hz, and what to do about a topic that is silent or slow.
@@ -98,7 +100,11 @@ def examine(survey: Survey) -> Iterator[Finding]:
     yield _setup(survey)
     yield _joints(survey)
     yield _calibration(survey)
-    if survey.calibration and survey.puck_readings:
+    if survey.sensor_warning:
+        yield Finding("warning", "camera", survey.sensor_warning, "see `--picture FILE`")
+    if survey.sensor_problem:
+        yield Finding("error", "puck", survey.sensor_problem, "correct the sensor's settings")
+    elif survey.calibration and survey.puck_readings:
         yield _puck(survey, survey.calibration)
     yield from _model(survey)
     yield _arm(survey)
@@ -115,7 +121,7 @@ def _stream(role: str, topic: Topic) -> Iterator[Finding]:
         found = f"{topic.name} carries {wrong[0]}, expected {topic.type}"
         yield Finding("error", role, found, "correct the topic's name, or tracker and puck_type")
         return
-    if len(topic.publishers) > 1 and role != "joint states":  # A gripper may share that topic.
+    if len(topic.publishers) > 1 and not topic.type.endswith(("JointState", "TFMessage")):
         found = f"{topic.name} has the publishers {', '.join(p.node for p in topic.publishers)}"
         yield Finding("error" if role == "target" else "warning", role, found, "stop all but one")
     span = topic.arrivals[-1] - topic.arrivals[0] if topic.arrivals else 0.0
@@ -183,7 +189,7 @@ def _calibration(survey: Survey) -> Finding:
         return Finding("error", "calibration", "the tracker has none", remedy)
     residual = survey.calibration.fit.get("rms_mm")
     if not isinstance(residual, float):
-        return Finding("ok", "calibration", survey.tracker.calibration)
+        return Finding("ok", "calibration", survey.tracker.calibration or "the table's frame")
     found = f"{survey.tracker.calibration}, {residual:.1f} mm rms"
     if residual > _GOOD_RESIDUAL_MM:
         return Finding("warning", "calibration", found, remedy)
@@ -192,9 +198,7 @@ def _calibration(survey: Survey) -> Finding:
 
 def _puck(survey: Survey, calibration: Calibration) -> Finding:
     readings = [r for r in survey.puck_readings if r and any(r) and np.isfinite(r).all()]
-    repeats = survey.tracker.repeat_is_lost and survey.tracker.tracker == "mocap"
-    if survey.sensor_problem:
-        return Finding("error", "puck", survey.sensor_problem, "correct the camera's settings")
+    repeats = survey.tracker.repeat_is_lost and survey.tracker.tracker != "camera"
     if not readings or (repeats and len(set(map(tuple, readings))) == 1):
         remedy = "lay it on the table in the sensor's view, and run this again"
         return Finding("warning", "puck", "the sensor does not see the puck", remedy)

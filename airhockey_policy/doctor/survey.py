@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PointStamped, PoseArray
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
@@ -35,8 +36,11 @@ _LISTENER = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
 def survey(client: Client) -> Survey:
     node = client.node
     tracker, policy, mallet = (_settings(client, name) for name in ("tracker", "policy", "mallet"))
+    # Stamps are compared with the clock that the nodes use.
+    simulated = client.get_parameters("tracker", ["use_sim_time"])["use_sim_time"]
+    node.set_parameters([Parameter("use_sim_time", value=simulated)])
     kinds = {
-        "sensor": (tracker.puck_topic, sensor_type(tracker)),
+        "sensor": (tracker.topic, sensor_type(tracker)),
         "joint states": (mallet.joint_states_topic, JointState),
         "puck": (PUCK, PoseArray),
         "target": (TARGET, PointStamped),
@@ -78,17 +82,15 @@ def survey(client: Client) -> Survey:
                 healthy = status.level == DiagnosticStatus.OK
                 result.statuses[name] = NodeStatus(healthy, status.message, values)
 
-    sensor = Sensor(
-        node,
-        tracker,
-        result.calibration,
-        lambda raw, _: result.puck_readings.append(raw),
-        table=tracker.load_setup().table,
-    )
+    def on_sample(raw: Sequence[float] | None, stamp: int) -> None:
+        result.puck_readings.append(raw)
+        _note(client, topics["sensor"], stamp)
+
+    sensor = Sensor(node, tracker, result.calibration, on_sample, table=tracker.load_setup().table)
     node.create_subscription(JointState, mallet.joint_states_topic, on_joints, _LISTENER)
     node.create_subscription(DiagnosticArray, DIAGNOSTICS, on_diagnostics, _LISTENER)
     for role, (name, kind) in kinds.items():
-        if role != "command":
+        if role not in ("sensor", "command"):
             node.create_subscription(kind, name, _timing(client, topics[role]), _LISTENER)
     client.spin(_LISTENING_TIME)
     ours = {
@@ -101,6 +103,10 @@ def survey(client: Client) -> Survey:
     for topic in topics.values():
         topic.publishers = _endpoints(node.get_publishers_info_by_topic(topic.name))
         topic.subscribers = _endpoints(node.get_subscriptions_info_by_topic(topic.name))
+    if sensor.kind:
+        topics["sensor"].type = wire.type_name(sensor.kind)
+    if sensor.camera:
+        result.picture, result.sensor_warning = sensor.camera.picture(), sensor.camera.warning
     result.sensor_problem, result.joint_problem = sensor.problem, reader.problem
     result.mallet_state = latched.get(MALLET_STATE, "")
     return result
@@ -122,12 +128,15 @@ def _keeping(texts: dict[str, str], name: str) -> Callable[[String], None]:
 
 
 def _timing(client: Client, topic: Topic) -> Callable[[Any], None]:
-    def note(message: Any) -> None:
-        topic.arrivals.append(time.monotonic())
-        if stamp := stamp_of(message):
-            topic.ages.append((client.node.get_clock().now().nanoseconds - stamp) / 1e9)
+    return lambda message: _note(client, topic, stamp_of(message))
 
-    return note
+
+def _note(client: Client, topic: Topic, stamp: int) -> None:
+    now = client.node.get_clock().now().nanoseconds
+    simulated = client.node.get_parameter("use_sim_time").value
+    if now:  # Simulated time is zero until /clock is heard.
+        topic.arrivals.append(now / 1e9 if simulated else time.monotonic())
+        topic.ages += [(now - stamp) / 1e9] * bool(stamp)
 
 
 def _endpoints(infos: list[Any]) -> list[Endpoint]:

@@ -15,6 +15,7 @@ from airhockey_policy import topics
 from airhockey_policy.arm.control import ArmControl
 from airhockey_policy.arm.state import SHUTTING_DOWN, ArmStatus, State
 from airhockey_policy.bringup.node_settings import MalletSettings
+from airhockey_policy.clocks import ArmClock
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.ros import cdr, wire
@@ -37,12 +38,14 @@ class MalletNode(BaseNode[MalletSettings]):
     def __init__(self, loop: Loop, composed: bool = False) -> None:
         super().__init__("mallet", MalletSettings(), loop)
         settings = self.settings
+        if self.simulated:
+            self.clock = ArmClock(self.simulated)
         if settings.simulated_arm or settings.stamp_commands:
             require_own_commands(self)
         self._control = control = ArmControl(self.setup.kinematics, settings, settings)
         if settings.simulated_arm:
             delay = 0.0 if settings.lockstep else settings.settling_time
-            control.calibrated, control.arms_itself_at = True, time.monotonic() + delay
+            control.calibrated, control.arms_itself_at = True, self.clock.now() + delay
         self._composed = composed
         self._target_stamp = 0
         self._announced = ArmStatus()
@@ -60,7 +63,7 @@ class MalletNode(BaseNode[MalletSettings]):
         loop.answer(self, Trigger, topics.ARM, self._on_arm)
         self._rivals = Rivals(self, self.joints)
         loop.every(_GRAPH_INTERVAL, self._look_for_rivals)
-        self._alarm = loop.alarm(self._on_alarm)
+        self._alarm = loop.alarm(self._on_alarm, self.clock)
         self._announce()
 
     def apply(self, settings: MalletSettings, changed: set[str]) -> None:
@@ -69,21 +72,25 @@ class MalletNode(BaseNode[MalletSettings]):
     def status(self) -> Status:
         state, status, scale = self._control.state, self._control.status, self.settings.speed_scale
         values = {"state": state.value, "reason": status.reason, "speed_scale": scale}
+        if isinstance(self.clock, ArmClock):
+            values["clock"] = "simulated" if self.clock.simulated_arm else "steady"
         return Status(_LEVELS[state], str(status), values)
 
     def finish(self, signal_number: int | None) -> int:
         self._control.stop(SHUTTING_DOWN)
+        if isinstance(self.clock, ArmClock):
+            self.clock.simulated_arm = False  # No more of /clock will be read.
         while self._control.commanding:
             self._output.drain()
-            time.sleep(max(self._control.sent_at + PERIOD - time.monotonic(), 0))
-            self._command(time.monotonic())
+            time.sleep(max(self._control.sent_at + PERIOD - self.clock.now(), 0))
+            self._command(self.clock.now())
         self._output.drain()
         time.sleep(2 * PERIOD)  # DDS drops what it has not delivered when the publisher goes.
         return 0
 
     def take_target(self, stamp: int, frame: str, point: Sequence[float]) -> None:
         self._target_stamp = stamp
-        self._control.take_target(point, time.monotonic(), frame)
+        self._control.take_target(point, self.clock.now(), frame)
         if self._composed:  # The policy has just read the joint state that it shares with us.
             self._answer_target()
         else:
@@ -94,6 +101,8 @@ class MalletNode(BaseNode[MalletSettings]):
         if joints.conflict[1] == joints.heard:  # Before a watchdog blames something else.
             self._look_for_rivals()
         if joints.latest:
+            if isinstance(self.clock, ArmClock):
+                self.clock.take_stamp(joints.stamp)
             stamp = joints.stamp / 1e9 if joints.stamp and not self.settings.lockstep else None
             self._control.take_joints(joints.latest, joints.heard, stamp)
             self._announce()
@@ -103,7 +112,7 @@ class MalletNode(BaseNode[MalletSettings]):
         self._command_if_due()
 
     def _answer_target(self) -> None:
-        if self._control.would_arm_itself(time.monotonic()):
+        if self._control.would_arm_itself(self.clock.now()):
             with contextlib.suppress(AirHockeyError):  # The next target is another chance.
                 self._arm()
         if not self.settings.lockstep:
@@ -116,7 +125,7 @@ class MalletNode(BaseNode[MalletSettings]):
 
     def _command_if_due(self) -> None:
         if self._control.commanding:
-            if (now := time.monotonic()) >= self._control.due:
+            if (now := self.clock.now()) >= self._control.due:
                 self._command(now)
             self._alarm.set(self._control.due)
 
@@ -140,7 +149,7 @@ class MalletNode(BaseNode[MalletSettings]):
         self.joints.refresh()
         self._look_for_rivals()
         self._control.joint_problem = self.joints.reader.problem
-        self._control.arm(time.monotonic, asked_at)
+        self._control.arm(self.clock.now, asked_at)
         if not self.settings.lockstep:
             self._alarm.set(self._control.due)
         self._announce()
@@ -174,21 +183,21 @@ class MalletNode(BaseNode[MalletSettings]):
         self._control.calibrated = bool(message.data) or self.settings.simulated_arm
 
     def _on_arm(self, request: Received) -> Trigger.Response:
-        now, epoch = time.monotonic(), time.time_ns()
+        now, epoch = self.clock.now(), time.time_ns()
         waited = max(epoch - (request.arrived or epoch), 0) / 1e9
         transit = min(max((epoch - (request.sent or epoch)) / 1e9 - waited, 0), _LONGEST_TRANSIT)
         try:
-            self._arm(now - waited - transit)
+            self._arm(now - (waited + transit) * max(self.clock.rate, 1))
         except AirHockeyError as error:
             return Trigger.Response(success=False, message=f"not armed: {error}")
         return Trigger.Response(success=True, message=str(self._announced))
 
     def _on_stop(self, _: Received) -> Trigger.Response:
-        self._control.stop_on_request(f"{topics.STOP} was called", time.monotonic())
+        self._control.stop_on_request(f"{topics.STOP} was called", self.clock.now())
         self._announce()
         return Trigger.Response(success=True, message=str(self._announced))
 
     def _on_last_stop(self, _: Received) -> Trigger.Response:
-        seconds = time.monotonic() - self._control.stopped_at
+        seconds = (self.clock.now() - self._control.stopped_at) / max(self.clock.rate, 1)
         message = topics.encode(seconds_ago=seconds if math.isfinite(seconds) else None)
         return Trigger.Response(success=True, message=message)

@@ -10,7 +10,7 @@ from typing import Any
 
 from geometry_msgs.msg import PointStamped, Pose, PoseArray, PoseStamped
 from rclpy.serialization import deserialize_message
-from sensor_msgs.msg import CameraInfo, Image, JointState
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 
 from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import PlayerSettings
@@ -27,7 +27,15 @@ from airhockey_policy.table.geometry import PERIOD
 
 _KINDS = {
     wire.type_name(kind): kind
-    for kind in (PoseStamped, PointStamped, PoseArray, Image, CameraInfo, JointState)
+    for kind in (
+        PoseStamped,
+        PointStamped,
+        PoseArray,
+        Image,
+        CompressedImage,
+        CameraInfo,
+        JointState,
+    )
 }
 _POLL, _SETTLING = 0.1, 1.0
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ from airhockey_policy.recording.timeline import SETTINGS_TOPICS
 from airhockey_policy.ros import wire
 from airhockey_policy.ros.base import OK, WARN, BaseNode, Status
 from airhockey_policy.ros.loop import Inbox, Loop, take_in_order
-from airhockey_policy.ros.sensors import camera_info_topic, sensor_type
+from airhockey_policy.ros.sensor_types import PLAIN, camera_info_topic, find_source
 
 _TAKE_INTERVAL, _COMMIT_INTERVAL = 0.1, 0.4
 # `ros2 launch` signals every node at once, and the arm's braking belongs in the bag.
@@ -34,17 +35,12 @@ class RecorderNode(BaseNode[RecorderSettings]):
     def __init__(self, loop: Loop) -> None:
         super().__init__("recorder", RecorderSettings(), loop)
         self._inboxes: dict[str, Inbox] = {}
-        described = []
-        for name, kind, qos in self._wanted():
-            inbox = Inbox(self, kind, name, qos, raw=True)
-            channel = inbox.topic
-            if name == self.settings.command_topic and not self._commands_are_harmless(channel):
-                # `ros2 bag play` would send them to the driver, past every check.
-                channel = self.resolve_topic_name(topics.RECORDED_COMMANDS, only_expand=True)
-            self._inboxes[channel] = inbox
-            described.append(Topic(channel, wire.type_name(kind), qos is wire.LATCHED_HISTORY))
         folder = Path(self.settings.folder).expanduser() if self.settings.folder else dated_folder()
-        self._bag = BagWriter(folder, described)
+        self._bag = BagWriter(folder, [])
+        self._has_sensor = self.settings.tracker == "camera" and not self.settings.record_images
+        self._look_for_the_sensor()
+        for wanted in self._wanted():
+            self._subscribe(*wanted)
         self._problem, self._committed = "", time.monotonic()
         loop.every(_TAKE_INTERVAL, self._record)
         self.get_logger().info(f"Recording to {folder}")
@@ -61,6 +57,30 @@ class RecorderNode(BaseNode[RecorderSettings]):
         self._record()
         self._bag.close()
         return 0
+
+    def _subscribe(self, name: str, kind: Any, qos: QoSProfile) -> None:
+        inbox = Inbox(self, kind, name, qos, raw=True)
+        channel = inbox.topic
+        if name == self.settings.command_topic and not self._commands_are_harmless(channel):
+            # `ros2 bag play` would send them to the driver, past every check.
+            channel = self.resolve_topic_name(topics.RECORDED_COMMANDS, only_expand=True)
+        self._inboxes[channel] = inbox
+        self._bag.add_topic(Topic(channel, wire.type_name(kind), qos is wire.LATCHED_HISTORY))
+
+    def _look_for_the_sensor(self) -> None:
+        settings, source = self.settings, None
+        with contextlib.suppress(AirHockeyError):  # The tracker reports it.
+            source = None if self._has_sensor else find_source(self, settings)
+        if source is None:
+            return
+        self._has_sensor, stream = True, wire.LOSSLESS if settings.lockstep else wire.BUFFERED
+        if settings.tracker == "camera":
+            self._subscribe(settings.topic, source.kind, wire.IMAGES)
+            self._subscribe(camera_info_topic(settings), CameraInfo, wire.IMAGES)
+        elif source.kind.__name__ in PLAIN:
+            self._subscribe(settings.topic, source.kind, stream)
+        else:
+            self._subscribe(topics.READING, PointStamped, stream)
 
     def _commands_are_harmless(self, topic: str) -> bool:
         own = self.resolve_topic_name(RecorderSettings.command_topic, only_expand=True)
@@ -82,15 +102,11 @@ class RecorderNode(BaseNode[RecorderSettings]):
             (topics.PARAMETER_EVENTS, ParameterEvent, wire.LOSSLESS),
             (topics.STEPS, Float64MultiArray, wire.LOSSLESS),
         ]
-        if settings.tracker != "camera":
-            wanted.append((settings.puck_topic, sensor_type(settings), stream))
-        elif settings.record_images:
-            wanted.append((settings.puck_topic, sensor_type(settings), wire.IMAGES))
-            wanted.append((camera_info_topic(settings), CameraInfo, wire.IMAGES))
         # Last, because the simulator takes this subscription as the sign that we are ready.
         return [*wanted, (topics.REFEREE, String, wire.LOSSLESS)]
 
     def _record(self) -> None:
+        self._look_for_the_sensor()
         taken = take_in_order(self._inboxes)
         if self._problem:
             return

@@ -67,8 +67,8 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         self._stamp = PERIOD_NS
         self._answered = False
         self._last_progress = time.monotonic()
-        self._wall = WallClock[JointTrajectory](self._drive.cycle_steps, self._last_progress)
-        self._alarm = loop.alarm(self._resend if settings.lockstep else self._keep_time)
+        self._wall = WallClock[JointTrajectory](self._drive.cycle_steps, self.clock.now())
+        self._alarm = loop.alarm(self._resend if settings.lockstep else self._keep_time, self.clock)
         self._alarm.set(self._wall.due)
 
     def apply(self, settings: SimulatorSettings, changed: set[str]) -> None:
@@ -165,17 +165,18 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
 
     def _keep_time(self) -> None:
         """Simulate the cycles that have passed, and publish only the last, stamped as its end."""
-        now, epoch = time.monotonic(), time.time_ns()
+        now, epoch = self.clock.now(), time.time_ns()
         if self.settings.arm == "real":
             self._real_joints.refresh()
             if self._real_joints.latest:
                 self._drive.send(*self._real_joints.latest)
         else:
             for _, command in take_in_order({"": self._commands}):
-                self._wall.add(now - max(epoch - command.sent, 0) / 1e9, command.message)
+                age = self.clock.rate * max(epoch - command.sent, 0) / 1e9
+                self._wall.add(now - age, command.message)
         for commands in self._wall.cycles(now):
             self._run_cycle(commands)
-        self._publish(max(self.now() - round(1e9 * (time.monotonic() - self._wall.reached)), 0))
+        self._publish(max(self.now() - round(1e9 * (self.clock.now() - self._wall.reached)), 0))
         self._alarm.set(self._wall.due)
 
     def _run_cycle(self, commands: list[tuple[int, JointTrajectory]]) -> None:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import re
 import time
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
-from geometry_msgs.msg import PoseArray
+from geometry_msgs.msg import PointStamped, PoseArray
 from std_msgs.msg import String
 
 from airhockey_policy import topics
@@ -18,7 +19,7 @@ from airhockey_policy.bringup.node_settings import TrackerSettings
 from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status
 from airhockey_policy.ros.loop import Loop
-from airhockey_policy.ros.sensors import Sensor
+from airhockey_policy.ros.sensors import GRAPH_INTERVAL, Sensor
 from airhockey_policy.ros.transport import image_buffer_problem
 from airhockey_policy.table.geometry import Point
 from airhockey_policy.tracking.bodies import second_body
@@ -43,17 +44,19 @@ class TrackerNode(BaseNode[TrackerSettings]):
         settings, table = self.settings, self.setup.table
         calibration = settings.load_calibration()
         # A camera gives the same centre for the same pixels, and reports a lost puck as such.
-        repeats = settings.repeat_is_lost and settings.tracker == "mocap"
+        repeats = settings.repeat_is_lost and settings.tracker != "camera"
         self._screen = Screen(
             dataclasses.replace(settings, repeat_is_lost=repeats), calibration, table
         )
-        self._grid = TickGrid(time.monotonic(), table)
+        self._grid = TickGrid(self.clock.now(), table)
         self._detector = ShotDetector(settings, table)
         self._injector = FaultInjector(settings, np.random.default_rng(settings.seed), table)
         self._heard = -math.inf
-        self._visible = self._warned = False
+        self._visible, self._logged = False, set[str]()
         self._puck = self.create_publisher(PoseArray, topics.PUCK, wire.QUEUED)
         self._clean = self.create_publisher(PoseArray, topics.CLEAN_PUCK, wire.QUEUED)
+        self._reading = self.create_publisher(PointStamped, topics.READING, wire.QUEUED)
+        self._calibrated = calibration is not None
         latch = self.create_publisher(String, topics.CALIBRATION, wire.LATCHED)
         latch.publish(String(data=calibration.to_json() if calibration else ""))
         # With a depth of 1, a second body that is sent right after the puck would replace it.
@@ -61,8 +64,9 @@ class TrackerNode(BaseNode[TrackerSettings]):
         self._sensor = Sensor(self, settings, calibration, self._on_sample, listen, table)
         if settings.tracker == "camera" and (problem := image_buffer_problem()):
             self.get_logger().warning(problem)
-        loop.every(1.0, self._warn_of_a_second_body)
-        self._alarm = loop.alarm(self._on_deadline)
+        loop.every(GRAPH_INTERVAL, self._sensor.connect)
+        loop.every(1.0, self._log_trouble)
+        self._alarm = loop.alarm(self._on_deadline, self.clock)
         if not settings.lockstep:
             self._alarm.set(self._grid.deadline)
 
@@ -81,25 +85,36 @@ class TrackerNode(BaseNode[TrackerSettings]):
             "noise_mm": settings.noise_mm,
             **{f"rejected {reason}": count for reason, count in self._screen.rejected.items()},
         }
-        if not settings.calibration:
+        if camera := self._sensor.camera:
+            values["frames_lost_percent"] = round(100 * camera.loss.share)
+        if not self._calibrated:
             return Status(ERROR, "no calibration: run `airhockey calibrate`", values)
-        if time.monotonic() - self._heard > _SILENT:
-            return Status(WARN, f"nothing arrives on {settings.puck_topic}", values)
         if self._sensor.problem:
             return Status(ERROR, self._sensor.problem, values)
-        if other := self._screen.bodies.other:
-            return Status(WARN, second_body(settings.puck_topic, other), values)
+        if time.monotonic() - self._heard > _SILENT:
+            return Status(WARN, f"nothing arrives on {settings.topic}", values)
+        if warning := self._warning():
+            return Status(WARN, warning, values)
         if abs(delay) > _LARGE_DELAY:
             return Status(WARN, f"stamps are {delay:.3f} s old: synchronise the clocks", values)
         return Status(OK, "puck visible" if self._visible else "puck hidden", values)
 
-    def _warn_of_a_second_body(self) -> None:
-        if not self._warned and (other := self._screen.bodies.other):
-            self._warned = True
-            self.get_logger().warning(second_body(self.settings.puck_topic, other))
+    def _warning(self) -> str:
+        if other := self._screen.bodies.other:
+            return second_body(self.settings.topic, other)
+        return self._sensor.camera.warning if self._sensor.camera else ""
+
+    def _log_trouble(self) -> None:
+        """Each kind once, whatever its figures."""
+        trouble = self._sensor.problem or self._warning()
+        if trouble and (kind := re.sub(r"[\d.-]", "", trouble)) not in self._logged:
+            self._logged.add(kind)
+            self.get_logger().warning(trouble)
 
     def _on_sample(self, raw: Sequence[float] | None, stamp: int) -> None:
-        self._heard = now = time.monotonic()
+        self._heard, now = time.monotonic(), self.clock.now()
+        if self._reading.get_subscription_count():
+            self.loop.afterwards.append(partial(self._publish_reading, raw, stamp))
         if self.settings.lockstep:
             self._tick(Tick(self._screen.locate(raw, stamp / 1e9), stamp))
             return
@@ -115,7 +130,7 @@ class TrackerNode(BaseNode[TrackerSettings]):
             self._alarm.set(self._grid.deadline)
 
     def _on_deadline(self) -> None:
-        now = time.monotonic()
+        now = self.clock.now()
         if now >= self._grid.deadline:
             self._tick(self._grid.expire(now))
         self._alarm.set(self._grid.deadline)
@@ -128,6 +143,14 @@ class TrackerNode(BaseNode[TrackerSettings]):
             self._policy.take_puck(stamp, seen)
         else:
             self._publish(tick, stamp, seen)
+
+    def _publish_reading(self, raw: Sequence[float] | None, stamp: int) -> None:
+        """The recorder keeps this in place of a message that a reader of the bag may not know."""
+        if not self._sensor.camera:
+            message = PointStamped()
+            message.header.stamp, point = wire.to_stamp(stamp), message.point
+            point.x, point.y, point.z = map(float, raw or (0, 0, 0))
+            self._reading.publish(message)
 
     def _publish(self, tick: Tick, stamp: int, seen: Point | None) -> None:
         self._puck.publish(cdr.write_puck(stamp, seen))

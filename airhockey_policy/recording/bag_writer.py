@@ -59,17 +59,19 @@ class _File:
         self._tail, self._index = _Tail(), b""
         self.writer = Writer(self._tail, use_summary_offsets=False)
         self.writer.start("ros2", "airhockey_policy")
-        schemas = {
-            kind: self.writer.register_schema(kind, "ros2msg", messages.definition(kind).encode())
-            for kind in dict.fromkeys(topic.kind for topic in topics)
-        }
-        self.channels = {
-            topic.name: self.writer.register_channel(
-                topic.name, "cdr", schemas[topic.kind], {"offered_qos_profiles": topic.qos}
-            )
-            for topic in topics
-        }
+        self._schemas: dict[str, int] = {}
+        self.channels: dict[str, int] = {}
+        for topic in topics:
+            self.add_topic(topic)
         self._descriptor = -1
+
+    def add_topic(self, topic: Topic) -> None:
+        if (kind := topic.kind) not in self._schemas:
+            definition = messages.definition(kind).encode()
+            self._schemas[kind] = self.writer.register_schema(kind, "ros2msg", definition)
+        self.channels[topic.name] = self.writer.register_channel(
+            topic.name, "cdr", self._schemas[kind], {"offered_qos_profiles": topic.qos}
+        )
 
     def commit(self) -> None:
         tail = self._tail
@@ -110,11 +112,15 @@ class BagWriter:
 
     def __init__(self, folder: Path, topics: Sequence[Topic]) -> None:
         check_bag_folder(folder)
-        self.folder, self._topics = folder, topics
+        self.folder, self._topics = folder, list(topics)
         self.counts: Counter[str] = Counter()
         self._files: list[dict[str, Any]] = []
         self._file = self._next_file()
         self._pending = False
+
+    def add_topic(self, topic: Topic) -> None:
+        self._topics.append(topic)
+        self._file.add_topic(topic)
 
     def add(self, topic: str, data: bytes, arrived: int, sent: int) -> None:
         if self._file.commits >= _COMMITS_PER_FILE:

@@ -10,6 +10,7 @@ from rosbags.typesys import Stores, get_typestore
 POSE, POINT = "geometry_msgs/msg/PoseStamped", "geometry_msgs/msg/PointStamped"
 POSE_ARRAY, JOINT_STATE = "geometry_msgs/msg/PoseArray", "sensor_msgs/msg/JointState"
 IMAGE, CAMERA_INFO = "sensor_msgs/msg/Image", "sensor_msgs/msg/CameraInfo"
+IMAGES = IMAGE, "sensor_msgs/msg/CompressedImage"
 STRING, ARRAY = "std_msgs/msg/String", "std_msgs/msg/Float64MultiArray"
 DIAGNOSTIC_ARRAY, TF = "diagnostic_msgs/msg/DiagnosticArray", "tf2_msgs/msg/TFMessage"
 

@@ -12,7 +12,7 @@ ON_GOAL, OFF_GOAL = "on_goal", "off_goal"
 
 @dataclass(frozen=True, kw_only=True)
 class FrameOptions:
-    puck_frame: str = setting("", "The puck's frame in a bag's TF")
+    puck_frame: str = setting("", "The puck's frame in TF, live or in a bag")
     table_frame: str = setting("", "The table's: at its centre, x along it and z up")
 
 

@@ -90,7 +90,7 @@ class RecordedPuck:
         if options.table_frame:
             raise self._error("give the option puck_frame too")
         kind = recording.bag.topics.get(recording.topics.get(SENSOR, ""))
-        sensed = kind is not None and (images or kind != messages.IMAGE)
+        sensed = kind is not None and (images or kind not in messages.IMAGES)
         if sensed and self.calibration:
             return SENSOR
         if tracked := next((role for role in _TRACKED if role in recording.topics), None):

@@ -25,7 +25,7 @@ SENSOR, CAMERA_INFO = "sensor", "camera_info"
 # A role is one of the three names above, or the name of our own topic.
 _KINDS = {
     JOINTS: [messages.JOINT_STATE],
-    SENSOR: [messages.POSE, messages.POINT, messages.IMAGE],
+    SENSOR: [messages.POSE, messages.POINT, *messages.IMAGES],
     CAMERA_INFO: [messages.CAMERA_INFO],
     topics.PUCK: [messages.POSE_ARRAY],
     topics.CLEAN_PUCK: [messages.POSE_ARRAY],

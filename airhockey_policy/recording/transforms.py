@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.message_fields import stamp_of
 from airhockey_policy.recording import messages
 from airhockey_policy.recording.bag_reader import Bag
-from airhockey_policy.tracking.frames import FrameTree, frame_name
+from airhockey_policy.tracking.frames import FramePuck, FrameTree
 
 
 class Reading(NamedTuple):
@@ -32,27 +31,15 @@ class Transforms:
 
     def readings(self, puck_frame: str, table_frame: str) -> Iterator[Reading]:
         """Yield the puck in `table_frame` or, if that is empty, in the root of its chain."""
-        puck, table = frame_name(puck_frame), frame_name(table_frame)
+        puck = FramePuck(puck_frame, table_frame)
         # A recorder may hear the latched transforms after the first of the others.
-        tree, found = self._tree(self._static), False
+        puck.tree = self._tree(self._static)
         for arrived, static, transforms in self._read(self.topics):
-            moves = {tree.add(stamped, static): stamped for stamped in transforms}
-            if moved := moves.get(tree.carrier(puck, table) or ""):
-                found = True
-                yield Reading(arrived, stamp_of(moved), tree.position(puck, table))
-        if not found:
-            raise AirHockeyError(f"{self._bag.path} {self._lack(tree, puck, table)}")
-
-    def _lack(self, tree: FrameTree, puck: str, table: str) -> str:
-        if not tree.frames:
-            return "holds no TF, so leave out the options puck_frame and table_frame"
-        frames = f"Its TF has the frames {', '.join(tree.frames):.600}"
-        for option, frame in (("puck_frame", puck), ("table_frame", table)):
-            if frame and frame not in tree.frames:
-                return f"has no {option} {frame!r}. {frames}"
-        if tree.position(puck, table) is None:
-            return f"has no chain of transforms between {puck} and {table}. {frames}"
-        return f"never moves {puck} in {table or 'its root frame'}. {frames}"
+            if reading := puck.take(transforms, static):
+                yield Reading(arrived, *reading)
+        if not puck.found:
+            empty = "holds no TF, so leave out the options puck_frame and table_frame"
+            raise AirHockeyError(f"{self._bag.path} {puck.lack() if puck.tree.frames else empty}")
 
     def _tree(self, topics: list[str]) -> FrameTree:
         tree = FrameTree()

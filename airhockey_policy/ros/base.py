@@ -14,19 +14,23 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
+from rosgraph_msgs.msg import Clock as ClockMessage
 from std_msgs.msg import String
 
 from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import CONTROL_NODES, NodeSettings
+from airhockey_policy.bringup.parameter_file import ROS_PARAMETERS, is_foreign
+from airhockey_policy.clocks import Clock, SimulatedClock
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.ros import wire
+from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.loop import Inbox, Loop
 from airhockey_policy.scheduling import SchedulingSettings, apply_scheduling
 from airhockey_policy.settings import describe, updated
 from airhockey_policy.setups.parameters import configured
 
 S = TypeVar("S", bound=NodeSettings)
-_ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+_ROS_PARAMETERS = ("use_sim_time", *ROS_PARAMETERS)
+_SILENT_CLOCK = 2.0
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 
 
@@ -53,7 +57,11 @@ class BaseNode(Node, Generic[S]):
             for key, parameter in self._parameter_overrides.items()
             if not key.startswith(_ROS_PARAMETERS + others)
         }
-        self.settings = configured(defaults, given)
+        if foreign := [key for key in given if key not in vars(defaults) and is_foreign(key)]:
+            self.get_logger().info(f"Ignored parameters that are not ours: {', '.join(foreign)}")
+        self.settings = configured(defaults, {k: v for k, v in given.items() if k not in foreign})
+        self.simulated = self._follow_clock() if self.get_parameter("use_sim_time").value else None
+        self.clock = self.simulated or Clock()
         self.setup = self.settings.load_setup()
         for key, setting in describe(defaults).items():
             descriptor = ParameterDescriptor(
@@ -95,8 +103,12 @@ class BaseNode(Node, Generic[S]):
         callback: Callable[[bytes], None],
         qos: QoSProfile | None = None,
     ) -> None:
-        """Subscribe on the control path. The callback gets each message serialised."""
-        self.loop.listen(Inbox(self, kind, topic, qos or self.input_qos, raw=True), callback)
+        """Subscribe on the control path. The callback gets each message serialised.
+
+        With a `qos` of its own, all that has queued is handed over before any alarm rings.
+        """
+        inbox = Inbox(self, kind, topic, qos or self.input_qos, raw=True)
+        self.loop.listen(inbox, callback, drain=qos is not None)
 
     def hears(self, node: str, topic: str) -> bool:
         """Whether a node of that name has subscribed to the topic."""
@@ -105,6 +117,8 @@ class BaseNode(Node, Generic[S]):
 
     def now(self) -> int:
         """The ROS time in nanoseconds, for stamps."""
+        if self.simulated:
+            return self.simulated.stamp()
         return int(self.get_clock().handle.get_now().nanoseconds)  # A `Time` is slow to make.
 
     def count_output(self, stamp: int | None) -> None:
@@ -113,6 +127,9 @@ class BaseNode(Node, Generic[S]):
 
     def publish_status(self) -> None:
         level, message, values = self.status()
+        if self.simulated and time.monotonic() - self.simulated.heard > _SILENT_CLOCK:
+            silence = "use_sim_time is set, and nothing arrives on /clock"
+            level, message = (level, f"{silence}; {message}") if level == ERROR else (WARN, silence)
         status = DiagnosticStatus(
             level=level,
             name=f"{self.get_name()}: status",
@@ -123,6 +140,13 @@ class BaseNode(Node, Generic[S]):
         array = DiagnosticArray(status=[status])
         array.header.stamp = wire.to_stamp(self.now())
         self._diagnostics.publish(array)
+
+    def _follow_clock(self) -> SimulatedClock:
+        clock = SimulatedClock()
+        self.listen(
+            ClockMessage, "/clock", lambda data: clock.hear(cdr.read_clock(data)), wire.SENSOR
+        )
+        return clock
 
     def _each_second(self) -> None:
         now, latencies = time.monotonic(), sorted(self._latencies)
@@ -140,6 +164,10 @@ class BaseNode(Node, Generic[S]):
     def _on_set_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         values = {p.name: p.value for p in parameters if not p.name.startswith(_ROS_PARAMETERS)}
         try:
+            if any(
+                p.name == "use_sim_time" and p.value != bool(self.simulated) for p in parameters
+            ):
+                raise AirHockeyError("use_sim_time is set at launch only")
             settings = updated(self.settings, values)
             live = [name for name, setting in describe(settings).items() if setting.live]
             for name in values:

@@ -31,6 +31,12 @@ def _header(data: bytes) -> tuple[str, int, int]:
     return order, seconds * _SECOND + nanoseconds, 16 + length
 
 
+def read_clock(data: bytes) -> int:
+    """Return the time of a rosgraph_msgs/Clock in ns."""
+    seconds, nanoseconds = struct.unpack_from("<iI" if data[1] & 1 else ">iI", data, 4)
+    return int(seconds * _SECOND + nanoseconds)
+
+
 def read_point(data: bytes) -> tuple[int, str, tuple[float, ...]]:
     """Return stamp, frame and (x, y, z) of a PointStamped or a PoseStamped."""
     order, stamp, end = _header(data)

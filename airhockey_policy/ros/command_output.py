@@ -51,7 +51,7 @@ class ForwardOutput:
         self.publisher = node.create_publisher(Float64MultiArray, topic, wire.COMMAND)
         self._queue: deque[list[float]] = deque()
         self._sent: list[float] = []
-        self._alarm = node.loop.alarm(self._send_next)
+        self._clock, self._alarm = node.clock, node.loop.alarm(self._send_next, node.clock)
 
     def send(self, command: Command, stamp: int, duration: float = PERIOD) -> None:
         start = np.array(self._sent) if self._queue else command.position - PERIOD * command.rate
@@ -68,4 +68,4 @@ class ForwardOutput:
             self._sent = self._queue.popleft()
             self.publisher.publish(Float64MultiArray(data=self._sent))
         if self._queue:
-            self._alarm.set(time.monotonic() + PERIOD / self._steps)
+            self._alarm.set(self._clock.now() + PERIOD / self._steps)

@@ -21,7 +21,7 @@ _SECOND = 1_000_000_000
 class JointInput:
     """Reads the newest joint state when asked, so that a 1 kHz driver wakes nobody.
 
-    `heard` is the steady-clock time at which `latest` arrived. `on_joints` is called after each.
+    `heard` is when `latest` arrived, on the node's clock. `on_joints` is called after each.
     Where several nodes publish, every message is read: a gripper's must not hide the arm's.
     `conflict` then holds the latest contradiction among them, and when it was heard.
     """
@@ -29,7 +29,7 @@ class JointInput:
     def __init__(self, node: BaseNode[Any], on_joints: Callable[[], None] = lambda: None) -> None:
         settings = node.settings
         self.reader = JointReader(settings.names())
-        self._robot = node.setup.robot
+        self._robot, self._clock = node.setup.robot, node.clock
         self.latest: JointReading | None = None
         self.stamp = 0
         self.heard = self._asked = -math.inf
@@ -44,7 +44,7 @@ class JointInput:
         )
         self._arrived = 0
         if self._lockstep:
-            node.loop.listen(self._inbox, lambda data: self._read(data, time.monotonic()))
+            node.loop.listen(self._inbox, lambda data: self._read(data, self._clock.now()))
         else:
             self._backlog = Inbox(node, JointState, settings.joint_states_topic, wire.RECENT, True)
             node.loop.every(_GRAPH_INTERVAL, self._count_publishers)
@@ -52,7 +52,7 @@ class JointInput:
     def refresh(self) -> None:
         if self._lockstep:
             return
-        asked, self._asked = self._asked, time.monotonic()
+        asked, self._asked = self._asked, self._clock.now()
         if not self.shared and (newest := self._inbox.take()) and not self._take(newest, asked):
             self._count_publishers()
         if self.shared:
@@ -62,7 +62,7 @@ class JointInput:
 
     def _take(self, received: Received, asked: float) -> bool:
         # It came since we last asked, whatever the system clock has done meanwhile.
-        age = max(time.time_ns() - received.arrived, 0) / 1e9
+        age = self._clock.rate * max(time.time_ns() - received.arrived, 0) / 1e9
         if usable := self._read(received.message, max(self._asked - age, asked)):
             self._arrived = received.arrived
         return usable
@@ -86,7 +86,7 @@ class JointInput:
 
     def _read(self, data: bytes, arrival: float) -> bool:
         stamp, names, positions, speeds = self._parser.parse(data)
-        message = names, positions, speeds, stamp / 1e9 or time.monotonic()
+        message = names, positions, speeds, stamp / 1e9 or self._clock.now()
         if self.shared and (conflict := self._consistency.conflict(*message)):
             self.conflict = conflict, arrival
         reading = self.reader.read(*message)

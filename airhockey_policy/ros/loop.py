@@ -11,6 +11,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
+from itertools import islice
 from typing import Any, NamedTuple
 
 from rclpy.callback_groups import CallbackGroup
@@ -19,8 +20,11 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 
+from airhockey_policy.clocks import Clock
+
 # Python handles a signal only once a wait returns.
 _LONGEST_WAIT = 0.05
+_LONGEST_QUEUEING = 2_000_000_000
 
 
 class _NotForTheExecutor(CallbackGroup):
@@ -45,6 +49,11 @@ class Received(NamedTuple):
     sent: int
 
 
+def arrival(received: int, sent: int, asked: int) -> int:
+    """Cyclone DDS gives the time of the take as that of arrival. The sender's is then nearer."""
+    return sent if received >= asked and 0 <= received - sent < _LONGEST_QUEUEING else received
+
+
 class Inbox:
     """A subscription that wakes nobody. Its messages wait, up to the depth of `qos`, for `take`."""
 
@@ -55,14 +64,15 @@ class Inbox:
             kind, topic, lambda _: None, qos, callback_group=_UNSERVED, raw=raw
         )
         self.handle, self.topic = subscription.handle, subscription.topic_name
-        self._kind, self._raw = kind, raw
+        self._kind, self._raw, self.depth = kind, raw, qos.depth
 
     def take(self) -> Received | None:
-        taken = self.handle.take_message(self._kind, self._raw)
+        asked, taken = time.time_ns(), self.handle.take_message(self._kind, self._raw)
         if taken is None:
             return None
         message, info = taken
-        return Received(message, info["received_timestamp"], info["source_timestamp"])
+        sent = info["source_timestamp"]
+        return Received(message, arrival(info["received_timestamp"], sent, asked), sent)
 
     def publishers(self) -> int:
         return int(self.handle.get_publisher_count())
@@ -90,6 +100,22 @@ class Alarm:
         self.when = when
 
 
+class _AlarmOnClock(Alarm):
+    """It is set by another clock, and read as a steady-clock time."""
+
+    def __init__(self, callback: Callable[[], None], clock: Clock) -> None:
+        self._clock = clock
+        super().__init__(callback)
+
+    @property
+    def when(self) -> float:
+        return self._clock.steady_time_of(self._when)
+
+    @when.setter
+    def when(self, when: float) -> None:
+        self._when = when
+
+
 class Loop:
     """Serves one node or several, on one thread. `afterwards` holds work that can wait."""
 
@@ -98,24 +124,27 @@ class Loop:
         self.afterwards: deque[Callable[[], object]] = deque()
         self._executor = SingleThreadedExecutor()
         self._alarms: list[Alarm] = []
-        self._urgent: list[tuple[Inbox, Callable[[Any], object]]] = []
+        self._urgent: list[tuple[Inbox, Callable[[Any], object], int]] = []
         self._answered: list[tuple[Any, Callable[[Received], Any]]] = []
 
     def add(self, node: Node) -> None:
         self.nodes.append(node)
         self._executor.add_node(node)
 
-    def listen(self, inbox: Inbox, callback: Callable[[Any], object]) -> None:
-        """Call back with each message as soon as it arrives."""
-        self._urgent.append((inbox, callback))
+    def listen(self, inbox: Inbox, callback: Callable[[Any], object], drain: bool = False) -> None:
+        """Call back with each message as soon as it arrives: to `drain`, ahead of any alarm."""
+        self._urgent.append((inbox, callback, inbox.depth if drain else 1))
 
     def answer(self, node: Node, kind: Any, name: str, callback: Callable[[Received], Any]) -> None:
         """Serve a service whose callback needs its request's times. It returns the response."""
         service = node.create_service(kind, name, lambda *_: None, callback_group=_UNSERVED)
         self._answered.append((service, callback))
 
-    def alarm(self, callback: Callable[[], None]) -> Alarm:
-        self._alarms.append(Alarm(callback))
+    def alarm(self, callback: Callable[[], None], clock: Clock | None = None) -> Alarm:
+        steady = clock is None or type(clock) is Clock
+        self._alarms.append(
+            _AlarmOnClock(callback, clock) if clock and not steady else Alarm(callback)
+        )
         return self._alarms[-1]
 
     def every(self, period: float, callback: Callable[[], None]) -> None:
@@ -133,14 +162,18 @@ class Loop:
         self._executor.spin_once(timeout_sec=0)
 
     def run(self, until: Callable[[], object]) -> None:
-        subscriptions = [inbox.handle for inbox, _ in self._urgent]
+        while not until():
+            self._run_until_rewired(until)
+
+    def _run_until_rewired(self, until: Callable[[], object]) -> None:
+        subscriptions, listening = [inbox.handle for inbox, *_ in self._urgent], len(self._urgent)
         for node in self.nodes:
             served = [s for s in node.subscriptions if s.callback_group is not _UNSERVED]
             subscriptions += [subscription.handle for subscription in served]
         services = [service.handle for node in self.nodes for service in node.services]
         context = self.nodes[0].context.handle
         waits = rclpy_implementation.WaitSet(len(subscriptions), 0, 0, 0, len(services), 0, context)
-        while not until():
+        while len(self._urgent) == listening and not until():
             waits.clear_entities()
             for handle in subscriptions:
                 waits.add_subscription(handle)
@@ -164,20 +197,22 @@ class Loop:
         """Returns how many services had one."""
         count = 0
         for service, callback in self._answered:
+            asked = time.time_ns()
             request, info = service.handle.service_take_request(service.srv_type.Request)
             if request is not None:
                 count += 1
-                received = Received(request, info.received_timestamp, info.source_timestamp)
+                sent = info.source_timestamp
+                received = Received(request, arrival(info.received_timestamp, sent, asked), sent)
                 service.send_response(callback(received), info)
         return count
 
     def _dispatch(self, waits: Any) -> int:
         """Run the urgent subscriptions and due alarms. Returns how many of the former woke."""
         woken = 0
-        for index, (inbox, callback) in enumerate(self._urgent):
+        for index, (inbox, callback, most) in enumerate(self._urgent[:]):
             if waits.is_ready("subscription", index):
                 woken += 1
-                if received := inbox.take():
+                for received in islice(iter(inbox.take, None), most):
                     callback(received.message)
         now = time.monotonic()
         for alarm in self._alarms:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator
 
 from airhockey_policy import topics
@@ -35,7 +34,7 @@ class Rivals:
                     names.remove(own)
                 yield f"{', '.join(names) or 'another node'} also publishes on {topic}: end it"
         conflict, heard = self._joints.conflict
-        if time.monotonic() - heard < _CONFLICT_SECONDS:
+        if node.clock.now() - heard < _CONFLICT_SECONDS:
             names = self._publishers(self._joints.topic)
             yield (
                 f"the publishers of {self._joints.topic} disagree, {conflict}: of "

@@ -2,43 +2,42 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from geometry_msgs.msg import PointStamped, PoseStamped
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, Image
+from rclpy.qos import QoSProfile
+from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import CameraInfo
 
 from airhockey_policy.bringup.node_settings import SensorSettings
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.message_fields import stamp_of
 from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.client import Client
+from airhockey_policy.ros.sensor_types import PLAIN, camera_info_topic, find_source, sensor_type
 from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
 from airhockey_policy.tracking.calibration import Calibration
+from airhockey_policy.tracking.frames import FramePuck
+from airhockey_policy.tracking.poses import BodyReader
 
+if TYPE_CHECKING:
+    from airhockey_policy.tracking.camera_feed import CameraFeed
+    from airhockey_policy.tracking.images import Pixels
+
+__all__ = ["GRAPH_INTERVAL", "Sensor", "StillPuck", "camera_info_topic", "sensor_type"]
+GRAPH_INTERVAL = 0.05
 _DISCOVERY_TIME, _SETTLING_TIME, _MEASURING_TIME = 6.0, 0.1, 0.5
 _MIN_READINGS = 5
 # Called with the position, None if there is no puck to see, and the stamp in nanoseconds.
 OnSample = Callable[[Sequence[float] | None, int], None]
-Listen = Callable[[Any, str, Callable[[bytes], None]], None]
-
-
-def sensor_type(settings: SensorSettings) -> Any:
-    if settings.tracker == "camera":
-        return Image
-    return PointStamped if settings.puck_type == "point" else PoseStamped
-
-
-def camera_info_topic(settings: SensorSettings) -> str:
-    beside = posixpath.join(posixpath.dirname(settings.puck_topic), "camera_info")
-    return settings.camera_info_topic or beside
+# Called with the type, the topic, a callback for serialised messages, and perhaps the QoS.
+Listen = Callable[..., None]
 
 
 class Sensor:
-    """`problem` says why the sensor's messages cannot be used, if they cannot."""
+    """`kind` is its message type, once that is known. With `listen`, call `connect` until then."""
 
     def __init__(
         self,
@@ -49,44 +48,85 @@ class Sensor:
         listen: Listen | None = None,
         table: Table = CHALLENGE_TABLE,
     ) -> None:
-        self.problem = ""
-        self._settings, self._on_sample = settings, on_sample
+        self.kind: Any = None
+        self.camera: CameraFeed | None = None
+        self._problem, self._frames = "", FramePuck(settings.puck_frame, settings.table_frame)
+        self._node, self._settings, self._on_sample = node, settings, on_sample
+        self._listen = listen or self._subscribe
         if settings.tracker == "camera":
-            self._watch_camera(node, calibration, table)
-        elif listen:
-            listen(sensor_type(settings), settings.puck_topic, self._take)
+            from airhockey_policy.tracking import camera_feed  # Nothing else needs OpenCV.
+
+            self.camera = camera = camera_feed.CameraFeed(settings, calibration, table)
+            topic = camera_info_topic(settings)
+            self._read(CameraInfo, topic, lambda info: setattr(camera, "info", info), wire.SENSOR)
+        if listen is None:
+            node.create_timer(GRAPH_INTERVAL, self.connect)
+        self.connect()
+
+    @property
+    def problem(self) -> str:
+        """Why the sensor's messages cannot be used, if they cannot."""
+        if self._frames.tree.frames and not self._frames.found:
+            return f"{self._settings.topic} {self._frames.lack()}"
+        return self._problem
+
+    def connect(self) -> None:
+        if self.kind:
+            return
+        try:
+            source = find_source(self._node, self._settings)
+        except AirHockeyError as error:
+            source, self._problem = None, str(error)
+        if source is None:
+            return
+        self.kind, self._problem, topic = source.kind, "", self._settings.topic
+        if self.camera:
+            qos = wire.RESENT if source.reliable else wire.SENSOR
+            self._read(self.kind, topic, self._take_image, qos)
+        elif self._settings.tracker == "tf":
+            static = f"{topic}_static"
+            self._read(self.kind, static, lambda m: self._take_tf(m, True), wire.LATCHED_HISTORY)
+            self._read(self.kind, topic, lambda m: self._take_tf(m, False), wire.RECENT)
+        elif self.kind.__name__ in PLAIN:
+            self._listen(self.kind, topic, self._take)
         else:
-            node.create_subscription(
-                sensor_type(settings), settings.puck_topic, self._take, wire.SENSOR, raw=True
-            )
+            self._bodies = BodyReader(self.kind.__name__, self._settings.puck_body)
+            self._read(self.kind, topic, self._take_bodies, wire.BURST)
+
+    def _subscribe(
+        self, kind: Any, topic: str, callback: Callable[[bytes], None], qos: QoSProfile = wire.BURST
+    ) -> None:
+        self._node.create_subscription(kind, topic, callback, qos, raw=True)
+
+    def _read(self, kind: Any, topic: str, take: Callable[[Any], None], qos: QoSProfile) -> None:
+        self._listen(kind, topic, lambda data: take(deserialize_message(data, kind)), qos=qos)
 
     def _take(self, data: bytes) -> None:
         stamp, _, point = cdr.read_point(data)
         self._on_sample(point, stamp)
 
-    def _watch_camera(self, node: Node, calibration: Calibration | None, table: Table) -> None:
-        # Imported here, so that motion capture needs no OpenCV.
-        from airhockey_policy.tracking.camera import PuckFinder
-        from airhockey_policy.tracking.images import Lens, decode
+    def _take_tf(self, message: Any, static: bool) -> None:
+        if reading := self._frames.take(message.transforms, static):
+            self._on_sample(reading[1], reading[0])
 
-        settings, info_topic = self._settings, camera_info_topic(self._settings)
-        finder, infos = PuckFinder(settings, calibration, table), list[CameraInfo]()
+    def _take_bodies(self, message: Any) -> None:
+        try:
+            positions, self._problem = self._bodies.read(message), ""
+        except AirHockeyError as error:
+            positions, self._problem = [], f"{self._settings.topic} {error}"
+        for position in positions:
+            self._on_sample(position, stamp_of(message))
 
-        def on_info(info: CameraInfo) -> None:
-            infos[:] = [info]
-
-        def on_image(image: Image) -> None:
-            position, self.problem = None, ""
-            try:
-                if not infos:
-                    raise AirHockeyError(f"no CameraInfo on {info_topic}: set camera_info_topic")
-                position = finder.find(decode(image), Lens(infos[0], settings.rectified))
-            except AirHockeyError as error:
-                self.problem = str(error)
-            self._on_sample(position, stamp_of(image))
-
-        node.create_subscription(CameraInfo, info_topic, on_info, wire.SENSOR)
-        node.create_subscription(Image, settings.puck_topic, on_image, wire.SENSOR)
+    def _take_image(self, image: Any) -> None:
+        assert self.camera is not None
+        try:
+            if self.camera.info is None:
+                topic = camera_info_topic(self._settings)
+                raise AirHockeyError(f"no CameraInfo on {topic}: set camera_info_topic")
+            position, self._problem = self.camera.read(image), ""
+        except AirHockeyError as error:
+            position, self._problem = None, str(error)
+        self._on_sample(position, stamp_of(image))
 
 
 class StillPuck:
@@ -95,21 +135,31 @@ class StillPuck:
     def __init__(self, client: Client, settings: SensorSettings) -> None:
         self._client, self._settings = client, settings
         self._readings: list[Sequence[float] | None] = []
-        self._sensor = Sensor(
-            client.node, settings, None, lambda raw, _: self._readings.append(raw)
-        )
+        self.sensor = Sensor(client.node, settings, None, lambda raw, _: self._readings.append(raw))
         if not client.spin(_DISCOVERY_TIME, lambda: self._readings):
             raise AirHockeyError(
-                f"nothing arrives on {settings.puck_topic}: check --puck-topic, --puck-type and "
+                self.sensor.problem
+                or f"nothing arrives on {settings.topic}: check --puck-topic, --puck-type and "
                 "--tracker, and put the puck on the table"
             )
 
     def measure(self) -> Sequence[float]:
+        self._watch()
+        valid = np.array([r for r in self._readings if r and any(r) and np.isfinite(r).all()])
+        frozen = not self.sensor.camera and len(np.unique(valid, axis=0)) == 1
+        if len(valid) < _MIN_READINGS or frozen:
+            raise AirHockeyError(self.sensor.problem or "The sensor does not see exactly one puck")
+        return [float(value) for value in np.median(valid, axis=0)]
+
+    def photograph(self) -> Pixels:
+        self._watch()
+        image = self.sensor.camera.image if self.sensor.camera else None
+        if image is None or self.sensor.problem or not self._readings:
+            raise AirHockeyError(self.sensor.problem or "No image arrives")
+        return image
+
+    def _watch(self) -> None:
         self._client.spin(_SETTLING_TIME)
         self._readings.clear()
         self._client.spin(_MEASURING_TIME)
-        valid = np.array([r for r in self._readings if r and any(r) and np.isfinite(r).all()])
-        frozen = self._settings.tracker == "mocap" and len(np.unique(valid, axis=0)) == 1
-        if len(valid) < _MIN_READINGS or frozen:
-            raise AirHockeyError(self._sensor.problem or "The sensor does not see exactly one puck")
-        return [float(value) for value in np.median(valid, axis=0)]
+        self._client.spin(_DISCOVERY_TIME, lambda: len(self._readings) >= _MIN_READINGS)

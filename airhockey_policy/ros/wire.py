@@ -12,7 +12,9 @@ SENSOR = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 # Matches a subscriber of either reliability. A command must never be latched.
 COMMAND = QoSProfile(depth=1, reliability=ReliabilityPolicy.RELIABLE)
 QUEUED = QoSProfile(depth=10, reliability=ReliabilityPolicy.RELIABLE)
-BURST = QoSProfile(depth=4, reliability=ReliabilityPolicy.BEST_EFFORT)
+BURST = QoSProfile(depth=16, reliability=ReliabilityPolicy.BEST_EFFORT)
+# A large image is lost with any one of its datagrams, unless that is sent again.
+RESENT = QoSProfile(depth=2, reliability=ReliabilityPolicy.RELIABLE)
 RECENT = QoSProfile(depth=64, reliability=ReliabilityPolicy.BEST_EFFORT)
 # For those who only look now and then, and must neither miss a message nor hold up its sender.
 BUFFERED = QoSProfile(depth=2000, reliability=ReliabilityPolicy.BEST_EFFORT)

@@ -15,7 +15,7 @@ import numpy as np
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.files import MEGABYTE, read_text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 IDENTITY = "identity"
 UNITS = {"m": 1.0, "mm": 0.001}
 _KIND = "airhockey_policy calibration"
@@ -27,12 +27,15 @@ _UP_AXES = {"z": np.eye(3), "y": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])}
 class Calibration:
     """For `mocap`, a 3x4 matrix on (x, y, z, 1) that includes units and axes.
 
-    For `camera`, a 3x3 homography on undistorted pixels (u, v, 1).
+    For `camera`, a 3x3 homography on undistorted pixels (u, v, 1). If the empty table was seen,
+    `image_size` is its width and height, and `paint` what looks like a puck on it, encoded.
     """
 
     tracker: str
     matrix: list[list[float]]
     fit: dict[str, Any] = field(default_factory=dict)
+    image_size: tuple[int, int] | None = None
+    paint: str = ""
 
     def to_table(self, raw: Sequence[float]) -> tuple[float, float, float]:
         point = (*raw, 1.0)
@@ -42,8 +45,17 @@ class Calibration:
         return (x / z, y / z, 0.0) if z else (math.nan, math.nan, 0.0)
 
     def to_json(self) -> str:
-        header = {"kind": _KIND, "format_version": FORMAT_VERSION}
-        return json.dumps(header | vars(self), indent=2) + "\n"
+        """It is of format 1 if that can say it, so that every release reads it."""
+        version, fields = FORMAT_VERSION, dict(vars(self))
+        if not self.image_size:
+            version = 1
+            del fields["image_size"], fields["paint"]
+        return json.dumps({"kind": _KIND, "format_version": version} | fields, indent=2) + "\n"
+
+
+def sensor_kind(tracker: str) -> str:
+    """TF gives positions as motion capture does, so a calibration serves both."""
+    return "mocap" if tracker == "tf" else tracker
 
 
 def load_calibration(
@@ -52,6 +64,7 @@ def load_calibration(
     """Return the calibration in a file, `identity` with the given axes, or None for ""."""
     if not source:
         return None
+    tracker = sensor_kind(tracker)
     if source == IDENTITY:
         if tracker != "mocap":
             raise AirHockeyError(
@@ -71,13 +84,13 @@ def load_calibration(
 
 def parse_calibration(text: str, tracker: str) -> Calibration:
     """Return the calibration in a file's text, or raise a ValueError."""
-    data = json.loads(text)
+    data, tracker = json.loads(text), sensor_kind(tracker)
     if not isinstance(data, dict) or data.get("kind") != _KIND:
         raise ValueError("not a calibration")
-    if data.get("format_version") != FORMAT_VERSION:
+    if data.get("format_version") not in (1, FORMAT_VERSION):
         raise ValueError(
             f"format_version is {data.get('format_version')!r} and this release reads "
-            f"{FORMAT_VERSION}"
+            f"1 and {FORMAT_VERSION}"
         )
     if data.get("tracker") != tracker:
         raise ValueError(f"made for the tracker {data.get('tracker')!r}, not {tracker}")
@@ -93,5 +106,8 @@ def parse_calibration(text: str, tracker: str) -> Calibration:
         )
         if not rigid or np.linalg.det(linear) < 0:
             raise ValueError("its matrix is not a rotation in metres or millimetres")
-    fit = data.get("fit")
-    return Calibration(tracker, matrix.tolist(), fit if isinstance(fit, dict) else {})
+    fit, size, paint = data.get("fit"), data.get("image_size"), data.get("paint", "")
+    if size is not None and ([type(n) for n in size] != [int, int] or not isinstance(paint, str)):
+        raise ValueError("its image_size is not two whole numbers, or its paint is not text")
+    fit = fit if isinstance(fit, dict) else {}
+    return Calibration(tracker, matrix.tolist(), fit, size and tuple(size), paint)

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from airhockey_policy.arm.chain import homogeneous
 from airhockey_policy.arrays import Floats
+from airhockey_policy.message_fields import stamp_of
+
+Position = tuple[float, float, float]
 
 
 class _Link(NamedTuple):
@@ -43,7 +47,7 @@ class FrameTree:
         up, down = self._route(puck, table) or ([], [])
         return next((frame for frame in (*up, *down[::-1]) if not self._links[frame].static), None)
 
-    def position(self, puck: str, table: str) -> tuple[float, float, float] | None:
+    def position(self, puck: str, table: str) -> Position | None:
         """Return one frame's origin in another, or in its root for "". None if nothing joins them.
 
         It is NaN while the sensor has lost a frame on the way.
@@ -74,6 +78,40 @@ class FrameTree:
         while (link := self._links.get(chain[-1])) and link.parent not in chain:
             chain.append(link.parent)
         return chain
+
+
+class FramePuck:
+    """The puck in `table_frame` or, if that is empty, in the root of its chain."""
+
+    def __init__(self, puck_frame: str, table_frame: str) -> None:
+        self.tree, self.found = FrameTree(), False
+        self._frames = frame_name(puck_frame), frame_name(table_frame)
+        self._offset: Position | None = None
+        self._position: Position | None = None
+
+    def take(self, transforms: Iterable[Any], static: bool) -> tuple[int, Position | None] | None:
+        """Return the stamp and the position, if these transforms have moved the puck."""
+        moves = {self.tree.add(stamped, static): stamped for stamped in transforms}
+        moved = moves.get(self.tree.carrier(*self._frames) or "")
+        if moved is None:
+            return None
+        offset, self.found = moved.transform.translation, True
+        # A lost puck's pose is repeated exactly, and the table's own noise must not hide that.
+        if (offset.x, offset.y, offset.z) != self._offset or self._position is None:
+            self._offset = offset.x, offset.y, offset.z
+            self._position = self.tree.position(*self._frames)
+        return stamp_of(moved), self._position
+
+    def lack(self) -> str:
+        """Say why nothing was found, of whatever holds the transforms."""
+        tree, (puck, table) = self.tree, self._frames
+        frames = f"Its TF has the frames {', '.join(tree.frames):.600}"
+        for option, frame in (("puck_frame", puck), ("table_frame", table)):
+            if frame and frame not in tree.frames:
+                return f"has no {option} {frame!r}. {frames}"
+        if tree.position(puck, table) is None:
+            return f"has no chain of transforms between {puck} and {table}. {frames}"
+        return f"never moves {puck} in {table or 'its root frame'}. {frames}"
 
 
 def _matrix(transform: Any, turned: bool) -> Floats:

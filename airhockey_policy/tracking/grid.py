@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import statistics
 from collections import deque
 from typing import NamedTuple
 
@@ -13,11 +12,13 @@ from airhockey_policy.table.geometry import (
     Point,
     Table,
 )
+from airhockey_policy.table.physics import Physics
+from airhockey_policy.tracking.rhythm import LONGEST_GAP, Rhythm
 
-_SLOWEST_INTERVAL = 1 / 30
-_LONGEST_GAP = 0.1
 _MIN_WINDOW, _MAX_WINDOW = 0.002, 0.005
 _MIN_AGE = 0.018
+_RESTITUTION = Physics().rim_restitution
+_SHORTEST_BASELINE = 0.015
 
 
 class Tick(NamedTuple):
@@ -36,17 +37,22 @@ class _Sample(NamedTuple):
 class TickGrid:
     """Ticks on the arrival of the sample nearest each grid time, and otherwise at `deadline`.
 
-    A free-running timer would add up to a whole period of delay. Times are steady-clock seconds.
+    A free-running timer would add up to a whole period of delay. Between the bursts of a sensor
+    that has them, the puck is carried forward. Times are seconds on the node's clock.
     """
 
     def __init__(self, now: float, table: Table = CHALLENGE_TABLE) -> None:
-        self.interval, self._table = _SLOWEST_INTERVAL, table
+        self._rhythm, self._table = Rhythm(), table
         self._next = now + PERIOD
-        self._gaps: deque[float] = deque(maxlen=15)
-        self._arrival = -math.inf
+        self._recent: deque[_Sample] = deque(maxlen=32)
         self._latest: _Sample | None = None
         self._earlier: _Sample | None = None
-        self._uses = 0
+        self._uses, self._lost = 0, False
+
+    @property
+    def interval(self) -> float:
+        """The usual seconds from one sample to the next."""
+        return self._rhythm.interval
 
     @property
     def deadline(self) -> float:
@@ -55,15 +61,16 @@ class TickGrid:
 
     def add(self, point: Point | None, stamp: int, now: float) -> Tick | None:
         """Take a sample, None if the puck is lost, and return the tick if it causes one."""
-        if now - self._arrival < _LONGEST_GAP:
-            self._gaps.append(now - self._arrival)
-            self.interval = statistics.median(self._gaps)
-        self._arrival = now
+        self._rhythm.add(now)
+        self._lost = point is None
         if point is not None:
             self._earlier, self._latest, self._uses = self._latest, _Sample(point, stamp, now), 0
+            if self._earlier is None or stamp < self._earlier.stamp:
+                self._recent.clear()
+            self._recent.append(self._latest)
         elif self._uses:
             self._latest = None
-        if now < self._next - self._window:
+        if now < self._next - self._window or self._rhythm.pause:
             return None
         if self._in_step:
             self._next += 0.2 * (now - self._next)
@@ -73,11 +80,14 @@ class TickGrid:
     def expire(self, now: float) -> Tick:
         """Tick now. After a stall the grid restarts, so that ticks never come in a burst."""
         self._next = PERIOD + (now if now - self._next > 0.75 * PERIOD else self._next)
-        sample = self._latest
-        if sample is None or now - sample.arrival > max(1.2 * self.interval + 0.003, _MIN_AGE):
+        sample, pause = self._latest, self._rhythm.pause
+        patience = pause + PERIOD if pause else max(1.2 * self.interval + 0.003, _MIN_AGE)
+        if sample is None or now - sample.arrival > patience or (self._lost and self._uses):
             self._latest = None
             return Tick(None, None)
         self._uses += 1
+        if pause:
+            return self._carried(sample, now)
         return Tick(self._bridged(sample) if self._uses > 1 else sample.point, sample.stamp)
 
     @property
@@ -96,10 +106,21 @@ class TickGrid:
         if self._earlier is None or sample.stamp <= self._earlier.stamp:
             return sample.point
         between = max((sample.stamp - self._earlier.stamp) / 1e9, self.interval)
-        share = (self._uses - 1) * PERIOD / between
-        x, y = (
-            new + share * (new - old)
-            for new, old in zip(sample.point, self._earlier.point, strict=True)
-        )
-        end, side = self._table.half_length, self._table.half_width
+        return self._onward(self._earlier.point, sample.point, (self._uses - 1) * PERIOD / between)
+
+    def _carried(self, sample: _Sample, now: float) -> Tick:
+        """Return where a sample would show the puck if it came now, and as fast as any has."""
+        transit = min(recent.arrival - recent.stamp / 1e9 for recent in self._recent)
+        lead = min(max(now - transit - sample.stamp / 1e9, 0), LONGEST_GAP)
+        for earlier in reversed(self._recent):
+            if (between := (sample.stamp - earlier.stamp) / 1e9) >= _SHORTEST_BASELINE:
+                point = self._onward(earlier.point, sample.point, lead / between)
+                return Tick(point, sample.stamp + round(1e9 * lead))
+        return Tick(sample.point, sample.stamp)
+
+    def _onward(self, old: Point, new: Point, share: float) -> Point:
+        x, y = (b + share * (b - a) for a, b in zip(old, new, strict=True))
+        end, side = self._table.half_length, max(self._table.rim_y, abs(new[1]))
+        if abs(y) > side:
+            y = math.copysign(side, y) - _RESTITUTION * (y - math.copysign(side, y))
         return min(max(x, -end), end), min(max(y, -side), side)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from types import SimpleNamespace
 from typing import Any
 
 import cv2
@@ -37,7 +38,11 @@ ENCODINGS |= dict.fromkeys(("yuv422_yuy2", "yuyv"), (2, 1, cv2.COLOR_YUV2BGR_YUY
 
 
 def decode(image: Any) -> Pixels:
-    """Return an Image message as 8-bit BGR (h, w, 3) or grey (h, w)."""
+    """Return an Image or a CompressedImage as 8-bit BGR (h, w, 3) or grey (h, w)."""
+    if hasattr(image, "format"):
+        pixels, original = decode_file(bytes(image.data)), image.format.partition(";")[0].strip()
+        pattern = ENCODINGS.get(original, (0, 0, None))[2] if original.startswith("bayer") else None
+        return cv2.cvtColor(pixels, pattern) if pattern and pixels.ndim == 2 else pixels
     if image.encoding not in ENCODINGS:
         raise unknown("image encoding", image.encoding, ENCODINGS)
     channels, size, conversion = ENCODINGS[image.encoding]
@@ -59,14 +64,32 @@ def decode(image: Any) -> Pixels:
     return shaped if conversion is None else cv2.cvtColor(shaped, conversion)
 
 
+def decode_file(content: bytes) -> Pixels:
+    """As `decode`, for the content of a PNG or JPEG file."""
+    try:
+        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYCOLOR)
+    except cv2.error:
+        pixels = None
+    if pixels is None or min(pixels.shape[:2]) < 8 or len(pixels) * len(pixels[0]) > MAX_PIXELS:
+        raise AirHockeyError(f"the image is no PNG or JPEG of 8x8 to {MAX_PIXELS} pixels")
+    return pixels
+
+
 class Lens:
-    """Maps a raw image's pixels to those of an ideal full-size camera with the same matrix."""
+    """Maps a raw image's pixels to those of an ideal full-size camera with the same matrix.
+
+    `size` is the width and height that its images have, or zeros if it does not say.
+    """
 
     def __init__(self, info: Any, rectified: bool = False) -> None:
         self._matrix = np.array(info.k, float).reshape(3, 3)
         self._coefficients = np.array(info.d, float)
         self._scale = np.maximum([info.binning_x, info.binning_y], 1)
         self._offset = np.array([info.roi.x_offset, info.roi.y_offset])
+        sides = (
+            getattr(info.roi, side, 0) or getattr(info, side, 0) for side in ("width", "height")
+        )
+        self.size = tuple(side // int(bins) for side, bins in zip(sides, self._scale, strict=True))
         # A zero focal length marks an uncalibrated camera.
         self._ideal = rectified or not self._matrix[0, 0] or not self._coefficients.any()
         self._fisheye = info.distortion_model == "equidistant"
@@ -80,6 +103,12 @@ class Lens:
                 f"{info.distortion_model} has {len(self._coefficients)} coefficients, expected "
                 f"{' or '.join(map(str, sizes[info.distortion_model]))}"
             )
+
+    @classmethod
+    def ideal(cls) -> Lens:
+        roi = SimpleNamespace(x_offset=0, y_offset=0)
+        blank = {"k": [0] * 9, "d": [], "distortion_model": "", "binning_x": 0, "binning_y": 0}
+        return cls(SimpleNamespace(**blank, roi=roi))
 
     def undistort(self, pixels: Floats) -> Floats:
         """Map (n, 2) pixels."""

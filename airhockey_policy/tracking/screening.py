@@ -55,8 +55,9 @@ class Screen:
         self.usual_delay = 0.0
         self.bodies = Bodies(settings.max_puck_speed)
         self._delays: deque[float] = deque(maxlen=51)
-        self._delay_sampled = -math.inf
-        self._stamp = -math.inf
+        self._least_delays: deque[float] = deque(maxlen=51)
+        self._least_delay, self._delay = 0.0, math.inf
+        self._delay_sampled = self._stamp = self._now = -math.inf
         self._raw: tuple[float, ...] = ()
         self._accepted: tuple[Point, float] | None = None
         self._doubted: tuple[Point, float] | None = None
@@ -75,11 +76,18 @@ class Screen:
 
         Lateness is relative to the usual delay, which includes any offset between two clocks.
         """
+        delay, margin = now - stamp, self._settings.max_lateness_ms / 1000
+        if now < self._now - margin:  # A simulator has gone back, and so will the stamps.
+            self._stamp = self._delay_sampled = -math.inf
         if now - self._delay_sampled >= _DELAY_SAMPLING:
             self._delay_sampled = now
-            self._delays.append(now - stamp)
+            # This may be the first and oldest of a burst, and the one before it the freshest.
+            self._delays.append(delay)
+            self._least_delays.append(min(delay, self._delay))
             self.usual_delay = statistics.median_low(self._delays)
-        if abs(now - stamp - self.usual_delay) > self._settings.max_lateness_ms / 1000:
+            self._least_delay = statistics.median_low(self._least_delays)
+        self._now, self._delay = now, delay
+        if not self._least_delay - margin <= delay <= self.usual_delay + margin:
             self._reject("late")
             return False
         # A stamp far behind that is not late means that the sensor's clock was set back.

@@ -32,13 +32,23 @@ def calibration():
     return fitting.fit("camera", project(table, np.zeros(5)), table)
 
 
-def draw(puck, covered=False):
-    """A BGR picture with a red puck and, to mislead, a red mallet."""
-    fine = np.full((1920, 2560, 3), 235, np.uint8)
-    circle = np.array([(np.cos(a), np.sin(a)) for a in np.linspace(0, 2 * np.pi, 40)])
-    discs = [(puck, PUCK_RADIUS, (30, 30, 200)), ((-0.8, 0), MALLET_RADIUS, (30, 30, 200))]
-    discs += [(np.add(puck, (0.09, 0)), 0.1, (200, 200, 200))] * covered
-    for centre, radius, colour in discs:
-        outline = 4 * project(centre + radius * circle) + 1.5
-        cv2.fillPoly(fine, [outline.round().astype(np.int32)], colour)
+RED, SKIN, WHITE = (30, 30, 200), (120, 140, 220), (235, 235, 235)
+SPOTS = [(x, y) for x in (-0.55, 0.55) for y in (-0.27, 0.27)]
+_CIRCLE = np.array([(np.cos(a), np.sin(a)) for a in np.linspace(0, 2 * np.pi, 40)])
+
+
+def draw(puck, covered=False, painted=False, table=WHITE, discs=()):
+    """A BGR picture with a red puck and, to mislead, a red mallet. `discs` go on top."""
+    fine = np.full((1920, 2560, 3), table, np.uint8)
+
+    def outline(points):
+        return [(4 * project(points) + 1.5).round().astype(np.int32)]
+
+    drawn = [(spot, PUCK_RADIUS, RED) for spot in SPOTS * painted + [puck] if spot is not None]
+    drawn += [((-0.8, 0), MALLET_RADIUS, RED), *discs]
+    drawn += [(np.add(puck, (0.09, 0)), 0.1, (200, 200, 200))] if covered else []
+    for line in [0.15 * _CIRCLE, np.linspace((0, -0.519), (0, 0.519))] * painted:
+        cv2.polylines(fine, outline(line), False, RED, 12)
+    for centre, radius, colour in drawn:
+        cv2.fillPoly(fine, outline(centre + radius * _CIRCLE), colour)
     return cv2.resize(fine, (640, 480), interpolation=cv2.INTER_AREA)

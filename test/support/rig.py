@@ -250,11 +250,14 @@ def rig_only(**options):
 
 
 @contextlib.contextmanager
-def lab(folder, *arguments, mode="robot", parameters=(), **options):
+def lab(folder, *arguments, mode="robot", parameters=(), environment=None, **options):
     """A rig with `airhockey up` running against it, as `rig.system`."""
     settings = parameter_file(folder, **PATIENT | dict(parameters))
     arguments = ("record:=false", "model:=k0", *arguments)
-    with rig_only(**options) as rig, up(rig.domain, mode, settings, *arguments) as rig.system:
+    with (
+        rig_only(**options) as rig,
+        up(rig.domain, mode, settings, *arguments, **environment or {}) as rig.system,
+    ):
         rig.wait(
             lambda: rig.system.ended or (rig.targets and rig.pucks and rig.state and rig.contract)
         )

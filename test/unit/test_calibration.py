@@ -73,7 +73,7 @@ def test_a_mirrored_camera_fit_is_refused():
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"format_version": 2}, "format_version is 2"),
+        ({"format_version": 3}, "format_version is 3"),
         ({"tracker": "camera"}, "made for the tracker 'camera'"),
         ({"matrix": [[1, 0], [0, 1]]}, "finite numbers"),
         ({"matrix": (2 * np.eye(3, 4)).tolist()}, "not a rotation"),

@@ -11,7 +11,17 @@ from support.paths import ROOT, needs_ros
 PACKAGE = ROOT / "airhockey_policy"
 # Each imports only those before it.
 ORDER = [
-    *("arrays", "errors", "moved", "files", "yaml_text", "settings", "scheduling", "topics"),
+    *(
+        "arrays",
+        "clocks",
+        "errors",
+        "moved",
+        "files",
+        "yaml_text",
+        "settings",
+        "scheduling",
+        "topics",
+    ),
     *("table", "message_fields", "arm", "setups", "tracking", "policy", "controller", "__init__"),
     *("simulation", "recording", "evaluation", "learning", "study", "display"),
     *("bringup", "ros", "nodes", "doctor", "bench", "cli", "__main__"),

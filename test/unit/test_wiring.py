@@ -110,7 +110,7 @@ def test_arguments_override_the_file_which_overrides_the_defaults(file):
         ("robot", "mallet: {ros__parameters: {simulated_arm: true}}", "needs False"),
         ("hil", "/**: {ros__parameters: {lockstep: true}}", "needs False"),
         ("sim", "tracker: {ros__parameters: {model: k0}}", "unknown parameter of /tracker 'model'"),
-        ("sim", "planner: {ros__parameters: {model: k0}}", "unknown node"),
+        ("sim", "polcy: {ros__parameters: {model: k0}}", "unknown node"),
         ("sim", "noise_mm: 5", "ros__parameters"),
         ("sim", "a: [", "not valid YAML"),
         ("robot", "mallet: {ros__parameters: {joint_names: [a, b]}}", "7 different names"),
