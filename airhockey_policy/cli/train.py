@@ -7,6 +7,7 @@ from argparse import Namespace
 from airhockey_policy.cli.options import Parser, new_output, report, settings_from
 from airhockey_policy.files import write_atomically
 from airhockey_policy.learning.recipes import (
+    FBM_PRESETS,
     TEACHER_PRESETS,
     FbmRecipe,
     KeeperRecipe,
@@ -24,10 +25,10 @@ def register(commands: Parser) -> None:
     teacher.add_argument("--preset", choices=TEACHER_PRESETS, default="laptop")
     robust = train.command("robust", "Train a small policy for a real table", _robust)
     fbm = train.command("fbm", "Train a base model for `airhockey task`", _fbm)
-    recipes = {student: StudentRecipe, teacher: TeacherRecipe, robust: RobustRecipe, fbm: FbmRecipe}
-    recipes[train.command("keeper", "Adapt the keeper to your table, in minutes", _keeper)] = (
-        KeeperRecipe
-    )
+    fbm.add_argument("--preset", choices=FBM_PRESETS, default="mujoco", help="where it plays")
+    keeper = train.command("keeper", "Adapt the keeper to your table, in minutes", _keeper)
+    recipes = {student: StudentRecipe, teacher: TeacherRecipe, robust: RobustRecipe}
+    recipes |= {fbm: FbmRecipe, keeper: KeeperRecipe}
     for parser, recipe in recipes.items():
         parser.add_output(f"the {'.npz' if parser is fbm else 'ONNX'} file to write")
         parser.add_settings(recipe)
@@ -78,5 +79,6 @@ def _teacher(options: Namespace) -> None:
 def _fbm(options: Namespace) -> None:
     from airhockey_policy.learning.fbm.training import train_fbm
 
-    train_fbm(settings_from(options, FbmRecipe()), new_output(options), report, _setup(options))
+    recipe = settings_from(options, FBM_PRESETS[options.preset])
+    train_fbm(recipe, new_output(options), report, _setup(options))
     print(f"Wrote {options.output}")

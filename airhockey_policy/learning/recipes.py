@@ -50,7 +50,7 @@ class RobustRecipe:
 @dataclass(frozen=True)
 class KeeperRecipe:
     start: str = setting("k0_keeper", f"The linear-memory model to start from, or {SCRATCH}")
-    rounds: int = setting(8, "Rounds, each with new shots and a checkpoint", low=1, high=1000)
+    rounds: int = setting(5, "Rounds, each with new shots and a checkpoint", low=1, high=1000)
     iterations: int = setting(100, "PPO iterations in each of them", low=1, high=10_000)
     tables: int = setting(1024, "Tables that are played at once", low=16, high=16_384)
     episodes: int = setting(30_000, "Shots drawn for each round", low=100, high=500_000)
@@ -75,6 +75,15 @@ class FbmRecipe:
     seed: int = setting(0, "Seed of the weights, faults and batches", high=MAX_SEED)
 
 
+@dataclass(frozen=True)
+class PlanarFbmRecipe(FbmRecipe):
+    """Each round plays its own `episodes`, in the planar simulator."""
+
+
+FBM_PRESETS = {
+    "mujoco": FbmRecipe(),
+    "planar": PlanarFbmRecipe(episodes=50_000, rounds=40, updates=780, validation_shots=60),
+}
 FBM_STUDY = FbmRecipe(episodes=10_000, rounds=2, updates=1000, validation_shots=50)
 
 

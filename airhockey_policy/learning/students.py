@@ -187,7 +187,7 @@ class Student(nn.Module):
     def unroll_stretch(
         self, observations: Tensor, kept: Tensor, action: Tensor, state: Tensor
     ) -> Tensor:
-        """The same for (step, table, ...), from a given memory, which is cleared where not `kept`."""
+        """The same for (step, table, ...), from a memory that is cleared where not `kept`."""
         step, inputs = self._closed_loop(observations.flatten(0, 1))
         actions = []
         for drive, head, keep in zip(

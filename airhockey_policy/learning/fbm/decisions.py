@@ -43,13 +43,14 @@ MIRROR = {
 def decisions(
     play: Sequences, method: Method, faults: Sequence[FaultSettings], rng: np.random.Generator
 ) -> Sequences:
-    """Mirror half of the episodes, and give each one of `faults`."""
+    """Mirror half of the episodes, and give each one of `faults` unless there are none."""
     mirrored = np.repeat(rng.random(len(play)) < 0.5, play.lengths)[:, None]
     data = {
         name: np.where(mirrored, column * np.array(MIRROR[name], np.float32), column)
         for name, column in play.columns.items()
     }
-    _corrupt(data["observation"], data["puck"], play.lengths, faults, rng)
+    if faults:
+        _corrupt(data["observation"], data["puck"], play.lengths, faults, rng)
     steps = np.arange(play.steps) - np.repeat(play.lengths.cumsum() - play.lengths, play.lengths)
     rows = np.flatnonzero((steps % HOLD == 0) | (data["end"][:, 0] > 0))
 

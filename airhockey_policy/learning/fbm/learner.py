@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from airhockey_policy.learning.fbm.networks import Networks, Reader, on_sphere
+from airhockey_policy.learning.fbm.places import Places
 from airhockey_policy.learning.sequences import Batch
 from airhockey_policy.learning.soap import Soap
 
@@ -20,6 +21,7 @@ DISCOUNT = 0.98
 LAST_STATES_PER_OTHER = 4
 _POLYAK, _ACTION_NOISE, _NOISE_CLIP = 0.1, 0.1, 0.3
 _SATURATION_WEIGHT = 0.01
+_MALLET = slice(4, 6)
 
 
 def fb_loss(
@@ -40,6 +42,7 @@ def orthonormality_loss(b: Tensor, others: Tensor) -> Tensor:
 class Learner:
     def __init__(self, networks: Networks) -> None:
         self.networks = networks
+        self.places: Places | None = None
         self.targets = copy.deepcopy(networks).requires_grad_(False)
         self.optimiser = Soap(networks.parameters())
 
@@ -66,7 +69,11 @@ class Learner:
             return reader.unroll(reader.inputs(batch["control"], batch["previous_action"]), sizes)
 
         b = networks.b(batch["goal"][columns], batch["ended"][columns])
-        z = _draw_z(b.detach(), len(now))
+        z, bias = _draw_z(b.detach(), len(now)), torch.zeros(())
+        if self.places:
+            shown = batch["goal"][columns].flatten(1).any(1)  # Nothing is, of a timeout.
+            bias = self.places.loss(b[shown], batch["state"][columns][shown, _MALLET])
+            z = self.places.mixed_into(z)
         for_f, for_actor = encode(networks.f.reader)[now], encode(networks.actor.reader)
         with torch.no_grad():
             next_action = _noisy(networks.actor(for_actor[then], z).tanh())
@@ -80,6 +87,7 @@ class Learner:
             fb_loss(f, b, target, others, own_rows, own_weights)
             + orthonormality_loss(b, _weights_apart(episode[columns], episode[columns]))
             + self._actor_loss(for_actor[now], for_f.detach(), z)
+            + bias
         )
 
     def _actor_loss(self, for_actor: Tensor, for_f: Tensor, z: Tensor) -> Tensor:

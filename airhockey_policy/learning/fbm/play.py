@@ -41,7 +41,7 @@ class Wanderer:
     def initial_memory(self, size: int) -> Memory:
         follows = (self._rng.random(size) < _FOLLOWING_SHARE).astype(float)
         whim = self._draw(size)
-        return {"step": np.zeros(size), "follows": follows, "whim": whim, "action": whim}
+        return {"step": np.zeros(size), "follows": follows, "whim": whim, "action": whim.copy()}
 
     def act(
         self, observations: Floats, memory: Memory, true_puck: Floats | None = None

@@ -1,4 +1,4 @@
-"""`airhockey train fbm`: record play once, then learn from it in rounds that can be resumed."""
+"""`airhockey train fbm`: learn from reward-free play, in rounds that can be resumed."""
 
 from __future__ import annotations
 
@@ -17,9 +17,10 @@ from airhockey_policy.learning.families import FB_METHODS
 from airhockey_policy.learning.fbm.base import BaseModel, new_networks
 from airhockey_policy.learning.fbm.decisions import TRAINING_FAULTS, decisions
 from airhockey_policy.learning.fbm.learner import Learner
+from airhockey_policy.learning.fbm.places import Places
 from airhockey_policy.learning.fbm.play import gather
 from airhockey_policy.learning.fbm.tasks import TASKS
-from airhockey_policy.learning.recipes import FbmRecipe
+from airhockey_policy.learning.recipes import FbmRecipe, PlanarFbmRecipe
 from airhockey_policy.learning.rounds import RoundTrainer, Scores
 from airhockey_policy.learning.sequences import Sequences
 from airhockey_policy.learning.threads import use_one_thread
@@ -28,33 +29,47 @@ from airhockey_policy.simulation.shots import wild_shot
 from airhockey_policy.simulation.task import Episode
 
 _KIND, _PLAY_KIND = "FB-M checkpoint", "record of play"
+_PLANAR_KIND = "planar FB-M checkpoint"
 _WARM_UP = 50
 
 
 class Trainer(RoundTrainer):
-    def __init__(self, recipe: FbmRecipe, play: Sequences, setup: Setup = CHALLENGE) -> None:
+    def __init__(self, recipe: FbmRecipe, play: Sequences | None, setup: Setup = CHALLENGE) -> None:
+        """Without `play`, each round gathers its own."""
         torch.manual_seed(recipe.seed)
         self.recipe, self.play, self.learner = recipe, play, Learner(new_networks(recipe))
         modules = nn.ModuleList([self.learner.networks, self.learner.targets])
-        super().__init__(_KIND, recipe, modules, self.learner.optimiser, setup)
+        super().__init__(
+            _PLANAR_KIND if play is None else _KIND, recipe, modules, self.learner.optimiser, setup
+        )
 
     def _train(self, number: int, rng: np.random.Generator) -> tuple[Scores, bytes]:
         """Train on newly drawn faults, and score each task."""
         recipe = self.recipe
         torch.manual_seed(int(rng.integers(2**63)))
-        data = decisions(self.play, FB_METHODS[recipe.method], TRAINING_FAULTS, rng)
+        data, planar = self._decisions(rng), self.play is None
+        self.learner.places = Places(recipe.dimension) if planar else None
         for update in range(number * recipe.updates, (number + 1) * recipe.updates):
             left = 1 - update / (recipe.rounds * recipe.updates)
             rate = recipe.learning_rate * min((update + 1) / _WARM_UP, 1, 2 * left)
             chosen = rng.choice(len(data), min(recipe.batch, len(data)), replace=False)
             self.learner.update(data.batch(chosen), rate)
         base = BaseModel.sampled(recipe, self.learner.networks, data, rng)
+        base = base.whitened() if planar else base
         episodes = _validation(recipe.validation_shots, self.setup)
         scores = {
             name: round(100 * float(base.perform(reward, episodes).mean()), 1)
             for name, reward in TASKS.items()
         }
         return scores, base.encode()
+
+    def _decisions(self, rng: np.random.Generator) -> Sequences:
+        method = FB_METHODS[self.recipe.method]
+        if self.play is not None:
+            return decisions(self.play, method, TRAINING_FAULTS, rng)
+        from airhockey_policy.learning.fbm.planar_play import gather_planar  # Numba loads slowly.
+
+        return decisions(gather_planar(self.recipe.episodes, rng, self.setup), method, (), rng)
 
 
 def _validation(count: int, setup: Setup) -> list[Episode]:
@@ -71,15 +86,20 @@ def train_fbm(
 ) -> None:
     """Train, and write the round whose tasks scored most on wild_validation to `output`."""
     use_one_thread()
-    checkpoint, record = (output.with_suffix(f"{part}.checkpoint.npz") for part in ("", ".play"))
+    planar = isinstance(recipe, PlanarFbmRecipe)
+    trainer = Trainer(recipe, None if planar else _recorded(recipe, output, report, setup), setup)
+    for number, scores in trainer.run(recipe.rounds, output.with_suffix(".checkpoint.npz"), report):
+        report(f"Round {number} of {recipe.rounds}: scores {scores}")
+    write_atomically(output, trainer.best)
+
+
+def _recorded(
+    recipe: FbmRecipe, output: Path, report: Callable[[str], None], setup: Setup
+) -> Sequences:
+    record = output.with_suffix(".play.checkpoint.npz")
     settings = archive.run_settings(SimpleNamespace(episodes=recipe.episodes), setup)
     if not record.exists():
         report(f"Recording {recipe.episodes} episodes of play in {record}")
         arrays = archive.sequence_arrays(gather(recipe.episodes, setup))
         archive.save(record, _PLAY_KIND, arrays, settings=settings)
-    trainer = Trainer(
-        recipe, archive.sequences_from(archive.load(record, _PLAY_KIND, settings)[0]), setup
-    )
-    for number, scores in trainer.run(recipe.rounds, checkpoint, report):
-        report(f"Round {number} of {recipe.rounds}: scores {scores}")
-    write_atomically(output, trainer.best)
+    return archive.sequences_from(archive.load(record, _PLAY_KIND, settings)[0])

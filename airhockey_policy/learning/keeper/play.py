@@ -26,6 +26,8 @@ _SETTINGS = PlanarSettings(lag_ms=5, lag_spread_ms=45, restitution_spread=0.05, 
 _PENALTIES = {Outcome.CONCEDED: 1.0, Outcome.TIMEOUT_AFTER_CONTACT: 0.3}
 _COSTS = np.array([_PENALTIES.get(outcome, 0.0) if outcome else 0.0 for outcome in OUTCOMES])
 _CONCEDED, _LINGERING_COST = OUTCOMES.index(Outcome.CONCEDED), 0.002
+_REPEAT_SHARE = 0.6
+_TRUE = "puck", "mallet", "mallet_velocity", "step", "episode", "onset", "touched"
 
 
 class Tables:
@@ -44,10 +46,12 @@ class Tables:
     def gather(self, keeper: Student, deviation: float) -> dict[str, Tensor]:
         """Return columns of (step, table, ...), and the `first` action and `memory` carried in.
 
-        `truth` has one step more. A step that is not `live` only restarts its table.
+        A step that is not `live` only restarts its table. `truth` is for the critic, near unit
+        scale, and has one step more. Its first three values are also the label of foresight: where
+        the puck will cross, in how many seconds, and whether it has been touched.
         """
         first, memory = self._carried
-        rows, truths = [], [self._truth()]
+        rows, moments = [], [self._moments()]
         for _ in range(STEPS):
             observation = torch.from_numpy(np.vstack([task.observations for task in self._tasks]))
             kept = torch.from_numpy(self._column("step") > 0).float()[:, None]
@@ -55,20 +59,24 @@ class Tables:
             action, live = mean + deviation * torch.randn_like(mean), self._column("outcome") == 0
             for task, part in zip(self._tasks, action.chunk(len(self._tasks)), strict=True):
                 task.step(part.numpy())
+                if deviation:
+                    _repeat_goals(task)
             codes = self._column("outcome").astype(int)
             reward = -_COSTS[codes] - _LINGERING_COST * self._column("touched")
             self.shots += int((codes > 0).sum())
             self.goals += int((codes == _CONCEDED).sum())
             flags = (torch.from_numpy(np.float32(column)) for column in (live, codes == 0, reward))
             rows.append((observation, kept, mean, action, *flags))
-            truths.append(self._truth())
+            moments.append(self._moments())
         names = "observation", "kept", "mean", "action", "live", "continues", "reward"
         columns = {
             name: torch.stack(column)
             for name, column in zip(names, zip(*rows, strict=True), strict=True)
         }
+        worlds = zip(self._tasks, zip(*moments, strict=True), self._stretches, strict=True)
+        truth = torch.cat([_truth(*world) for world in worlds], 1)
         return columns | {
-            "truth": torch.stack(truths),
+            "truth": torch.cat([truth, torch.cat([first[None], columns["mean"]])], -1),
             "first": first[None],
             "memory": memory[None],
         }
@@ -76,16 +84,23 @@ class Tables:
     def _column(self, name: str) -> Floats:
         return np.concatenate([task.states[name] for task in self._tasks])
 
-    def _truth(self) -> Tensor:
-        """For the critic, near unit scale. The first three are also the label of foresight: where
-        the puck will cross, in how many seconds, and whether it has been touched."""
-        rows = np.hstack([_truth(*pair) for pair in zip(self._tasks, self._stretches, strict=True)])
-        return torch.from_numpy(np.vstack([rows, self._carried[0].numpy().T]).T.astype(np.float32))
+    def _moments(self) -> list[dict[str, Floats]]:
+        return [{name: task.states[name].copy() for name in _TRUE} for task in self._tasks]
 
 
-def _truth(task: PlanarTask, stretch: tuple[float, float]) -> Floats:
-    """One column for each table, mirrored so that the puck crosses at y > 0, but for the first."""
-    states, episodes = task.states, task.episodes
+def _repeat_goals(task: PlanarTask) -> None:
+    """Goals are rare, so a shot that went in is often served again, under new noise."""
+    goals = np.flatnonzero(task.codes == _CONCEDED)
+    again = goals[torch.rand(len(goals)).numpy() < _REPEAT_SHARE]
+    task.states["episode"][again] -= len(task.states)
+
+
+def _truth(
+    task: PlanarTask, moments: Sequence[dict[str, Floats]], stretch: tuple[float, float]
+) -> Tensor:
+    """Mirrored so that the puck crosses at y > 0, but for the first value."""
+    states = {name: np.concatenate([moment[name] for moment in moments]) for name in _TRUE}
+    episodes = task.episodes
     x, y, vx, vy = (states["puck"][:, :4] * (*stretch, *stretch)).T
     (mx, my), (ux, uy) = ((states[name] * stretch).T for name in ("mallet", "mallet_velocity"))
     faults, step, index = episodes["faults"], states["step"], states["episode"]
@@ -103,4 +118,5 @@ def _truth(task: PlanarTask, stretch: tuple[float, float]) -> Floats:
     context += [np.tanh(ending / 10 - 5 * seconds), 3 * episodes["filter_gain"][index] - 1]
     context += [np.tanh(episodes["late_steps"][index] - step), np.full(len(x), stretch[1])]
     mirrored = np.where(crossing < 0, -1, 1) * np.array(across)
-    return np.vstack([crossing, seconds, states["touched"], mirrored, *along, *context])
+    rows = np.vstack([crossing, seconds, states["touched"], mirrored, *along, *context])
+    return torch.from_numpy(rows.T.astype(np.float32)).reshape(len(moments), len(task.states), -1)

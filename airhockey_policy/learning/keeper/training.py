@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -25,11 +26,12 @@ from airhockey_policy.learning.soap import Soap
 from airhockey_policy.learning.threads import use_one_thread
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.setups import CHALLENGE, Setup, load_setup
+from airhockey_policy.simulation.task import Episode
 from airhockey_policy.table.geometry import Table
 
 _KIND = "keeper checkpoint"
 _CRITIC_RATE, _CRITIC_WARM_UP, _FINAL_DEVIATION = 3e-3, 10, 0.4
-_VALIDATION_SEED, _VALIDATION_SHARE = 65303, 0.3
+_VALIDATION_SEED, _VALIDATION_SHARE = 65303, 0.15
 _UNBEATEN = "% of planar shots kept out"
 
 
@@ -50,27 +52,30 @@ class Trainer(RoundTrainer):
             narrow = dataclasses.replace(load_setup("gantry"), table=Table(1.93, 0.86))
             self._worlds = [setup, setup, load_setup("ur5e"), narrow]
 
-    def _tables(self, rng: np.random.Generator) -> Tables:
+    def _episodes(self, rng: np.random.Generator) -> list[list[Episode]]:
         count, any_table = self.recipe.episodes // len(self._worlds), len(self._worlds) > 1
-        episodes = [draw_episodes(world, count, any_table, rng) for world in self._worlds]
-        seed = int(rng.integers(2**62))
-        torch.manual_seed(seed)
-        return Tables(self.recipe.tables, episodes, seed)
+        return [draw_episodes(world, count, any_table, rng) for world in self._worlds]
+
+    @cached_property
+    def _validation(self) -> list[list[Episode]]:
+        return self._episodes(np.random.default_rng(_VALIDATION_SEED))
 
     def _train(self, number: int, rng: np.random.Generator) -> tuple[Scores, bytes]:
-        recipe, tables = self.recipe, self._tables(rng)
+        recipe, seed = self.recipe, int(rng.integers(2**62))
+        torch.manual_seed(seed)
+        tables = Tables(recipe.tables, self._episodes(rng), seed)
         for iteration in range(number * recipe.iterations, (number + 1) * recipe.iterations):
             left = 1 - iteration / (recipe.rounds * recipe.iterations)
             deviation = recipe.deviation * (_FINAL_DEVIATION + (1 - _FINAL_DEVIATION) * left)
             rates = recipe.learning_rate * (iteration >= _CRITIC_WARM_UP), _CRITIC_RATE
             for group, rate in zip(self.optimiser.param_groups, rates, strict=True):
-                group["lr"] = rate * (0.05 + 0.95 * left)
+                group["lr"] = rate * (0.01 + 0.99 * left)
             play = tables.gather(self.keeper, deviation)
             improve(self.keeper, self.critic, self.optimiser, play, deviation, recipe.foresight)
         return {_UNBEATEN: self.validate()}, self._export(number)
 
     def validate(self) -> float:
-        tables = self._tables(np.random.default_rng(_VALIDATION_SEED))
+        tables = Tables(self.recipe.tables, self._validation, _VALIDATION_SEED)
         for _ in range(1 + int(_VALIDATION_SHARE * self.recipe.iterations)):
             tables.gather(self.keeper, 0.0)
         return round(100 * (1 - tables.goals / max(tables.shots, 1)), 2)
@@ -99,10 +104,11 @@ def compare(recipe: KeeperRecipe, trained: Path, setup: Setup) -> Iterator[str]:
     """Yield lines on how the first model and the new one do in MuJoCo, as the robot plays."""
     hard, saves = HEADLINES["hard"].on(setup), []
     shots = [episode.shot for episode in hard.episodes("wild_validation", recipe.validation_shots)]
-    for source in (recipe.start, trained):
+    old = KeeperRecipe.start if recipe.start == SCRATCH else recipe.start
+    for source in (old, trained):
         table = RobotTable(load_defender(source), hard.faults, recipe.seed, hard.drive, setup)
         result = score(table.play(shots))
         saves.append(result.saves - result.broken.total())
         yield f"{source}, under hard faults in MuJoCo: {result.summary()}"
     if saves[1] <= saves[0]:
-        yield f"The new model is no better than {recipe.start} on these shots."
+        yield f"The new model is no better than {old} on these shots."
