@@ -1,6 +1,7 @@
-"""Tune the `kalman` baseline on wild_validation by coordinate search, and print the result.
+"""Tune the `kalman` baseline by coordinate search, and print the result.
 
-Run `python benchmarks/tune_kalman.py`. It starts from the shipped tuning.
+It starts from the shipped tuning. Goals are too rare for MuJoCo to tell two tunings apart, so it
+plays the validation shots of `airhockey train keeper` on the default setup, at the keeper's costs.
 """
 
 from __future__ import annotations
@@ -8,24 +9,30 @@ from __future__ import annotations
 import dataclasses
 from functools import cache
 
-from airhockey_policy.evaluation.conditions import HEADLINES
-from airhockey_policy.evaluation.episodes import score
+import numpy as np
+
+from airhockey_policy.learning.keeper.play import COSTS, SETTINGS
+from airhockey_policy.learning.keeper.shots import draw_episodes
+from airhockey_policy.learning.keeper.training import VALIDATION_SEED
 from airhockey_policy.policy.interception import Interception
 from airhockey_policy.policy.kalman import Kalman, KalmanTuning
+from airhockey_policy.setups import CHALLENGE
+from airhockey_policy.simulation.planar.task import PlanarTask
 
-CONDITIONS = ("clean", "blackout", "hard")
+EPISODES = draw_episodes(CHALLENGE, 4000, True, np.random.default_rng(VALIDATION_SEED))
 CANDIDATES = {
-    "push": (0.0, 0.05, 0.1, 0.15),
-    "push_time": (0.03, 0.06, 0.1, 0.15),
-    "line_x": (-0.9, -0.88, -0.86, -0.84),
-    "lead": (0.02, 0.05, 0.08, 0.12),
-    "reach_y": (0.16, 0.2, 0.26, 0.3),
-    "window": (0.03, 0.05, 0.1),
+    "push": (0.05, 0.1, 0.15),
+    "push_time": (0.1, 0.15, 0.2),
+    "line_x": (-0.9, -0.88, -0.86),
+    "lead": (0.02, 0.05, 0.08),
+    "window": (0.05, 0.1, 0.2),
     "noise": (0.003, 0.005, 0.007),
-    "wander": (0.003, 0.01, 0.03),
-    "bounce_spread": (0.04, 0.08, 0.14),
+    "wander": (0.01, 0.03, 0.06),
+    "bounce_spread": (0.08, 0.14, 0.2),
     "rim_restitution": (0.756, 0.78, 0.82),
 }
+# A change must save more than chance would, in goals.
+MARGIN = 4
 
 
 def changed(tuning: KalmanTuning, name: str, value: float) -> KalmanTuning:
@@ -36,10 +43,20 @@ def changed(tuning: KalmanTuning, name: str, value: float) -> KalmanTuning:
 
 
 @cache
-def saves(tuning: KalmanTuning) -> int:
-    counts = [score(HEADLINES[c].play(Kalman(tuning), "wild_validation")).saves for c in CONDITIONS]
-    print(counts, tuning, flush=True)
-    return sum(counts)
+def cost(tuning: KalmanTuning) -> float:
+    kalman, size = Kalman(tuning), len(EPISODES)
+    task, memory = (
+        PlanarTask(size, kalman.contract, EPISODES, SETTINGS),
+        kalman.initial_memory(size),
+    )
+    codes, actions = np.zeros(size, int), np.zeros((size, 2))
+    while len(rows := np.flatnonzero(codes == 0)):
+        actions[rows], memory = kalman.act(task.observations[rows], memory)
+        task.step(actions)
+        codes[rows] = task.codes[rows]
+        memory = {name: values[codes[rows] == 0] for name, values in memory.items()}
+    print(f"{COSTS[codes].sum():.1f} for {(codes == 1).sum()} goals in {size}:", tuning, flush=True)
+    return COSTS[codes].sum()
 
 
 def main() -> None:
@@ -47,7 +64,8 @@ def main() -> None:
     while best != before:
         before = best
         for name, values in CANDIDATES.items():
-            best = max([best, *(changed(best, name, value) for value in values)], key=saves)
+            rival = min((changed(best, name, value) for value in values), key=cost)
+            best = rival if cost(rival) < cost(best) - MARGIN else best
     print("Best:", best)
 
 

@@ -43,7 +43,7 @@ _CONTROL = _from_nodes("speed_scale", *describe(SchedulingSettings)) | {
 }
 _HARDWARE = {
     "record": dataclasses.replace(_COMMON["record"], default="true"),
-    **_from_nodes("record_images", model="k0_robust"),
+    **_from_nodes("record_images", model="k0_keeper"),
     "driver": Setting(
         "lbr",
         "The arm's ROS driver. By default the usual one of the setup's robot",

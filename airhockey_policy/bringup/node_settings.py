@@ -83,6 +83,7 @@ class TrackerSettings(
     up_axis: str = setting("z", "With identity: the sensor's up", choices=("z", "y"))
     units: str = setting("m", "With identity: the sensor's unit", choices=tuple(UNITS))
     seed: int = setting(0, "Seed of the injected faults", high=MAX_SEED, live=True)
+    cut_sensor: bool = setting(False, "Hear nothing of it, for a test", live=True, kw_only=True)
 
     def load_calibration(self) -> Calibration | None:
         source = self.calibration or (IDENTITY if self.tracker == "tf" and self.table_frame else "")
@@ -118,6 +119,7 @@ class MalletSettings(
 ):
     simulated_arm: bool = setting(False, "Arm without being asked. Never for a real arm")
     stamp_commands: bool = setting(False, "Stamp a command as its sample. For `airhockey bench`")
+    cut_joint_states: bool = setting(False, "Hear none, for a test", live=True, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()

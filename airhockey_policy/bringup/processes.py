@@ -7,6 +7,9 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
 
 from airhockey_policy.bringup.plans import COMPOSED, Plan, ProcessPlan
 
@@ -20,23 +23,53 @@ def command_line(plan: Plan, node: ProcessPlan) -> list[str]:
     return [*module, "--ros-args", "-r", f"__ns:={plan.namespace}", *node.arguments]
 
 
-def run(plan: Plan) -> int:
-    """Return 0 after the last shot or a signal, and 1 if a needed node ended otherwise."""
-    signals: list[int] = []
+@contextmanager
+def catching_signals() -> Iterator[list[int]]:
+    """Yield a list to which each signal that asks us to end is added."""
+    signals, before = list[int](), {}
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda received, _: signals.append(received))
+            before[number] = signal.signal(number, lambda received, _: signals.append(received))
+    try:
+        yield signals
+    finally:
+        # Once asked to end, a second signal must not change how.
+        for number, handler in () if signals else before.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def started(plan: Plan, log: IO[str] | None = None) -> Iterator[dict[str, subprocess.Popen[bytes]]]:
+    """Yield the processes by name. They write to `log`, or else where we do."""
     processes: dict[str, subprocess.Popen[bytes]] = {}
-    optional = {node.name for node in plan.processes() if node.optional}
     for note in plan.notes:
-        print(f"airhockey: {note}", file=sys.stderr)
+        print(f"airhockey: {note}", file=log or sys.stderr, flush=True)
     try:
         for node in plan.processes():
             processes[node.name] = subprocess.Popen(
                 command_line(plan, node),
                 env=os.environ | plan.environment,
                 stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
             )
+        yield processes
+    finally:
+        # The mallet goes first, so that it brakes while the others are still there.
+        stop([processes[name] for name in processes if name in ("mallet", COMPOSED)])
+        stop(list(processes.values()))
+
+
+def ending(name: str, code: int) -> str:
+    return f"the {name} node " + (
+        f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
+    )
+
+
+def run(plan: Plan) -> int:
+    """Return 0 after the last shot or a signal, and 1 if a needed node ended otherwise."""
+    optional = {node.name for node in plan.processes() if node.optional}
+    with catching_signals() as signals, started(plan) as processes:
         while True:
             ended = {n: p.returncode for n, p in processes.items() if p.poll() is not None}
             if signals or ended == {plan.finisher: 0}:
@@ -44,17 +77,12 @@ def run(plan: Plan) -> int:
             for name, code in ended.items():
                 if name == plan.finisher and not code:
                     continue
-                how = f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
                 then = "going on without it" if name in optional else "stopping the others"
-                print(f"airhockey: the {name} node {how}; {then}", file=sys.stderr)
+                print(f"airhockey: {ending(name, code)}; {then}", file=sys.stderr)
                 if name not in optional:
                     return 1
                 del processes[name]
             time.sleep(_POLL)
-    finally:
-        # The mallet goes first, so that it brakes while the others are still there.
-        stop([processes[name] for name in processes if name in ("mallet", COMPOSED)])
-        stop(list(processes.values()))
 
 
 def stop(processes: list[subprocess.Popen[bytes]]) -> None:

@@ -75,6 +75,9 @@ def plan(
     real_arm = mode == "robot" or (mode == "hil" and chosen["simulator"]["arm"] == "real")
     real_puck = mode == "robot" or (mode == "hil" and chosen["simulator"]["puck"] == "real")
 
+    if not real_puck and mode != "replay":
+        layers[:-1] = [_without_the_sensor(layer, notes) for layer in layers[:-1]]
+
     preset = _spread(_SIMULATED_TIMEOUTS if mode == "sim" else {})
     if real_arm:
         driver = str(explicit["driver"]) if "driver" in explicit else None
@@ -142,6 +145,22 @@ def _layer(source: Path | tuple[str, object], namespace: str, notes: list[str]) 
     name, value = source
     settings = [known[name] for known in map(known_settings, NODES) if name in known]
     return _spread({name: settings[0].convert(name, value)} if settings else {})
+
+
+def _without_the_sensor(layer: Parameters, notes: list[str]) -> Parameters:
+    """A lab's one file describes its sensor, also for a run whose puck is simulated."""
+    names = sorted(layer["tracker"].keys() & sensor_names(layer["tracker"]))
+    if names:
+        notes.append(f"The puck is simulated, so the given {', '.join(names)} are not used")
+    return {
+        node: {k: v for k, v in values.items() if k not in names} for node, values in layer.items()
+    }
+
+
+def sensor_names(values: Mapping[str, object]) -> set[str]:
+    """Return the parameters that describe a real sensor, given those of the tracker."""
+    frames = ["puck_frame", "table_frame"] * (values.get("tracker") == "tf")
+    return {*_SIMULATED_PUCK, "puck_body", *frames}
 
 
 def _spread(values: Mapping[str, Value]) -> Parameters:

@@ -1,4 +1,4 @@
-"""`airhockey replay` and `airhockey report`."""
+"""`airhockey replay`, `airhockey report` and `airhockey export`."""
 
 from __future__ import annotations
 
@@ -24,7 +24,9 @@ def register(commands: Parser) -> None:
     replay.add_argument("--json", action="store_true", help="print the result as one JSON object")
     page = commands.command("report", "Write one HTML page about a bag", _report)
     page.add_argument("--output", type=Path, default=Path("report.html"), metavar="FILE")
-    for parser in (replay, page):
+    tables = commands.command("export", "Write a bag's shots and ticks as CSV", _export)
+    tables.add_output("the folder for shots.csv and ticks.csv")
+    for parser in (replay, page, tables):
         parser.add_argument("bag", type=Path, help="a bag's folder, or one of its files")
         parser.add_settings(TopicOptions)
 
@@ -65,6 +67,23 @@ def _difference(figures: dict[str, Any]) -> str:
     )
 
 
+def _export(options: Namespace) -> None:
+    from airhockey_policy.recording.export import FILES, export
+    from airhockey_policy.recording.recording import Recording
+
+    folder: Path = options.output
+    if folder.suffix.lower() == ".csv" or folder.is_file():
+        raise AirHockeyError(f"{folder}: expected a folder, for {' and '.join(FILES[:2])}")
+    for path in (folder / name for name in FILES):
+        if path.exists() and not options.force:
+            raise AirHockeyError(f"{path} exists: give another --output, or --force to replace it")
+    recording = Recording(options.bag, settings_from(options, TopicOptions()))
+    counts = export(recording, folder)
+    for warning in recording.bag.warnings:
+        report(warning)
+    print(f"Wrote {counts['shots']} shots and {counts['ticks']} ticks to {folder}")
+
+
 def _report(options: Namespace) -> None:
     from airhockey_policy.recording.recording import Recording
     from airhockey_policy.recording.report import Report
@@ -72,6 +91,10 @@ def _report(options: Namespace) -> None:
     output: Path = options.output
     if output.suffix.lower() in (".mcap", ".db3", ".yaml", ".bag", ".zstd", ".active"):
         raise AirHockeyError(f"{output}: is named like part of a bag, expected an .html file")
+    if output.suffix.lower() in (".csv", ".tsv", ".xls", ".xlsx", ".ods", ".json"):
+        raise AirHockeyError(
+            f"{output}: a report is HTML. For tables, run `airhockey export BAG --output FOLDER`"
+        )
     check_writable(output, inputs=[options.bag])
     result = Report(Recording(options.bag, settings_from(options, TopicOptions())))
     write_atomically(output, result.page().encode(errors="replace"))

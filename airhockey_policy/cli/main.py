@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from airhockey_policy import __version__
 from airhockey_policy.cli import (
+    accept,
     bags,
     bench,
     calibrate,
@@ -32,6 +33,7 @@ def build_parser() -> Parser:
         calibrate,
         identify,
         evaluate,
+        accept,
         bags,
         models,
         probe,

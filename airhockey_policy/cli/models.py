@@ -6,8 +6,9 @@ import json
 from argparse import Namespace
 from pathlib import Path
 
-from airhockey_policy.cli.options import Parser
+from airhockey_policy.cli.options import Parser, settings_from
 from airhockey_policy.files import check_writable, write_atomically
+from airhockey_policy.policy.wrapping.options import WrapOptions
 from airhockey_policy.setups import load_setup
 
 
@@ -24,11 +25,15 @@ def register(commands: Parser) -> None:
         action="append",
         default=[],
         metavar="INPUT:OUTPUT",
-        help="a recurrent tensor; an LSTM has two",
+        help="a recurrent tensor, if there is doubt; an LSTM has two",
     )
     parser.add_argument(
-        "--contract", type=Path, metavar="FILE", help="JSON with the fields that differ from k0's"
+        "--contract",
+        type=Path,
+        metavar="FILE",
+        help="JSON with the fields that differ from k0's, or a model",
     )
+    parser.add_settings(WrapOptions)
     parser.add_setup()
 
 
@@ -58,6 +63,7 @@ def _wrap(options: Namespace) -> None:
     from airhockey_policy.policy.packaging import wrap
 
     check_writable(options.output, inputs=(options.model, options.contract, options.setup))
-    content = wrap(options.model, options.state, options.contract, load_setup(options.setup))
+    setup, settings = load_setup(options.setup), settings_from(options, WrapOptions())
+    content = wrap(options.model, options.state, options.contract, setup, settings)
     write_atomically(options.output, content)
     print(f"Wrote {options.output}. Try it with `airhockey evaluate --policy {options.output}`.")

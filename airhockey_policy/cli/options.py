@@ -36,6 +36,9 @@ class Parser(argparse.ArgumentParser):
 
     def parse(self, words: Sequence[str] | None) -> argparse.Namespace:
         options, rest = self.parse_known_args(words)
+        if hasattr(options, "arguments"):  # argparse takes them only before the first flag.
+            options.arguments = [*options.arguments, *(word for word in rest if ":=" in word)]
+            rest = [word for word in rest if ":=" not in word]
         if rest:
             flags = [flag for action in options.parser._actions for flag in action.option_strings]
             raise unknown("argument", rest[0], flags)

@@ -6,6 +6,7 @@ This is the loop that `airhockey up sim lockstep:=true` spreads over four nodes.
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -38,7 +39,10 @@ _HEIGHT = 1e-6
 
 
 class RobotTable:
-    """A simulated table with one arm. A stop of the arm ends the run, as it does in `sim`."""
+    """A simulated table with one arm. A stop of the arm ends the run, as it does in `sim`.
+
+    `slowest_step` is the most processor time that `Controller` has taken for a tick, in seconds.
+    """
 
     def __init__(
         self,
@@ -51,7 +55,7 @@ class RobotTable:
         guard_settings: GuardSettings | None = None,
     ) -> None:
         shot_settings = shot_settings or ShotSettings()
-        self.ticks = 0
+        self.ticks, self.slowest_step = 0, 0.0
         self._world, table = World(1, setup.check()), setup.table
         self._drive = DRIVES[drive](self._world)
         self._screen = Screen(
@@ -71,6 +75,10 @@ class RobotTable:
         contract = defender.contract
         self._translator = Translator(contract, setup.kinematics)
         self._workspace = Scale(contract.workspace_low, contract.workspace_high)
+
+    @property
+    def stops(self) -> int:
+        return int(self._controller.state is State.STOPPED)
 
     def play(self, shots: Sequence[Shot]) -> Iterator[Rollout]:
         """Yield a rollout for each shot. Its actions are the targets, scaled as a model's are."""
@@ -106,7 +114,9 @@ class RobotTable:
 
     def _tick(self, match: ServedMatch, seen: Point | None) -> Point | None:
         world, controller = self._world, self._controller
+        start = time.thread_time()
         command = controller.step(seen, world.joints[0], world.velocities[0])
+        self.slowest_step = max(self.slowest_step, time.thread_time() - start)
         self._drive.send(command.position, command.velocity, round(1000 * controller.duration))
         match.advance(STEPS_PER_TICK)
         match.referee(controller.state is State.ACTIVE)

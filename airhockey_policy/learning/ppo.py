@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from gymnasium.spaces import Box
 from stable_baselines3 import PPO
-from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor, nn
 
 from airhockey_policy.arrays import Floats
 from airhockey_policy.learning.export import export
+from airhockey_policy.learning.sb3 import Batch
 from airhockey_policy.policy.contract import ACTION_SIZE, OBSERVATION_SIZE, Contract
 from airhockey_policy.simulation.task import DefenceTask, Episode
 from airhockey_policy.table.splits import generate_split
@@ -22,10 +22,8 @@ _ENVIRONMENTS = 8
 _BLACKOUTS_MS = (0.0, 0.0, 0.0, 0.0, 100.0, 200.0, 300.0, 400.0)
 
 
-class _Tables(VecEnv):
+class _Tables(Batch):
     """The batched task behind SB3's own vector interface, which resets within the same step."""
-
-    render_mode = None
 
     def __init__(self, seed: int) -> None:
         self._task, self._rng = DefenceTask(_ENVIRONMENTS), np.random.default_rng(seed)
@@ -35,9 +33,6 @@ class _Tables(VecEnv):
 
     def reset(self) -> Floats:
         return self._task.reset([self._draw() for _ in range(self.num_envs)])
-
-    def step_async(self, actions: Floats) -> None:
-        self._actions = actions
 
     def step_wait(self) -> Any:
         task = self._task
@@ -49,21 +44,6 @@ class _Tables(VecEnv):
         if ended := np.flatnonzero(dones).tolist():
             task.reset([self._draw() for _ in ended], ended)
         return task.observations, rewards, dones, infos
-
-    def close(self) -> None:
-        """There is nothing to release."""
-
-    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        return [getattr(self, attr_name)] * self.num_envs
-
-    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        setattr(self, attr_name, value)
-
-    def env_method(self, method_name: str, *args: Any, **kwargs: Any) -> list[Any]:
-        raise AttributeError(f"the batched task has no separate environments to call {method_name}")
-
-    def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
-        return [False] * self.num_envs
 
     def _draw(self) -> Episode:
         shot = self._shots[int(self._rng.integers(len(self._shots)))]

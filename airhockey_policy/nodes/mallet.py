@@ -100,7 +100,7 @@ class MalletNode(BaseNode[MalletSettings]):
         joints = self.joints
         if joints.conflict[1] == joints.heard:  # Before a watchdog blames something else.
             self._look_for_rivals()
-        if joints.latest:
+        if joints.latest and not self.settings.cut_joint_states:
             if isinstance(self.clock, ArmClock):
                 self.clock.take_stamp(joints.stamp)
             stamp = joints.stamp / 1e9 if joints.stamp and not self.settings.lockstep else None

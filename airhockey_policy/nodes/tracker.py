@@ -112,6 +112,10 @@ class TrackerNode(BaseNode[TrackerSettings]):
             self.get_logger().warning(trouble)
 
     def _on_sample(self, raw: Sequence[float] | None, stamp: int) -> None:
+        if self.settings.cut_sensor:
+            if not self.settings.lockstep:
+                return
+            raw = None
         self._heard, now = time.monotonic(), self.clock.now()
         if self._reading.get_subscription_count():
             self.loop.afterwards.append(partial(self._publish_reading, raw, stamp))

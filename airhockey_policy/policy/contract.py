@@ -104,6 +104,11 @@ class Contract:
             setup=setup,
         )
 
+    def bare(self) -> Contract:
+        """Return the task alone, without what belongs to one model."""
+        own = "name", "parameters", "states", "provenance", "check_observations", "check_actions"
+        return dataclasses.replace(self, **{name: getattr(Contract(), name) for name in own})
+
     def to_dict(self) -> dict[str, Any]:
         """It is of format 1 if that can say it, so that every release reads it."""
         fields = dataclasses.asdict(self)

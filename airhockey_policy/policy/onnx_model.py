@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,10 @@ def open_session(content: bytes) -> onnxruntime.InferenceSession:
             f"onnxruntime {onnxruntime.__version__} cannot load it, expected one complete "
             f"ONNX file with its weights inside: {str(error)[-300:]}"
         ) from None
+
+
+def running_error(error: Exception) -> AirHockeyError:
+    return AirHockeyError(f"the model fails to run: {str(error)[-300:]}")
 
 
 class OnnxModel:
@@ -86,7 +91,15 @@ class OnnxModel:
     def act(
         self, observations: Floats, memory: Memory, true_puck: Floats | None = None
     ) -> tuple[Floats, Memory]:
-        results = self.session.run(self._outputs, {"observation": observations, **memory})
+        inputs = {"observation": observations, **memory}
+        if len(observations) == 1 or self._takes_batches:
+            results = self._run(inputs)
+        else:
+            rows = (
+                self._run({k: v[None, n] for k, v in inputs.items()})
+                for n in range(len(observations))
+            )
+            results = [np.concatenate(parts) for parts in zip(*rows, strict=True)]
         carried = zip(self._carried, results, strict=True)
         return results[0], {name: value for name, value in carried if name in self._sizes}
 
@@ -94,16 +107,38 @@ class OnnxModel:
         """Return the actions (steps, 2) for one shot's observations (steps, features)."""
         memory, actions = self.initial_memory(1), []
         for observation in observations.astype(np.float32):
-            try:
-                action, memory = self.act(observation[None], memory)
-            except Exception as error:  # As in `open_session`.
-                raise AirHockeyError(f"fails to run: {str(error)[-300:]}") from None
+            action, memory = self.act(observation[None], memory)
+            if odd := [
+                name for name, size in self._sizes.items() if memory[name].shape != (1, size)
+            ]:
+                raise AirHockeyError(f"gives the next {odd[0]} in another shape than it takes it")
             if action.shape != (1, ACTION_SIZE):
                 raise AirHockeyError(f"gives an action of shape {action.shape}, expected (1, 2)")
             if not all(np.isfinite(value).all() for value in (action, *memory.values())):
                 raise AirHockeyError("gives NaN or infinity, expected finite outputs")
             actions.append(action[0])
         return np.array(actions)
+
+    def _run(self, inputs: dict[str, Floats]) -> list[Floats]:
+        try:
+            return list(self.session.run(self._outputs, inputs))
+        except Exception as error:  # As in `open_session`.
+            raise running_error(error) from None
+
+    @cached_property
+    def _takes_batches(self) -> bool:
+        """Many a graph declares a free batch axis, and yet reshapes to one row or mixes rows."""
+        sizes, rng = (
+            {"observation": len(self.contract.observation_layout)},
+            np.random.default_rng(0),
+        )
+        inputs = {k: rng.random((3, size), np.float32) for k, size in (sizes | self._sizes).items()}
+        try:
+            together, last = self._run(inputs), self._run({k: v[2:] for k, v in inputs.items()})
+        except AirHockeyError:
+            return False
+        pairs = zip(together, last, strict=True)
+        return all(len(a) == 3 and np.allclose(a[2:], b, atol=_CHECK_TOLERANCE) for a, b in pairs)
 
     def _check_behaviour(self) -> None:
         contract = self.contract

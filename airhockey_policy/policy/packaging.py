@@ -12,15 +12,21 @@ import numpy as np
 import onnx
 
 from airhockey_policy.arrays import Floats
-from airhockey_policy.errors import AirHockeyError, unknown
+from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.files import MEGABYTE, read_bytes, read_text
-from airhockey_policy.policy.contract import METADATA_KEY, Contract, StateTensor, contract_for
+from airhockey_policy.policy.catalogue import load_defender, robot_choices
+from airhockey_policy.policy.contract import METADATA_KEY, Contract, contract_for
 from airhockey_policy.policy.observation import Observer
 from airhockey_policy.policy.onnx_model import MAX_MODEL_BYTES, OnnxModel, open_session
+from airhockey_policy.policy.wrapping.adapting import adapt
+from airhockey_policy.policy.wrapping.options import WrapOptions
+from airhockey_policy.policy.wrapping.pruning import prune
+from airhockey_policy.policy.wrapping.roles import find_roles
 from airhockey_policy.setups import CHALLENGE, Setup, load_setup
 from airhockey_policy.setups.reading import from_dict
 from airhockey_policy.table.geometry import PERIOD
 
+_FLOATS = onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE, onnx.TensorProto.FLOAT16
 _CHECK_STEPS, _CHECK_VISIBLE_STEPS = 8, 5
 
 
@@ -40,52 +46,64 @@ def attach_contract(graph: onnx.ModelProto, contract: Contract) -> bytes:
 
 
 def wrap(
-    path: Path, states: Sequence[str], fields: Path | None = None, setup: Setup = CHALLENGE
+    path: Path,
+    states: Sequence[str],
+    fields: Path | None = None,
+    setup: Setup = CHALLENGE,
+    options: WrapOptions | None = None,
 ) -> bytes:
     """Return a user's graph as a model file. `states` are "input:output" pairs of tensor names.
 
-    `fields` is a JSON file with the contract fields that differ from the paper's task on `setup`.
+    `fields` is a JSON file with the contract fields that differ from the paper's task on `setup`,
+    or a model whose contract is to be taken.
     """
-    read_bytes(path, MAX_MODEL_BYTES)
+    options, model = options or WrapOptions(), _read_graph(path)
+    contract = contract_for(setup, None, Contract(name=path.stem))
+    contract = _with_fields(contract, fields) if fields else contract
+    states = states or [f"{state.input}:{state.output}" for state in contract.states]
     try:
-        graph = onnx.load(path, format="protobuf")  # This also brings in any external data.
-    except Exception as error:  # protobuf's and onnx's errors share no narrower base class.
-        raise AirHockeyError(f"{path}: not a complete ONNX model: {error}") from None
-    if graph.ByteSize() > MAX_MODEL_BYTES:
-        raise AirHockeyError(f"{path}: over the limit of {MAX_MODEL_BYTES // MEGABYTE} MB")
-    weights = [w for w in graph.graph.initializer if w.data_type == onnx.TensorProto.FLOAT]
-    contract = Contract(
-        name=path.stem,
-        parameters=sum(math.prod(weight.dims) for weight in weights),
-        states=tuple(_state_tensor(graph, pair) for pair in states),
-        provenance={"method": "airhockey wrap", "source": path.name},
-    )
-    contract = contract_for(setup, None, contract)
-    if fields:
-        contract = _with_fields(contract, fields)
-    try:
-        return attach_contract(graph, contract)
+        roles = find_roles(model.graph, len(contract.observation_layout), states, options)
+        roles = prune(model.graph, roles, options.history)
+        weights = [w for w in model.graph.initializer if w.data_type in _FLOATS]
+        provenance = {"method": "airhockey wrap", "source": path.name, **vars(options)}
+        contract = dataclasses.replace(
+            contract,
+            parameters=contract.parameters or sum(math.prod(weight.dims) for weight in weights),
+            provenance=contract.provenance or provenance,
+        )
+        content = attach_contract(*adapt(model, roles, contract, options))
+        OnnxModel.from_bytes(content)
     except AirHockeyError as error:
         raise AirHockeyError(f"{path}: {error}") from None
+    return content
 
 
-def _state_tensor(graph: onnx.ModelProto, pair: str) -> StateTensor:
-    shapes = {tensor.name: tensor.type.tensor_type.shape.dim for tensor in graph.graph.input}
-    source, _, result = pair.partition(":")
-    if not result:
-        raise AirHockeyError(f"--state is {pair!r}, expected INPUT:OUTPUT")
-    if not shapes.get(source):
-        raise unknown("input", source, shapes)
-    return StateTensor(source, result, shapes[source][-1].dim_value)
+def _read_graph(path: Path) -> onnx.ModelProto:
+    content = read_bytes(path, MAX_MODEL_BYTES)
+    try:
+        model = onnx.load_from_string(content)
+        outside = filter(onnx.external_data_helper.uses_external_data, model.graph.initializer)
+        size = len(content) + sum(4 * math.prod(weight.dims) for weight in outside)
+        if size <= MAX_MODEL_BYTES:
+            onnx.load_external_data_for_model(model, str(path.parent))
+    except Exception as error:  # protobuf's and onnx's errors share no narrower base class.
+        raise AirHockeyError(f"{path}: not a complete ONNX model: {error}") from None
+    if max(size, model.ByteSize()) > MAX_MODEL_BYTES:
+        raise AirHockeyError(f"{path}: over the limit of {MAX_MODEL_BYTES // MEGABYTE} MB")
+    return model
 
 
 def _with_fields(contract: Contract, path: Path) -> Contract:
+    if str(path) in robot_choices() or path.suffix.lower() == ".onnx":
+        task = load_defender(path, simulated=False, setup=contract.setup).contract
+        return dataclasses.replace(task.bare(), name=contract.name)
     text = read_text(path, MEGABYTE)
     try:
         fields = {**json.loads(text)}
-        given = fields.pop("setup", contract.setup)
+        given = fields.pop("setup", CHALLENGE if "format_version" in fields else contract.setup)
         setup = from_dict(given) if isinstance(given, dict) else load_setup(given)
         contract = contract_for(setup, fields.pop("observation_layout", None), contract)
+        fields["name"] = fields.get("name") or contract.name
         return Contract.from_json(json.dumps(contract.to_dict() | fields))
     except (ValueError, TypeError, RecursionError) as error:
         raise AirHockeyError(f"{path}: expected one JSON object: {error}") from None

@@ -11,7 +11,7 @@ import onnxruntime
 from airhockey_policy.arrays import Floats
 from airhockey_policy.policy.contract import ACTION_SIZE
 from airhockey_policy.policy.defender import Defender, Memory
-from airhockey_policy.policy.onnx_model import PREVIOUS_ACTION, OnnxModel
+from airhockey_policy.policy.onnx_model import PREVIOUS_ACTION, OnnxModel, running_error
 
 
 class Stepper:
@@ -63,7 +63,10 @@ class BoundStepper(Stepper):
 
     def step(self) -> Floats:
         run, written, action = self._turn
-        run()
+        try:
+            run()
+        except Exception as error:  # onnxruntime's errors share no narrower base class.
+            raise running_error(error) from None
         self._turn, self._next_turn, self.memory = self._next_turn, self._turn, written
         result: Floats = action
         return result

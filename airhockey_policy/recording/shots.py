@@ -33,7 +33,7 @@ class RecordedShot:
         self, ticks: Sequence[Tick], kinematics: Kinematics, empty_table: bool = False
     ) -> None:
         self.number, self.time, self.model = ticks[-1].shot, ticks[0].time, ticks[-1].model
-        self.table = kinematics.table
+        self.table, self.faults = kinematics.table, ticks[0].faults
         self.seen = as_path(tick.seen for tick in ticks)
         self.puck = as_path(tick.clean for tick in ticks)
         self.targets = as_path(tick.target for tick in ticks)

@@ -20,6 +20,7 @@ from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.table.geometry import Point
 from airhockey_policy.table.outcomes import Outcome
 from airhockey_policy.table.referee import Referee
+from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.tracking.shot_detector import ShotDetector, ShotSettings
 
 JOINTS = "joint_states"
@@ -39,7 +40,8 @@ class Tick:
     """What happened from one `puck` message to the next. Times are in ns.
 
     `clean` is the sample before injected faults, or `seen` if that is not known. `shot` counts
-    from 1 and stays until the next launch; `step` is None between shots.
+    from 1 and stays until the next launch; `step` is None between shots. `faults` are those that
+    the tracker was set to inject, if that is known.
     """
 
     time: int
@@ -57,6 +59,7 @@ class Tick:
     verdict: Outcome | None = None
     model: str = ""
     state: ArmStatus = field(default_factory=ArmStatus)
+    faults: FaultSettings | None = None
 
     def __post_init__(self) -> None:
         self.state = ArmStatus(self.state)
@@ -92,6 +95,7 @@ class Timeline:
         self._step: int | None = None
         self._call: dict[str, Any] | None = None
         self._was_active = False
+        self._faults: FaultSettings | None = None
         self._problems: dict[str, str] = {}
 
     def add(self, role: str, message: Any, arrived: int, sent: int) -> Tick | None:
@@ -136,6 +140,7 @@ class Timeline:
             self._follow_the_puck(tick)
         tick.shot, tick.step = self._shot, self._step
         tick.model, tick.state = str(self.model.get("source", "")), self.state
+        tick.faults = self._faults
         if self._step is not None:
             self._step = None if self._ended else self._step + 1
         return tick
@@ -190,6 +195,8 @@ class Timeline:
             old, self.settings[node] = self.settings.get(node, new), new
             if node in ("tracker", "policy"):
                 self._configure(new)
+            if node == "tracker":
+                self._faults = updated(FaultSettings(), known_values(FaultSettings, new))
             changes = [f"{node} {k} = {v}" for k, v in new.items() if v != old.get(k)]
             events.extend(Event(time, "parameter", change) for change in changes)
 

@@ -14,17 +14,23 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from airhockey_policy.arrays import Bools, Floats
+from airhockey_policy.errors import unknown
+from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.policy.contract import ACTION_SIZE, Contract
 from airhockey_policy.settings import updated
 from airhockey_policy.setups import Setup, load_setup
 from airhockey_policy.simulation.shots import load_shots
 from airhockey_policy.simulation.task import DefenceTask, Episode, draw_episode
+from airhockey_policy.simulation.top_view import top_view
+from airhockey_policy.table.geometry import PERIOD
 from airhockey_policy.table.splits import Shot
 from airhockey_policy.tracking.faults import FaultSettings
 
 ENVIRONMENT_ID = "AirHockeyDefence-v0"
 Info = dict[str, Any]
 SetupSource = str | Path | Setup | None
+ContractSource = str | Path | Contract | None
+_RENDERING = {"render_modes": ["rgb_array"], "render_fps": round(1 / PERIOD)}
 
 
 class Sampler:
@@ -44,6 +50,13 @@ class Sampler:
         return dataclasses.replace(episode, faults=faults)
 
 
+def task_contract(source: ContractSource, setup: Setup) -> Contract | None:
+    """Return the contract that is given, or that of the model which is named."""
+    if isinstance(source, str | Path):
+        return load_defender(source, setup=setup).contract.bare()
+    return source
+
+
 def unit_box(size: int) -> gymnasium.Space[Any]:
     return Box(-1.0, 1.0, (size,), np.float32)
 
@@ -55,17 +68,25 @@ class DefenceEnv(gymnasium.Env[Floats, Floats]):
     400 ms. `reset(options={"episode": Episode(...)})` plays a given shot. `info` holds the true
     `puck` (x, y, vx, vy, spin) and the `outcome`, which is empty until the end. `setup` is the
     world that is simulated, and `contract` says what is observed of it: by default the paper's 19.
+    It may be a model's name. The attribute's `to_json()` is what `airhockey wrap --contract` takes.
+    `drive` is `ideal`, or `lagging` as behind a real driver.
     """
+
+    metadata = _RENDERING
 
     def __init__(
         self,
         shots: str | Sequence[Shot] = "train",
-        contract: Contract | None = None,
+        contract: ContractSource = None,
         setup: SetupSource = None,
+        drive: str = "ideal",
+        render_mode: str | None = None,
         **faults: float,
     ) -> None:
         self._sampler = Sampler(shots, faults, setup)
-        self._task = DefenceTask(1, contract, setup=self._sampler.setup)
+        self.contract = task_contract(contract, self._sampler.setup) or Contract()
+        self._task = DefenceTask(1, self.contract, drive, setup=self._sampler.setup)
+        self.render_mode = _checked(render_mode)
         self.observation_space = unit_box(self._task.observations.shape[1])
         self.action_space = unit_box(ACTION_SIZE)
 
@@ -79,6 +100,9 @@ class DefenceEnv(gymnasium.Env[Floats, Floats]):
         terminated, truncated = (bool(flags[0]) for flags in _endings(self._task))
         return self._task.observations[0], reward, terminated, truncated, self._info()
 
+    def render(self) -> Any:
+        return _picture(self._task, 0) if self.render_mode else None
+
     def _info(self) -> Info:
         outcome = self._task.outcomes[0]
         return {"puck": self._task.world.puck[0], "outcome": outcome.value if outcome else ""}
@@ -91,14 +115,18 @@ class DefenceVectorEnv(VectorEnv[Floats, Floats, Any]):
         self,
         num_envs: int = 1,
         shots: str | Sequence[Shot] = "train",
-        contract: Contract | None = None,
+        contract: ContractSource = None,
         setup: SetupSource = None,
+        drive: str = "ideal",
+        render_mode: str | None = None,
         **faults: float,
     ) -> None:
-        self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
+        self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, **_RENDERING}
         self.num_envs = num_envs
         self._sampler = Sampler(shots, faults, setup)
-        self._task = DefenceTask(num_envs, contract, setup=self._sampler.setup)
+        self.contract = task_contract(contract, self._sampler.setup) or Contract()
+        self._task = DefenceTask(num_envs, self.contract, drive, setup=self._sampler.setup)
+        self.render_mode = _checked(render_mode)
         self.single_observation_space = unit_box(self._task.observations.shape[1])
         self.single_action_space = unit_box(ACTION_SIZE)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -117,6 +145,13 @@ class DefenceVectorEnv(VectorEnv[Floats, Floats, Any]):
             self._restart(ended)
         return task.observations, rewards, *_endings(task), self._info()
 
+    def render(self) -> Any:
+        return (
+            tuple(_picture(self._task, n) for n in range(self.num_envs))
+            if self.render_mode
+            else None
+        )
+
     def _restart(self, rows: list[int]) -> None:
         self._task.reset([self._sampler.draw(self.np_random) for _ in rows], rows)
 
@@ -129,6 +164,17 @@ class DefenceVectorEnv(VectorEnv[Floats, Floats, Any]):
             "outcome": np.array(names, object),
             "_outcome": everywhere,
         }
+
+
+def _checked(render_mode: str | None) -> str | None:
+    if render_mode not in (None, "rgb_array"):
+        raise unknown("render_mode", render_mode, ["rgb_array"])
+    return render_mode
+
+
+def _picture(task: DefenceTask, row: int) -> Any:
+    world, visible = task.world, not np.isnan(task.seen[row, 0])
+    return top_view(world.setup.table, world.puck[row], world.pose.tip[row], visible)
 
 
 def _endings(task: DefenceTask) -> tuple[Bools, Bools]:

@@ -66,7 +66,7 @@ class Paint:
     def erased_from(self, mask: Pixels) -> Pixels:
         fresh = mask.copy()
         for box, spot, with_edge, area in self._spots:
-            if cv2.countNonZero(mask[box] & spot) >= _PRESENT * area:
+            if np.count_nonzero(mask[box] & spot) >= _PRESENT * area:
                 fresh[box] &= ~with_edge
         return fresh
 

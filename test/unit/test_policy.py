@@ -108,7 +108,7 @@ def test_every_contract_field_is_checked(tmp_path, field, value):
         Policy.load(with_contract(tmp_path / "model.onnx", **{field: value}))
 
 
-def test_a_users_lstm_can_be_wrapped(tmp_path, cli, refused):
+def test_a_users_lstm_can_be_wrapped(tmp_path, cli):
     rng = np.random.default_rng(0)
     shapes = {"W": (1, 8, 19), "R": (1, 8, 2)}
     weights = {name: rng.normal(0, 0.5, shape).astype("f4") for name, shape in shapes.items()}
@@ -124,7 +124,6 @@ def test_a_users_lstm_can_be_wrapped(tmp_path, cli, refused):
     onnx.save(model, source := tmp_path / "lstm.onnx")
     (fields := tmp_path / "fields.json").write_text('{"locked_steps": 0, "arm": {"gain": 20}}')
     words = ("wrap", source, "--output", tmp_path / "mine.onnx", "--state", "h:next_h")
-    assert "has the input 'c'" in refused(*words)
     assert cli(*words, "--state", "c:next_c", "--contract", fields)[0] == 0
     contract = json.loads(cli("inspect", tmp_path / "mine.onnx", "--json")[1])
     assert (contract["parameters"], contract["locked_steps"], contract["arm"]["gain"]) == (
@@ -139,7 +138,9 @@ def test_a_users_lstm_can_be_wrapped(tmp_path, cli, refused):
 @pytest.mark.parametrize("name", shipped_models())
 def test_bound_buffers_give_the_actions_of_a_plain_session(name):
     policy = Policy.load(name)
-    observations = np.random.default_rng(0).uniform(-1, 1, (7, 19))
+    observations = np.random.default_rng(0).uniform(
+        -1, 1, (7, len(policy.contract.observation_layout))
+    )
     for _ in range(2):
         actions = [policy.step(observation) for observation in observations]
         assert np.array_equal(actions, policy.defender.play(observations))

@@ -24,7 +24,7 @@ ORDER = [
     ),
     *("table", "message_fields", "arm", "setups", "tracking", "policy", "controller", "__init__"),
     *("simulation", "recording", "evaluation", "learning", "study", "display"),
-    *("bringup", "ros", "nodes", "doctor", "bench", "cli", "__main__"),
+    *("bringup", "ros", "nodes", "doctor", "acceptance", "bench", "cli", "__main__"),
 ]
 
 

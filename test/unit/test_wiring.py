@@ -132,9 +132,9 @@ def test_the_shipped_tracker_files_load(name):
     assert robot["tracker"]["tracker"] == name
 
 
-def test_a_real_arm_gets_the_robust_model_and_a_recording_unless_told_otherwise():
+def test_a_real_arm_gets_the_keeper_and_a_recording_unless_told_otherwise():
     for mode in ("robot", "hil"):
-        assert parameters(mode)["policy"]["model"] == "k0_robust"
+        assert parameters(mode)["policy"]["model"] == "k0_keeper"
         assert "recorder" in parameters(mode)
         assert "recorder" not in parameters(mode, record="False")
     assert set(parameters("sim")) == {"simulator", "tracker", "policy", "mallet"}

@@ -12,7 +12,7 @@ from airhockey_policy.learning.fbm.networks import on_sphere
 from airhockey_policy.policy.interception import FREE_CONTRACT
 
 _CENTRE, _SCALE = (-0.78, 0.0), 0.13
-_WEIGHT, _SHARE, _DECAY, _RIDGE = 30.0, 0.2, 0.98, 0.05
+_WEIGHT, _SHARE, _DECAY, _RIDGE = 10.0, 0.2, 0.98, 0.05
 
 
 class Places:
@@ -31,7 +31,7 @@ class Places:
             square, cross = self._moments.split([size, 3], -1)
             ridge = _RIDGE * square[-1, -1] * torch.eye(size)
             self._weights = torch.linalg.solve(square + ridge, cross)
-        return _WEIGHT * torch.nn.functional.smooth_l1_loss(inputs @ self._weights, features)
+        return _WEIGHT * (inputs @ self._weights - features).square().mean()
 
     def mixed_into(self, z: Tensor) -> Tensor:
         """Replace a share of `z` by those of being near a random point of the workspace."""

@@ -12,8 +12,9 @@ from airhockey_policy.learning.students import Student
 _DISCOUNT, _LAMBDA, _CLIP = 0.995, 0.9, 0.2
 _BATCHES, _WIDTH = 8, 64
 _SMOOTHNESS_WEIGHT = 0.5
-# In units of the action: the error at which a block begins to glance.
-_TOLERANCE = 0.12
+# In metres from the puck's path: a block begins to glance, and then to fail.
+_TOLERANCE, _GLANCING, _EDGE = 0.036, 0.066, 0.009
+_GENTLE_WEIGHT, _STEEP_WEIGHT, _MISS_SHARE = 0.5, 10.0, 0.1
 
 
 def new_critic() -> nn.Module:
@@ -67,9 +68,14 @@ def _actor_loss(means: Tensor, batch: dict[str, Tensor], deviation: float) -> Te
 def _foresight_loss(means: Tensor, batch: dict[str, Tensor]) -> Tensor:
     """Goals are rare, so reward alone teaches slowly where a puck will cross.
 
-    The loss flattens for large errors: between two likely paths, cover one of them.
+    The gentle term teaches the path. The steep one counts only a goal's distance from it: when in
+    doubt, the best place is not the likeliest, but the one that covers most of the goal.
     """
-    crossing, seconds, touched = batch["truth"][..., :3].unbind(-1)
-    label = (crossing / CONTRACT.workspace_high[1]).clamp(-1, 1)
+    crossing, seconds, touched, scores, cosine = batch["truth"][..., :5].unbind(-1)
+    reach = CONTRACT.workspace_high[1]
+    error = cosine * (reach * means[..., 1] - crossing.clamp(-reach, reach))
     weight = (1 - touched) * (seconds > 0) * (1.5 - 2.5 * seconds).clamp(0.15, 1)
-    return weight * torch.log1p((means[..., 1] - label).square() / _TOLERANCE**2)
+    gentle = torch.log1p((error / _TOLERANCE).square())
+    steep = torch.sigmoid((error.abs() - _GLANCING) / _EDGE)
+    gentle = gentle * (_MISS_SHARE + (1 - _MISS_SHARE) * scores)
+    return weight * (_GENTLE_WEIGHT * gentle + _STEEP_WEIGHT * scores * steep)

@@ -20,11 +20,11 @@ from airhockey_policy.simulation.task import Episode
 from airhockey_policy.table.outcomes import Outcome
 from airhockey_policy.table.physics import y_after
 
-STEPS, TRUTH_SIZE = 48, 26
-_SETTINGS = PlanarSettings(lag_ms=5, lag_spread_ms=45, restitution_spread=0.05, glide_spread=0.04)
+STEPS, TRUTH_SIZE = 48, 28
+SETTINGS = PlanarSettings(lag_ms=5, lag_spread_ms=45, restitution_spread=0.05, glide_spread=0.04)
 # A puck that lingers after a contact is left to the guard, which usually holds.
 _PENALTIES = {Outcome.CONCEDED: 1.0, Outcome.TIMEOUT_AFTER_CONTACT: 0.3}
-_COSTS = np.array([_PENALTIES.get(outcome, 0.0) if outcome else 0.0 for outcome in OUTCOMES])
+COSTS = np.array([_PENALTIES.get(outcome, 0.0) if outcome else 0.0 for outcome in OUTCOMES])
 _CONCEDED, _LINGERING_COST = OUTCOMES.index(Outcome.CONCEDED), 0.002
 _REPEAT_SHARE = 0.6
 _TRUE = "puck", "mallet", "mallet_velocity", "step", "episode", "onset", "touched"
@@ -34,7 +34,7 @@ class Tables:
     """Plays on from where it stopped. Each list of episodes gets an equal share of the tables."""
 
     def __init__(self, size: int, episodes: Sequence[Sequence[Episode]], seed: int) -> None:
-        self._tasks = [PlanarTask(size // len(episodes), CONTRACT, e, _SETTINGS) for e in episodes]
+        self._tasks = [PlanarTask(size // len(episodes), CONTRACT, e, SETTINGS) for e in episodes]
         for number, task in enumerate(self._tasks):
             task.reset(seed + number)
         self._stretches = [some[0].setup.table.stretch(CONTRACT.setup.table) for some in episodes]
@@ -47,8 +47,9 @@ class Tables:
         """Return columns of (step, table, ...), and the `first` action and `memory` carried in.
 
         A step that is not `live` only restarts its table. `truth` is for the critic, near unit
-        scale, and has one step more. Its first three values are also the label of foresight: where
-        the puck will cross, in how many seconds, and whether it has been touched.
+        scale, and has one step more. Its first five values are also the label of foresight: the y
+        at which the puck will pass the mallet, in how many seconds, whether it has been touched,
+        whether it would score, and the cosine of its angle then.
         """
         first, memory = self._carried
         rows, moments = [], [self._moments()]
@@ -62,7 +63,7 @@ class Tables:
                 if deviation:
                     _repeat_goals(task)
             codes = self._column("outcome").astype(int)
-            reward = -_COSTS[codes] - _LINGERING_COST * self._column("touched")
+            reward = -COSTS[codes] - _LINGERING_COST * self._column("touched")
             self.shots += int((codes > 0).sum())
             self.goals += int((codes == _CONCEDED).sum())
             flags = (torch.from_numpy(np.float32(column)) for column in (live, codes == 0, reward))
@@ -100,14 +101,14 @@ def _truth(
 ) -> Tensor:
     """Mirrored so that the puck crosses at y > 0, but for the first value."""
     states = {name: np.concatenate([moment[name] for moment in moments]) for name in _TRUE}
-    episodes = task.episodes
+    episodes, table = task.episodes, CONTRACT.setup.table
     x, y, vx, vy = (states["puck"][:, :4] * (*stretch, *stretch)).T
     (mx, my), (ux, uy) = ((states[name] * stretch).T for name in ("mallet", "mallet_velocity"))
     faults, step, index = episodes["faults"], states["step"], states["episode"]
     factor = episodes["rim_restitution"][index] / episodes["rim_glide"][index]
     distance, slope = x - hindsight.PLAN.crossing_x, path_slope(vx, vy)
     crossing = y_after(distance.clip(0), y, slope, factor)
-    at_goal = y_after(x + CONTRACT.setup.table.half_length, y, slope, factor)
+    at_goal = y_after(x + table.half_length, y, slope, factor)
     seconds = (distance / np.maximum(-vx, 0.2)).clip(-0.5, 2)
     onset = states["onset"] - step
     ending = onset + faults["blackout_ms"][index] / 20
@@ -118,5 +119,8 @@ def _truth(
     context += [np.tanh(ending / 10 - 5 * seconds), 3 * episodes["filter_gain"][index] - 1]
     context += [np.tanh(episodes["late_steps"][index] - step), np.full(len(x), stretch[1])]
     mirrored = np.where(crossing < 0, -1, 1) * np.array(across)
-    rows = np.vstack([crossing, seconds, states["touched"], mirrored, *along, *context])
+    last_slope = (at_goal - crossing) / (hindsight.PLAN.crossing_x + table.half_length)
+    passing = crossing + last_slope * (hindsight.PLAN.crossing_x - mx)
+    label = [passing, seconds, states["touched"], np.abs(at_goal) < table.goal_half_width]
+    rows = np.vstack([*label, 1 / np.hypot(1, last_slope), mirrored, *along, *context])
     return torch.from_numpy(rows.T.astype(np.float32)).reshape(len(moments), len(task.states), -1)

@@ -31,7 +31,7 @@ from airhockey_policy.table.geometry import Table
 
 _KIND = "keeper checkpoint"
 _CRITIC_RATE, _CRITIC_WARM_UP, _FINAL_DEVIATION = 3e-3, 10, 0.4
-_VALIDATION_SEED, _VALIDATION_SHARE = 65303, 0.15
+VALIDATION_SEED, _VALIDATION_SHARE = 65303, 0.15
 _UNBEATEN = "% of planar shots kept out"
 
 
@@ -58,7 +58,7 @@ class Trainer(RoundTrainer):
 
     @cached_property
     def _validation(self) -> list[list[Episode]]:
-        return self._episodes(np.random.default_rng(_VALIDATION_SEED))
+        return self._episodes(np.random.default_rng(VALIDATION_SEED))
 
     def _train(self, number: int, rng: np.random.Generator) -> tuple[Scores, bytes]:
         recipe, seed = self.recipe, int(rng.integers(2**62))
@@ -75,7 +75,7 @@ class Trainer(RoundTrainer):
         return {_UNBEATEN: self.validate()}, self._export(number)
 
     def validate(self) -> float:
-        tables = Tables(self.recipe.tables, self._validation, _VALIDATION_SEED)
+        tables = Tables(self.recipe.tables, self._validation, VALIDATION_SEED)
         for _ in range(1 + int(_VALIDATION_SHARE * self.recipe.iterations)):
             tables.gather(self.keeper, 0.0)
         return round(100 * (1 - tables.goals / max(tables.shots, 1)), 2)

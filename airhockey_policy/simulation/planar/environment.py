@@ -11,10 +11,17 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from airhockey_policy.arrays import Bools, Floats
-from airhockey_policy.policy.contract import ACTION_SIZE, Contract
+from airhockey_policy.policy.contract import ACTION_SIZE
 from airhockey_policy.policy.interception import free_contract
 from airhockey_policy.settings import known_values, updated
-from airhockey_policy.simulation.environment import Info, Sampler, SetupSource, unit_box
+from airhockey_policy.simulation.environment import (
+    ContractSource,
+    Info,
+    Sampler,
+    SetupSource,
+    task_contract,
+    unit_box,
+)
 from airhockey_policy.simulation.planar.kernel import OUTCOMES
 from airhockey_policy.simulation.planar.task import PlanarSettings, PlanarTask
 from airhockey_policy.table.splits import Shot
@@ -35,14 +42,14 @@ class PlanarVectorEnv(VectorEnv[Floats, Floats, Any]):
         self,
         num_envs: int = 1024,
         shots: str | Sequence[Shot] = "wild_train",
-        contract: Contract | None = None,
+        contract: ContractSource = None,
         setup: SetupSource = None,
         **settings: float,
     ) -> None:
         own = known_values(PlanarSettings, settings)
         faults = {name: value for name, value in settings.items() if name not in own}
         sampler, rng = Sampler(shots, faults, setup), np.random.default_rng(0)
-        self.contract = contract or free_contract(sampler.setup)
+        self.contract = task_contract(contract, sampler.setup) or free_contract(sampler.setup)
         episodes = [sampler.draw(rng) for _ in range(_EPISODES)]
         self._task = PlanarTask(num_envs, self.contract, episodes, updated(PlanarSettings(), own))
         self.metadata, self.num_envs = {"autoreset_mode": AutoresetMode.NEXT_STEP}, num_envs

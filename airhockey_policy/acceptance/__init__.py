@@ -1,0 +1,1 @@
+"""`airhockey test`: cases from a scenario file, run and judged."""
