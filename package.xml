@@ -15,19 +15,24 @@
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>rosbag2_storage_mcap</exec_depend>
+  <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>urdfdom_py</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
-  <exec_depend>mcap-ros2-support</exec_depend>
-  <exec_depend>python3-mujoco-pip</exec_depend>
+  <exec_depend>python3-bs4</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-onnxruntime-pip</exec_depend>
-  <exec_depend>python3-rosbags-pip</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
+  <!-- rosdep runs `pip install -U`, which brings NumPy 2 and breaks Humble. See the README. -->
+  <exec_depend condition="$ROS_DISTRO != humble">mcap-ros2-support</exec_depend>
+  <exec_depend condition="$ROS_DISTRO != humble">python3-mujoco-pip</exec_depend>
+  <exec_depend condition="$ROS_DISTRO != humble">python3-onnxruntime-pip</exec_depend>
+  <exec_depend condition="$ROS_DISTRO != humble">python3-rosbags-pip</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
   <test_depend>python3-scipy</test_depend>

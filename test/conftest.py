@@ -9,9 +9,23 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
 
+CORE = [
+    f"test_{name}"
+    for name in (
+        *("arm", "arm_control", "lab_files", "motion", "scenarios", "table"),
+        *("timing", "tracking", "wall_clock", "wiring", "launch"),
+    )
+]
+
 
 def pytest_addoption(parser):
     parser.addoption("--property-ticks", type=int, default=15_000, help="commands to check")
+    parser.addoption("--core", action="store_true", help="only what package.xml is enough for")
+
+
+def pytest_ignore_collect(collection_path, config):
+    name = collection_path.stem
+    return (config.getoption("core") and name.startswith("test_") and name not in CORE) or None
 
 
 @pytest.fixture

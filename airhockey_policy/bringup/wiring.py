@@ -65,7 +65,7 @@ def plan(
     if mode not in MODES:
         raise unknown("mode", mode, MODES)
     explicit = convert_all(MODES[mode], given, f"{mode} argument")
-    arguments = {name: setting.default for name, setting in MODES[mode].items()} | explicit
+    arguments = _without_sim_time({name: s.default for name, s in MODES[mode].items()}) | explicit
     namespace = absolute_namespace(str(arguments["namespace"]))
     files = [Path(str(arguments["params_file"])).expanduser()] if arguments["params_file"] else []
     notes: list[str] = []

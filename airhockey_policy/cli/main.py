@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -47,6 +48,8 @@ def build_parser() -> Parser:
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A user's names need not fit the locale.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with explain_missing_extras():
             options = build_parser().parse(words)

@@ -82,7 +82,7 @@ class PlanarFbmRecipe(FbmRecipe):
 
 FBM_PRESETS = {
     "mujoco": FbmRecipe(),
-    "planar": PlanarFbmRecipe(episodes=50_000, rounds=40, updates=780, validation_shots=60),
+    "planar": PlanarFbmRecipe(episodes=50_000, rounds=16, updates=780, validation_shots=100),
 }
 FBM_STUDY = FbmRecipe(episodes=10_000, rounds=2, updates=1000, validation_shots=50)
 

@@ -24,7 +24,7 @@ _PLAN = Interception(reach_y=0.3, push_time=0.15, window=0.1)
 
 @dataclass(frozen=True)
 class KalmanTuning:
-    """Chosen on `wild_validation` by benchmarks/tune_kalman.py."""
+    """Chosen on validation shots by benchmarks/tune_kalman.py."""
 
     noise: float = 0.005
     wander: float = 0.03

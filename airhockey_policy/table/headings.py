@@ -8,7 +8,8 @@ from collections.abc import Sequence
 _SI_UNITS = ("", "m", "m/s", "rad/s")
 _LENGTH, _ANGLE = "mm|cm|m|km|in|ft|px|pixels?|met(?:er|re)s?", "rad|deg|°"
 _UNIT = re.compile(
-    rf"({_LENGTH}|{_ANGLE})(?:(?:/|_?per_?|_|p)?(s|sec|h|ms)|[ ·*]?(s)\^?[-\u2212]1)?|rpm|mph"
+    rf"({_LENGTH}|{_ANGLE})(?:(?:[/_ ]|[_ ]?per[_ ]?|p)?(s|sec|h|ms)|[ ·*]?(s)\^?[-\u2212]1)?"
+    "|rpm|mph"
 )
 _BRACKETS = re.compile(r"[(\[]")
 _LONGEST = 200

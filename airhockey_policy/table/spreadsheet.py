@@ -106,8 +106,8 @@ def _find_header(
 
 
 def _is_units(cells: list[str], columns: Sequence[int]) -> bool:
-    stated = [cells[column] for column in columns if cells[column:] and cells[column] not in "-"]
-    return bool(stated) and all(map(unit, stated))
+    stated = [cells[column] for column in columns if cells[column:] and cells[column]]
+    return bool(stated) and all(unit(cell) or cell.strip("()[]") == "-" for cell in stated)
 
 
 def _without_comments(
@@ -116,7 +116,7 @@ def _without_comments(
     """Where most rows have a label such as #1, a # does not make a row of numbers a comment."""
     data = {number for number, cells in lines if _is_data(cells, columns, required)}
     marked = {number for number, cells in lines if _COMMENT.match(cells[0])}
-    if 0 not in columns.values() and 2 * len(data & marked) > len(data):
+    if 0 not in columns.values() and (not data or 2 * len(data & marked) > len(data)):
         marked -= {n for n, cells in lines if n in data or re.fullmatch(r"#\d+", cells[0])}
     return [x for x in lines if x[0] not in marked], [x for x in lines if x[0] in marked]
 

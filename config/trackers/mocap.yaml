@@ -3,4 +3,3 @@ tracker:
   ros__parameters:
     tracker: mocap
     puck_topic: /vrpn_mocap/puck/pose
-    puck_type: pose

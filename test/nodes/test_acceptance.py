@@ -16,9 +16,10 @@ pytestmark = [needs_ros, pytest.mark.long]
 SIM = """
 cases:
   - name: actions
-    arguments: {model: kalman, blackout_ms: 0}
+    arguments: {model: kalman, blackout_ms: 0, count: 0}
     actions:
-      - {at_shot: 1, do: cut_sensor, expect: {puck: hidden, within_ms: 60000}}
+      - {at_shot: 1, do: cut_sensor}
+      - {do: wait, expect: {puck: hidden, within_ms: 60000}}
       - {do: restore_sensor}
       - {do: swap, model: k0_keeper, expect: {model: k0_keeper, within_ms: 60000}}
       - {do: stop, expect: {state: stopped, within_ms: 60000}}
@@ -33,7 +34,7 @@ cases:
 
 def test_actions_are_followed_and_a_failed_case_keeps_a_bag_that_exports(tmp_path, cli, refused):
     shutil.copy(ROOT / "models/k0.onnx", tmp_path / "=parked.onnx")  # Too slow for this shot.
-    (tmp_path / "shots.csv").write_text("x,y,vx,vy\n0.3,0.11,-8,0")
+    (tmp_path / "shots.csv").write_text("x,y,vx,vy\n0,0.09,-8,0")
     (tmp_path / "cases.yaml").write_text(SIM)
     command = [*AIRHOCKEY, "test", "cases.yaml", "--junit", "out.xml"]
     with private_domain() as domain, Process(command, domain, tmp_path) as process:
@@ -52,9 +53,9 @@ def test_actions_are_followed_and_a_failed_case_keeps_a_bag_that_exports(tmp_pat
     for shot in shots:
         assert (shot["model"], shot["outcome"]) == ("'=parked.onnx", "conceded")
         assert (float(shot["noise_mm"]), float(shot["flicker"])) == (2, 0.1)
-        assert float(shot["miss_distance_m"]) == pytest.approx(0.11 - 0.0798, abs=0.005)
+        assert float(shot["miss_distance_m"]) == pytest.approx(0.09 - 0.0798, abs=0.005)
     flying = [tick for tick in ticks if tick["shot"] == "2" and tick["clean_y_m"]]
-    assert float(flying[1]["clean_y_m"]) == pytest.approx(0.11, abs=1e-4)
+    assert float(flying[1]["clean_y_m"]) == pytest.approx(0.09, abs=1e-4)
     assert float(flying[1]["mallet_x_m"]) == pytest.approx(-0.86, abs=0.02)
     assert json.loads((tmp_path / "tables/export.json").read_text())["ticks"] == len(ticks)
     assert "exists" in refused(*words)

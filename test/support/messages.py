@@ -40,7 +40,7 @@ def environment_with(name):
     """Return the variables under which a process can import that package."""
     if importlib.util.find_spec(name):
         return {}
-    if not (importlib.util.find_spec("rosidl_adapter") and shutil.which("c++")):
+    if not (Path(sys.prefix, "share/rosidl_default_generators").exists() and shutil.which("c++")):
         pytest.skip(f"no {name}, and no compiler or generators to build it with")
     digest = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:8]
     root = Path(sys.prefix) / "test_messages" / digest / name

@@ -95,9 +95,9 @@ ROWS = "0.5,0.1,-2,0.25,3\n0.6,0,-3,0,0\n"
     [
         "id,x,y,vx,vy,spin\n#1,0.5,0.1,-2,0.25,3\n# fast\n#2,0.6,0,-3,0,0",
         f"x_m,y_m,vx_m_s,vy_mps,spin_rad_s\n{ROWS}",
-        f"x / m,y / m,vx / m/s,Vy m s^-1,Spin (rad/s)\n{ROWS}",
+        f"x / m,y / m,vx / m/s,Vy m s^-1,Spin Rad S\n{ROWS}",
         f"x,y,vx,vy,spin\nm,m,m/s,m/s,rad/s\n{ROWS}",
-        f"x,y,vx,vy,spin\n[m],[m],[m/s],[m/s],\n{ROWS}",
+        f"x,y,vx,vy,spin\n[m],[m],[m/s],-,\n{ROWS}",
     ],
 )
 def test_labels_and_units_read_as_the_clean_file_does(tmp_path, caplog, text):

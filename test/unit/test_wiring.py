@@ -128,6 +128,7 @@ def test_a_file_cannot_undo_a_mode_or_hide_a_mistake(file, mode, text, cause):
 
 @pytest.mark.parametrize("name", ["mocap", "camera"])
 def test_the_shipped_tracker_files_load(name):
+    pytest.importorskip({"camera": "cv2"}.get(name, "rclpy"))
     robot = parameters("robot", params_file=str(ROOT / "config/trackers" / f"{name}.yaml"))
     assert robot["tracker"]["tracker"] == name
 
