@@ -134,6 +134,7 @@ class Script:
             if now >= start + action.after_s:
                 checks = bool(action.expect) and action.do != "wait"
                 self._held = checks and not situation.unlike(action.expect)
+                self._done_at = now  # Its effect may be heard of before its acknowledgement.
                 self._done_at = self._perform(action)
             return
         unlike, taken = situation.unlike(action.expect), 1000 * max(now - self._done_at, 0)

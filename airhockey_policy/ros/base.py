@@ -164,10 +164,6 @@ class BaseNode(Node, Generic[S]):
     def _on_set_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         values = {p.name: p.value for p in parameters if not p.name.startswith(_ROS_PARAMETERS)}
         try:
-            if any(
-                p.name == "use_sim_time" and p.value != bool(self.simulated) for p in parameters
-            ):
-                raise AirHockeyError("use_sim_time is set at launch only")
             settings = updated(self.settings, values)
             live = [name for name, setting in describe(settings).items() if setting.live]
             for name in values:
@@ -179,6 +175,8 @@ class BaseNode(Node, Generic[S]):
         except AirHockeyError as error:
             self.get_logger().warning(str(error))
             return SetParametersResult(successful=False, reason=str(error))
+        if any(p.name == "use_sim_time" and p.value != bool(self.simulated) for p in parameters):
+            self.get_logger().warning("The ticks follow use_sim_time only as it was at launch")
         self.settings = settings
         self._announce_settings()
         return SetParametersResult(successful=True)

@@ -77,7 +77,7 @@ def image_buffer_problem() -> str:
     if granted >= _IMAGE_BUFFER:
         return ""
     return (
-        f"sockets hold only {granted} bytes, so camera images will be lost: run "
+        f"sockets hold only {granted} bytes, so images that are sent best effort will be lost: run "
         f"`sudo sysctl -w net.core.rmem_max={_IMAGE_BUFFER}` and launch again"
     )
 

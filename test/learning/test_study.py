@@ -32,9 +32,17 @@ def test_smoke_study_survives_a_kill_and_never_mixes_or_overwrites(tmp_path, ref
         os.kill(pid, signal.SIGKILL)
         wait_for(lambda: not any(map(is_running, workers)))
     kept = {path: path.stat().st_mtime_ns for path in folder.glob("jobs/*.npz")}
+    # These are made a second time, by other processes.
+    first = {name: dict(np.load(folder / f"jobs/{name}.npz")) for name in ("teacher", "base_14303")}
+    for path in [*folder.glob("jobs/teacher.*"), folder / "jobs/base_14303.npz"]:
+        kept.pop(path)
+        path.unlink()
     with Process([*AIRHOCKEY, *words], 0) as study:
         assert study.wait() == 0
     assert kept == {path: path.stat().st_mtime_ns for path in kept}
+    for name, arrays in first.items():
+        again = np.load(folder / f"jobs/{name}.npz")
+        assert all(np.array_equal(again[key], arrays[key]) for key in arrays.keys() - {"header"})
 
     tables = json.loads((folder / "results.json").read_text())["tables"]
     assert len(tables["save_rates"]) == 8 * 6

@@ -251,7 +251,9 @@ def test_a_real_puck_is_refereed_against_the_simulated_arm(tmp_path):
     with lab(tmp_path, *arguments, mode="hil") as rig:
         simulator = rig.diagnostics.get
         rig.wait(lambda: getattr(simulator("simulator"), "message", "") == "between shots")
-        rig.throw(y=0.0, vx=-1.0, vy=0)
+        # The twin takes its speed from the stamps, so this puck must move by their clock.
+        start = time.time()
+        rig.puck = lambda: (0.9 - (time.time() - start), 0.0, 0.0)
         rig.wait(lambda: rig.system.ended)
         assert "Saved 1 of 1" in rig.system.output
         assert not rig.commands
