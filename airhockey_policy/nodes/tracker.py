@@ -64,7 +64,8 @@ class TrackerNode(BaseNode[TrackerSettings]):
         self._sensor = Sensor(self, settings, calibration, self._on_sample, listen, table)
         if settings.tracker == "camera" and (problem := image_buffer_problem()):
             self.get_logger().warning(problem)
-        loop.every(GRAPH_INTERVAL, self._sensor.connect)
+        self._search = loop.alarm(self._look_for_the_sensor)
+        self._look_for_the_sensor()
         loop.every(1.0, self._log_trouble)
         self._alarm = loop.alarm(self._on_deadline, self.clock)
         if not settings.lockstep:
@@ -98,6 +99,11 @@ class TrackerNode(BaseNode[TrackerSettings]):
         if abs(delay) > _LARGE_DELAY:
             return Status(WARN, f"stamps are {delay:.3f} s old: synchronise the clocks", values)
         return Status(OK, "puck visible" if self._visible else "puck hidden", values)
+
+    def _look_for_the_sensor(self) -> None:
+        self._sensor.connect()
+        if not self._sensor.kind:
+            self._search.set(time.monotonic() + GRAPH_INTERVAL)
 
     def _warning(self) -> str:
         if other := self._screen.bodies.other:

@@ -63,7 +63,7 @@ def _rows(recording: Recording) -> Iterator[tuple[str, Sequence[object]]]:
     yield "shots", [*_SHOT, *faults]
     yield "ticks", ["time_s", "shot", "step", "state", *_POINTS, *joints, *speeds, "latency_ms"]
     no_robot = not recording.has_tracker and JOINTS not in recording.topics
-    collector, start, lockstep = ShotCollector(arm, no_robot), 0, recording.lockstep
+    collector, start = ShotCollector(arm, no_robot), 0
 
     def shot_row(shot: RecordedShot) -> list[object]:
         gap = max(nearest_approach(shot.puck, shot.mallet) - shot.table.reach, 0)
@@ -79,10 +79,9 @@ def _rows(recording: Recording) -> Iterator[tuple[str, Sequence[object]]]:
             v for p in (tick.seen, tick.clean, tick.target, mallet) for v in p or (None, None)
         ]
         state = [v for part in tick.joints or () for v in part.tolist()] or [None] * 2 * len(units)
-        latency = None if tick.target_delay is None or lockstep else tick.target_delay / 1e6
         shot, status = None if tick.step is None else tick.shot, tick.state.state
         named = (tick.time - start) / 1e9, shot, tick.step, status and status.value
-        return [*named, *points, *state, latency]
+        return [*named, *points, *state, tick.latency_ms]
 
     for tick in recording.ticks(without=[topics.STEPS]):
         start = start or tick.time

@@ -15,8 +15,6 @@ _TICK_MS = 1000 * PERIOD
 _FLICKER_TICKS = 2
 # A second difference of white noise has 6 times its variance; 0.6745 is a normal's median size.
 _NOISE_PER_MEDIAN = 1 / (0.6745 * 6**0.5)
-# Beyond this the stamps are on another clock, and say nothing about latency.
-_PLAUSIBLE_DELAY_MS = 5000
 
 
 class Statistics:
@@ -28,8 +26,8 @@ class Statistics:
         self._ticks = self._hidden = 0
 
     def add_tick(self, tick: Tick) -> None:
-        if tick.target_delay is not None and 0 <= tick.target_delay / 1e6 < _PLAUSIBLE_DELAY_MS:
-            self.target_delays_ms.append(tick.target_delay / 1e6)
+        if tick.latency_ms is not None:
+            self.target_delays_ms.append(tick.latency_ms)
         self._command_latencies.extend(tick.command_latency_ms or ())
 
     def add_shot(self, shot: RecordedShot) -> None:

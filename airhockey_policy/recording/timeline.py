@@ -64,6 +64,12 @@ class Tick:
     def __post_init__(self) -> None:
         self.state = ArmStatus(self.state)
 
+    @property
+    def latency_ms(self) -> float | None:
+        """From the sample to the target, unless the stamps are on another clock."""
+        plausible = self.target_delay is not None and 0 <= self.target_delay < 5e9
+        return (self.target_delay or 0) / 1e6 if plausible else None
+
 
 class Timeline:
     """Takes messages in order of arrival, as rclpy or as `rosbags` decodes them.

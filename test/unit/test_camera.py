@@ -17,7 +17,7 @@ from airhockey_policy.tracking.camera_settings import CameraSettings
 from airhockey_policy.tracking.camera_survey import CameraSurvey
 from airhockey_policy.tracking.images import Lens
 from support import pictures
-from support.paths import beside_the_checkout
+from support.paths import ROOT, beside_the_checkout
 from support.pictures import SKIN, WHITE, draw
 
 PLACES = np.array(list(fitting.PLACES.values()))
@@ -109,6 +109,15 @@ def test_a_highlight_on_the_puck_does_not_hide_it():
 def test_another_resolution_is_refused_with_both_sizes(width, source):
     with pytest.raises(AirHockeyError, match=f"is 560x420, but {source} is for 640x480"):
         locate(cv2.resize(draw((0, 0)), (560, 420)), width=width, height=width * 3 // 4)
+
+
+@pytest.mark.parametrize(
+    ("version", "found"), [(1, None), (2, pytest.approx((0.3, 0.1), abs=0.005))]
+)
+def test_a_stored_calibration_of_each_format_still_serves(version, found):
+    stored = load_calibration(str(ROOT / f"test/data/calibration_format_{version}.json"), "camera")
+    assert locate(draw((0.3, 0.1)), stored) == pytest.approx((0.3, 0.1), abs=0.005)
+    assert locate(draw((0.3, 0.1), painted=True), stored) == found
 
 
 def test_lost_frames_are_reported():

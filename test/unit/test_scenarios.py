@@ -8,6 +8,7 @@ import pytest
 from airhockey_policy.acceptance.actions import Script, Situation, read_action
 from airhockey_policy.acceptance.scenario import read_scenario
 from airhockey_policy.arm.state import ArmStatus
+from support.paths import ROOT
 
 CASES = """
 format_version: 1
@@ -77,6 +78,11 @@ def test_a_bad_file_is_refused_before_anything_starts(cli, scenario, right, wron
     code, output, error = cli("test", scenario(CASES.replace(right, wrong)))
     assert (code, output, len(error.splitlines())) == (2, "", 1)
     assert cause in error
+
+
+def test_a_stored_scenario_of_format_1_still_reads():
+    cases = read_scenario(str(ROOT / "test/data/scenario_format_1.yaml"), {})
+    assert [(case.mode, len(case.actions)) for case in cases] == [("sim", 0), ("hil", 1)]
 
 
 def test_the_shipped_scenarios_give_each_case_what_concerns_it():
