@@ -1,7 +1,7 @@
 """Tune the `kalman` baseline by coordinate search, and print the result.
 
 It starts from the shipped tuning. Goals are too rare for MuJoCo to tell two tunings apart, so it
-plays the validation shots of `airhockey train keeper` on the default setup, at the keeper's costs.
+counts them on the validation shots of `airhockey train keeper`, for the default setup.
 """
 
 from __future__ import annotations
@@ -11,13 +11,15 @@ from functools import cache
 
 import numpy as np
 
-from airhockey_policy.learning.keeper.play import COSTS, SETTINGS
+from airhockey_policy.learning.keeper.play import SETTINGS
 from airhockey_policy.learning.keeper.shots import draw_episodes
 from airhockey_policy.learning.keeper.training import VALIDATION_SEED
 from airhockey_policy.policy.interception import Interception
 from airhockey_policy.policy.kalman import Kalman, KalmanTuning
 from airhockey_policy.setups import CHALLENGE
+from airhockey_policy.simulation.planar.kernel import OUTCOMES
 from airhockey_policy.simulation.planar.task import PlanarTask
+from airhockey_policy.table.outcomes import Outcome
 
 EPISODES = draw_episodes(CHALLENGE, 4000, True, np.random.default_rng(VALIDATION_SEED))
 CANDIDATES = {
@@ -43,7 +45,7 @@ def changed(tuning: KalmanTuning, name: str, value: float) -> KalmanTuning:
 
 
 @cache
-def cost(tuning: KalmanTuning) -> float:
+def goals(tuning: KalmanTuning) -> int:
     kalman, size = Kalman(tuning), len(EPISODES)
     task, memory = (
         PlanarTask(size, kalman.contract, EPISODES, SETTINGS),
@@ -55,8 +57,9 @@ def cost(tuning: KalmanTuning) -> float:
         task.step(actions)
         codes[rows] = task.codes[rows]
         memory = {name: values[codes[rows] == 0] for name, values in memory.items()}
-    print(f"{COSTS[codes].sum():.1f} for {(codes == 1).sum()} goals in {size}:", tuning, flush=True)
-    return COSTS[codes].sum()
+    count = int((codes == OUTCOMES.index(Outcome.CONCEDED)).sum())
+    print(f"{count} goals in {size}:", tuning, flush=True)
+    return count
 
 
 def main() -> None:
@@ -64,8 +67,8 @@ def main() -> None:
     while best != before:
         before = best
         for name, values in CANDIDATES.items():
-            rival = min((changed(best, name, value) for value in values), key=cost)
-            best = rival if cost(rival) < cost(best) - MARGIN else best
+            rival = min((changed(best, name, value) for value in values), key=goals)
+            best = rival if goals(rival) < goals(best) - MARGIN else best
     print("Best:", best)
 
 

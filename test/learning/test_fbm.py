@@ -104,6 +104,12 @@ def test_the_shipped_block_is_the_shipped_base_under_the_block_reward(tmp_path, 
         np.testing.assert_allclose(made.step(observation), shipped.step(observation), atol=1e-3)
 
 
+def test_a_released_base_model_still_gives_a_policy(tmp_path, cli):
+    words = "--base", ROOT / "test/data/base_format_1.npz", "--output", tmp_path / "block.onnx"
+    assert cli("task", "block", *words)[0] == 0
+    assert Policy.load(tmp_path / "block.onnx").contract.provenance["base"]["updates"] == 1500
+
+
 def test_block_saves_a_fifth_more_of_the_shots_than_a_parked_mallet():
     block, centre = (
         score(HEADLINES["blackout"].play(load_defender(name), "wild_validation", 50)).save_rate

@@ -9,7 +9,6 @@ import torch
 from airhockey_policy.evaluation.conditions import HEADLINES
 from airhockey_policy.evaluation.episodes import score
 from airhockey_policy.evaluation.robot_protocol import RobotTable
-from airhockey_policy.learning.fbm.base import BaseModel
 from airhockey_policy.learning.fbm.planar_play import gather_planar
 from airhockey_policy.learning.keeper.network import keeper_from
 from airhockey_policy.learning.keeper.training import Trainer
@@ -82,4 +81,7 @@ def test_planar_play_holds_whole_episodes_with_their_faults():
 def test_a_base_model_trains_on_planar_play(cli, tmp_path):
     words = "--episodes", 40, "--rounds", 1, "--updates", 3, "--batch", 8, "--validation-shots", 2
     assert cli("train", "fbm", "--preset", "planar", *words, "--output", tmp_path / "a.npz")[0] == 0
-    assert BaseModel.load(tmp_path / "a.npz").embeddings.mean(0) == pytest.approx(0, abs=1e-3)
+    assert (
+        cli("task", "hold", "--base", tmp_path / "a.npz", "--output", tmp_path / "a.onnx")[0] == 0
+    )
+    assert load_defender(tmp_path / "a.onnx").contract.provenance["base"]["episodes"] == 40

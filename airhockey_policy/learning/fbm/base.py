@@ -30,7 +30,6 @@ from airhockey_policy.simulation.task import Episode
 
 _KIND = "base model for `airhockey task`"
 LAST_STATES = 8000
-_RIDGE = 0.05
 
 
 def new_networks(recipe: FbmRecipe) -> Networks:
@@ -59,12 +58,6 @@ class BaseModel:
         rows = np.concatenate([last, others])
         b = networks.b(torch.tensor(data["goal"][rows]), torch.tensor(data["ended"][rows]))
         return cls(recipe, networks, b.numpy(), data["state"][rows])
-
-    def whitened(self) -> BaseModel:
-        """Return it with embeddings for which a task's z is a ridge regression of its reward."""
-        b = self.embeddings - self.embeddings.mean(0)
-        square = b.T @ b / len(b) + _RIDGE * np.eye(b.shape[1])
-        return dataclasses.replace(self, embeddings=np.linalg.solve(square, b.T).T.astype(b.dtype))
 
     def infer(self, reward: Reward) -> tuple[Tensor, float]:
         """Return z, and the share of the reward's variance that B can express."""

@@ -47,15 +47,14 @@ class Trainer(RoundTrainer):
         """Train on newly drawn faults, and score each task."""
         recipe = self.recipe
         torch.manual_seed(int(rng.integers(2**63)))
-        data, planar = self._decisions(rng), self.play is None
-        self.learner.places = Places(recipe.dimension) if planar else None
+        data = self._decisions(rng)
+        self.learner.places = Places(recipe.dimension) if self.play is None else None
         for update in range(number * recipe.updates, (number + 1) * recipe.updates):
             left = 1 - update / (recipe.rounds * recipe.updates)
             rate = recipe.learning_rate * min((update + 1) / _WARM_UP, 1, 2 * left)
             chosen = rng.choice(len(data), min(recipe.batch, len(data)), replace=False)
             self.learner.update(data.batch(chosen), rate)
         base = BaseModel.sampled(recipe, self.learner.networks, data, rng)
-        base = base.whitened() if planar else base
         episodes = _validation(recipe.validation_shots, self.setup)
         scores = {
             name: round(100 * float(base.perform(reward, episodes).mean()), 1)

@@ -24,7 +24,7 @@ STEPS, TRUTH_SIZE = 48, 28
 SETTINGS = PlanarSettings(lag_ms=5, lag_spread_ms=45, restitution_spread=0.05, glide_spread=0.04)
 # A puck that lingers after a contact is left to the guard, which usually holds.
 _PENALTIES = {Outcome.CONCEDED: 1.0, Outcome.TIMEOUT_AFTER_CONTACT: 0.3}
-COSTS = np.array([_PENALTIES.get(outcome, 0.0) if outcome else 0.0 for outcome in OUTCOMES])
+_COSTS = np.array([_PENALTIES.get(outcome, 0.0) if outcome else 0.0 for outcome in OUTCOMES])
 _CONCEDED, _LINGERING_COST = OUTCOMES.index(Outcome.CONCEDED), 0.002
 _REPEAT_SHARE = 0.6
 _TRUE = "puck", "mallet", "mallet_velocity", "step", "episode", "onset", "touched"
@@ -63,7 +63,7 @@ class Tables:
                 if deviation:
                     _repeat_goals(task)
             codes = self._column("outcome").astype(int)
-            reward = -COSTS[codes] - _LINGERING_COST * self._column("touched")
+            reward = -_COSTS[codes] - _LINGERING_COST * self._column("touched")
             self.shots += int((codes > 0).sum())
             self.goals += int((codes == _CONCEDED).sum())
             flags = (torch.from_numpy(np.float32(column)) for column in (live, codes == 0, reward))
