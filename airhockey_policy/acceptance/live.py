@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import subprocess
 import time
@@ -63,6 +64,7 @@ class _Run:
         self._now, self._script = Situation(), Script(result.case.actions, self._perform)
         self._deadline, self._awaited = time.monotonic() + _STARTING, "the nodes to start"
         self._begun = self._asked = False
+        self._changed = math.inf
         subscribe = client.node.create_subscription
         subscribe(String, topics.MALLET_STATE, self._on_state, wire.LATCHED_HISTORY)
         subscribe(String, topics.MODEL, self._on_model, wire.LATCHED)
@@ -109,7 +111,7 @@ class _Run:
             shots = max([self._count, 1, *(action.at_shot for action in script.left)])
             self._deadline = now + (self._result.case.timeout_s or waits + _PER_SHOT * shots)
             self._begun, self._awaited = True, "its shots and actions"
-        if self._real_arm and not self._begun and not self._asked and arm.state:
+        if self._real_arm and not self._begun and not self._asked and arm.state is State.DISARMED:
             self._ask_a_person()
         if self._begun:
             script.advance(self._now, now)
@@ -143,6 +145,7 @@ class _Run:
 
     def _on_state(self, message: String) -> None:
         was, self._now.arm = self._now.arm, ArmStatus(message.data)
+        self._changed = time.monotonic()
         self._asked &= self._now.arm.state not in (State.HOMING, State.ACTIVE)
         if self._now.arm.is_fault and not was.is_fault and not self._script.expects_a_stop:
             self._result.stops += 1
@@ -158,6 +161,9 @@ class _Run:
         self._now.puck = "visible" if message.poses else "hidden"
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        # Each figure covers the last second, and planning the way home is no tick.
+        if self._now.arm.state is not State.ACTIVE or time.monotonic() - self._changed < 1:
+            return
         for status in message.status:
             values = {pair.key: pair.value for pair in status.values}
             ours = status.hardware_id == f"{self._plan.namespace.rstrip('/')}/mallet"

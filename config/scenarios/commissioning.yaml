@@ -12,7 +12,7 @@ cases:
   - name: the arm follows
     mode: hil
     arguments: {puck: sim, count: 3}
-    expect: {max_stops: 0, max_broken_constraints: 0, max_latency_ms: 50}
+    expect: {max_stops: 0, max_broken_constraints: 0, max_latency_ms: 20}
 
   - name: the arm stops
     mode: hil

@@ -22,7 +22,7 @@ cases:
       - {do: wait, expect: {puck: hidden, within_ms: 60000}}
       - {do: restore_sensor}
       - {do: swap, model: k0_keeper, expect: {model: k0_keeper, within_ms: 60000}}
-      - {do: stop, expect: {state: stopped, within_ms: 60000}}
+      - {after_s: 2.5, do: stop, expect: {state: stopped, within_ms: 60000}}
       - {after_s: 1, do: arm, expect: {state: active, within_ms: 60000}}
       - {do: cut_joint_states, expect: {state: stopped, reason: stale, within_ms: 60000}}
     expect: {max_stops: 0, max_latency_ms: 60000}
