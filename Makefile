@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements/constraints.txt --editable
-PYTEST := -m pytest --numprocesses 3 --dist loadscope
+PYTEST := -m pytest --numprocesses 3 --dist loadscope --no-loadscope-reorder
 
 # These environments hold their own ROS. A sourced one must not mix with it.
 unexport PYTHONPATH AMENT_PREFIX_PATH ROS_DISTRO RMW_IMPLEMENTATION _ROS_WHEELS_BOOTSTRAP_COMPLETE

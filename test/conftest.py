@@ -1,4 +1,5 @@
 import os
+import tempfile
 
 import pytest
 
@@ -21,6 +22,24 @@ CORE = [
 def pytest_addoption(parser):
     parser.addoption("--property-ticks", type=int, default=15_000, help="commands to check")
     parser.addoption("--core", action="store_true", help="only what package.xml is enough for")
+
+
+def pytest_configure(config):
+    """The workers of one run compile the planar simulator once among them."""
+    if not hasattr(config, "workerinput"):
+        cache = tempfile.TemporaryDirectory()
+        os.environ["NUMBA_CACHE_DIR"] = cache.name
+        config.add_cleanup(cache.cleanup)
+
+
+def pytest_collection_modifyitems(items):
+    """Spread each folder's files over the run: node tests wait, and the others compute."""
+    files = sorted({item.path for item in items}, reverse=True)  # The study is long, and first.
+    places = {}
+    for folder in {file.parent for file in files}:
+        own = [file for file in files if file.parent == folder]
+        places |= {file: (number / len(own), file) for number, file in enumerate(own)}
+    items.sort(key=lambda item: places[item.path])
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -107,6 +107,7 @@ def test_compose_keeps_topics_parameters_and_braking(tmp_path):
         assert json.loads(rig.contract)["name"] == "kalman"
 
 
+@pytest.mark.long
 def test_the_benchmark_times_every_pipeline():
     command = [*AIRHOCKEY, "bench", "--only", "latency", "--ticks", 60, "--json"]
     with private_domain() as domain, Process(command, domain) as process:

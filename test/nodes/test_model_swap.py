@@ -94,6 +94,7 @@ def test_ticks_are_answered_while_a_model_loads(rig, tmp_path):
     rig.client.set_parameter("policy", "model", "k0")
 
 
+@pytest.mark.long
 def test_a_hundred_swaps_leak_nothing_and_leave_the_arm_active(rig):
     policy = rig.system.nodes()["policy"]
 

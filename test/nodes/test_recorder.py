@@ -15,7 +15,7 @@ from support.paths import needs_ros
 from support.rig import LBR, lab, rig_only
 from support.system import is_running, private_domain, up
 
-pytestmark = needs_ros
+pytestmark = [needs_ros, pytest.mark.long]
 OURS = ("puck", "puck/clean", "mallet/target", "joint_states", "policy/steps", "policy/model")
 
 

@@ -230,6 +230,7 @@ def test_a_dead_policy_brakes_and_ends_the_run(tmp_path):
         assert (rig.differences(1) <= 0.6 * 0.801 * iiwa.SPEED_LIMITS * 0.02).all()
 
 
+@pytest.mark.long
 def test_virtual_shots_meet_a_real_arm_on_its_own_mount(tmp_path):
     # A parked mallet concedes this shot, and the guard has two seconds to meet it.
     (shots := tmp_path / "shots.csv").write_text("x,y,vx,vy\n0.6,0.09,-1.0,0\n")
@@ -246,6 +247,7 @@ def test_virtual_shots_meet_a_real_arm_on_its_own_mount(tmp_path):
         assert "Broken" not in rig.system.output
 
 
+@pytest.mark.long
 def test_a_real_puck_is_refereed_against_the_simulated_arm(tmp_path):
     arguments = ("arm:=sim", "puck:=real", "calibration:=identity", "model:=centre", "count:=1")
     with lab(tmp_path, *arguments, mode="hil") as rig:

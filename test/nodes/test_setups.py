@@ -51,6 +51,7 @@ def test_sim_plays_a_setup_as_evaluate_does_and_its_bag_needs_no_flag(tmp_path, 
     assert load_setup(live.parameters["setup"]).robot.base_yaw == 1
 
 
+@pytest.mark.long
 def test_a_ur_is_examined_armed_and_driven_on_its_drivers_topics(tmp_path):
     arm = load_setup("ur5e").kinematics
     arguments = "setup:=ur5e", "calibration:=identity", "model:=kalman"

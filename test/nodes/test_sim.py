@@ -43,6 +43,7 @@ def test_lockstep_gives_the_outcomes_of_evaluate(domain, tmp_path, cli):
     assert graph["broken_constraints"] == {}
 
 
+@pytest.mark.long
 def test_a_recording_is_served_as_shots(domain, tmp_path):
     bag = bags.write(tmp_path / "lab.bag", bags.motion_capture(bags.knocked_about(*bags.RALLY)))
     arguments = f"shots:={bag}", "puck_frame:=Puck", "table_frame:=Table", "blackout_ms:=0"
@@ -94,6 +95,7 @@ def test_ctrl_c_ends_four_local_processes_cleanly(domain):
         assert not any(map(is_running, nodes.values()))
 
 
+@pytest.mark.long
 def test_a_dead_node_ends_the_run_with_a_failure(domain):
     with up(domain, "sim") as system:
         system.wait_for_output("active")
@@ -104,6 +106,7 @@ def test_a_dead_node_ends_the_run_with_a_failure(domain):
         assert not any(map(is_running, nodes.values()))
 
 
+@pytest.mark.long
 def test_a_second_system_is_refused_and_nodes_end_with_their_launcher(domain):
     with up(domain, "sim", "count:=0") as system:
         system.wait_for_output("active")

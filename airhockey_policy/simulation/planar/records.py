@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -21,9 +22,13 @@ MAX_BOUNDS = 2 * MAX_JOINTS + 4
 
 
 def compiled(function: F) -> F:
-    """Sums may be reordered. NaN keeps its meaning, and the code counts no references."""
+    """Sums may be reordered. NaN keeps its meaning, and the code counts no references.
+
+    Numba's cache misses a change in another module, so it is used only where one is named.
+    """
+    cache = "NUMBA_CACHE_DIR" in os.environ
     flags = {"contract", "reassoc", "arcp", "nsz"}
-    result: F = numba.njit(function, fastmath=flags, error_model="numpy", _nrt=False)
+    result: F = numba.njit(function, fastmath=flags, error_model="numpy", _nrt=False, cache=cache)
     return result
 
 
