@@ -13,7 +13,7 @@ from airhockey_policy import topics
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.recording.recording import Recording
 from airhockey_policy.recording.shots import RecordedShot, ShotCollector
-from airhockey_policy.recording.timeline import JOINTS, Tick
+from airhockey_policy.recording.timeline import Tick
 from airhockey_policy.settings import describe
 from airhockey_policy.table.geometry import PERIOD
 from airhockey_policy.table.referee import nearest_approach
@@ -62,16 +62,14 @@ def _rows(recording: Recording) -> Iterator[tuple[str, Sequence[object]]]:
     speeds = [f"joint_velocity_{number}_{unit}_s" for number, unit in enumerate(units, 1)]
     yield "shots", [*_SHOT, *faults]
     yield "ticks", ["time_s", "shot", "step", "state", *_POINTS, *joints, *speeds, "latency_ms"]
-    no_robot = not recording.has_tracker and JOINTS not in recording.topics
-    collector, start = ShotCollector(arm, no_robot), 0
+    collector, start = ShotCollector(arm, empty_table=not recording.has_robot), 0
 
     def shot_row(shot: RecordedShot) -> list[object]:
         gap = max(nearest_approach(shot.puck, shot.mallet) - shot.table.reach, 0)
-        hidden = 1000 * PERIOD * sum(length for _, length in shot.blackouts())
         verdict = shot.label, int(shot.saved) if shot.outcome else None
         injected = [getattr(shot.faults, name, None) for name in faults]
         when, length = (shot.time - start) / 1e9, PERIOD * len(shot.puck)
-        return [shot.number, when, shot.model, *verdict, gap, length, hidden, *injected]
+        return [shot.number, when, shot.model, *verdict, gap, length, shot.hidden_ms, *injected]
 
     def tick_row(tick: Tick) -> list[object]:
         mallet = tick.joints and arm.tip(tick.joints.position)[:2]

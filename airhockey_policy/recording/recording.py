@@ -23,6 +23,11 @@ class Recording(Roles):
         """Whether the ticks were recorded. If not, they are made from the sensor's samples."""
         return topics.PUCK in self.topics and not self.options.puck_frame
 
+    @property
+    def has_robot(self) -> bool:
+        """If not, its shots went over an empty table."""
+        return self.has_tracker or JOINTS in self.topics
+
     def ticks(self, without: Collection[str] = ()) -> Iterator[Tick]:
         roles = set(self.topics) - {SENSOR, CAMERA_INFO, topics.CALIBRATION, *without}
         made: Iterator[tuple[int, str, int, Any]] = iter(())

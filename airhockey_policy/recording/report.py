@@ -16,7 +16,6 @@ from airhockey_policy.recording.shots import RecordedShot, ShotCollector
 from airhockey_policy.recording.statistics import Statistics
 from airhockey_policy.recording.timeline import JOINTS, Event
 from airhockey_policy.settings import describe
-from airhockey_policy.table.geometry import PERIOD
 from airhockey_policy.table.outcomes import Outcome
 
 MAX_PLOTS = MAX_EVENTS = 5000
@@ -33,7 +32,7 @@ class Report:
 
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
-        self._no_robot = not recording.has_tracker and JOINTS not in recording.topics
+        self._no_robot = not recording.has_robot
         self.outcomes: Counter[str] = Counter()
         self.unsaved: list[int] = []
         self._figures: list[str] = []
@@ -111,8 +110,11 @@ The discs mark the moment at which the puck came furthest.</p>
         self.unsaved += [shot.number] * failed
         self._statistics.add_shot(shot)
         if len(self._figures) < MAX_PLOTS:
-            hidden = 1000 * PERIOD * sum(length for _, length in shot.blackouts())
-            details = [f"at {self._clock(shot.time)}", f"{hidden:.0f} ms hidden", shot.model]
+            details = [
+                f"at {self._clock(shot.time)}",
+                f"{shot.hidden_ms:.0f} ms hidden",
+                shot.model,
+            ]
             self._figures.append(
                 f'<figure id="shot-{shot.number}" class="{"unsaved" * failed}">'
                 f"{plots.shot_plot(shot)}<figcaption><b>Shot {shot.number}: {shot.label}</b>, "

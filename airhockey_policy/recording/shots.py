@@ -55,6 +55,10 @@ class RecordedShot:
     def saved(self) -> bool:
         return self.outcome is not None and self.outcome.saved
 
+    @property
+    def hidden_ms(self) -> float:
+        return 1000 * PERIOD * sum(length for _, length in self.blackouts())
+
     def blackouts(self) -> list[tuple[int, int]]:
         """Return the first tick and the length of each hidden stretch.
 
