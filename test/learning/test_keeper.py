@@ -7,14 +7,17 @@ import pytest
 import torch
 
 from airhockey_policy.evaluation.conditions import HEADLINES
-from airhockey_policy.evaluation.episodes import score
+from airhockey_policy.evaluation.episodes import episodes_for, score
 from airhockey_policy.evaluation.robot_protocol import RobotTable
 from airhockey_policy.learning.fbm.planar_play import gather_planar
-from airhockey_policy.learning.keeper.network import keeper_from
+from airhockey_policy.learning.keeper.network import keeper_from, new_keeper
+from airhockey_policy.learning.keeper.play import Tables
 from airhockey_policy.learning.keeper.training import Trainer
 from airhockey_policy.learning.recipes import SCRATCH, KeeperRecipe
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.setups import load_setup
+from airhockey_policy.table.splits import Shot
+from airhockey_policy.tracking.faults import FaultSettings
 from support.setups import NARROW
 
 TINY = KeeperRecipe(rounds=2, iterations=7, tables=32, episodes=100, validation_shots=2)
@@ -66,6 +69,12 @@ def test_the_command_ends_with_a_comparison_and_says_when_nothing_was_gained(
     )
     assert "no better than k0_keeper" in output
     assert "is no model like k0_keeper" in refused(*words, "--force", "--start", "gru64")
+
+
+def test_a_goal_is_served_again_with_more_tables_than_shots():
+    tables = Tables(64, [episodes_for([Shot(0.0, 0.09, -8, 0)], FaultSettings())], 0)
+    tables.gather(new_keeper(0), 0.1)
+    assert tables.goals > 64
 
 
 def test_planar_play_holds_whole_episodes_with_their_faults():

@@ -93,7 +93,8 @@ def _repeat_goals(task: PlanarTask) -> None:
     """Goals are rare, so a shot that went in is often served again, under new noise."""
     goals = np.flatnonzero(task.codes == _CONCEDED)
     again = goals[torch.rand(len(goals)).numpy() < _REPEAT_SHARE]
-    task.states["episode"][again] -= len(task.states)
+    episode = task.states["episode"]
+    episode[again] = (episode[again] - len(episode)) % len(task.episodes)
 
 
 def _truth(
