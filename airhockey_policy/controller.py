@@ -20,9 +20,10 @@ from airhockey_policy.arm.supervisor import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
 from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.policy.catalogue import load_defender
+from airhockey_policy.policy.catalogue import load_attacker, load_defender
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.guard import GuardSettings
+from airhockey_policy.policy.play import ATTACKER, DEFEND, GAME, Activity, PlaySettings
 from airhockey_policy.policy.session import Session
 from airhockey_policy.settings import updated
 from airhockey_policy.setups import Setup, load_setup
@@ -34,7 +35,8 @@ class Controller:
     """What the policy node and the mallet node do, as one object that is stepped every 20 ms.
 
     `policy` is a shipped model, a baseline or an ONNX file. `setup` is a `Setup`, a shipped one's
-    name or a file, and one that cannot work is refused. Set `lagging_drive` for an arm that
+    name or a file, and one that cannot work is refused. With `play="game"`, `attacker` also
+    strikes a loose puck. Set `lagging_drive` for an arm that
     trails its commands, as one behind a real driver does. Time is counted in steps, so the
     watchdogs catch bad joint states and an arm that does not follow, but not a late caller.
     `speed_limit` is the share of the joint speed limits that the driver can take: by default
@@ -49,8 +51,10 @@ class Controller:
         self,
         policy: str | Path | Defender,
         setup: str | Path | Setup | None = None,
-        *,
+        play: str = DEFEND,
+        attacker: str | Path | Defender = ATTACKER,
         lagging_drive: bool = False,
+        *,
         speed_limit: float | None = None,
         shot_settings: ShotSettings | None = None,
         guard_settings: GuardSettings | None = None,
@@ -59,6 +63,11 @@ class Controller:
         if isinstance(policy, str | Path):
             policy = load_defender(policy, simulated=False, setup=self.setup)
         self._defender = policy
+        self._attacker: Defender | None = None
+        if updated(PlaySettings(), {"play": play}).play == GAME:
+            self._attacker = (
+                load_attacker(attacker) if isinstance(attacker, str | Path) else attacker
+            )
         self._kinematics, self._names = self.setup.kinematics, self.setup.robot.chain.names
         if speed_limit is None:
             speed_limit = driver_limits.LBR if lagging_drive else MAX_SPEED_FRACTION
@@ -76,7 +85,11 @@ class Controller:
         self._reader = JointReader(self._names)
         self._joints: JointReading | None = None
         self._session = Session(
-            self._defender, self._kinematics, self._shot_settings, self._guard_settings
+            self._defender,
+            self._kinematics,
+            self._shot_settings,
+            self._guard_settings,
+            self._attacker,
         )
         self._arm = ArmControl(self._kinematics, self._motion, WatchdogSettings())
         self._arm.configure(self._defender.contract.arm)
@@ -91,6 +104,11 @@ class Controller:
     def reason(self) -> str:
         """Why the arm is in that state."""
         return self._arm.status.reason
+
+    @property
+    def activity(self) -> Activity:
+        """Equal to "waiting", "guarding", "defending", "attacking" or "out_of_reach"."""
+        return self._session.activity
 
     @property
     def duration(self) -> float:

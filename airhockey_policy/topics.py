@@ -14,6 +14,8 @@ MODEL, STEPS, MEMORY = "policy/model", "policy/steps", "policy/memory"
 CROSSING, REFEREE, MARKERS = "policy/crossing", "referee", "markers"
 ARM, STOP, RESET, FIRE = "mallet/arm", "mallet/stop", "policy/reset", "simulator/fire"
 LAST_STOP, POLICY_FAULT, RECORDED_COMMANDS = "mallet/last_stop", "policy/fault", "mallet/commands"
+ACTIVITY, ATTACKER, ATTACK_STEPS = "policy/activity", "policy/attacker", "policy/attack_steps"
+OPPONENT_TARGET, OPPONENT = "opponent/target", "opponent/mallet"
 DIAGNOSTICS, PARAMETER_EVENTS = "/diagnostics", "/parameter_events"
 
 FORMAT_VERSION = 1

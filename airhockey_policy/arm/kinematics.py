@@ -18,6 +18,7 @@ from airhockey_policy.arm.constraints import Constraints
 from airhockey_policy.arm.mount import CHALLENGE_ROBOT, Robot
 from airhockey_policy.arrays import Floats
 from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
+from airhockey_policy.table.loose import Reach
 
 HOME_TIP = np.array([*CHALLENGE_TABLE.home, CHALLENGE_ROBOT.tip_height])
 DAMPING = 0.05**2
@@ -93,6 +94,12 @@ class Kinematics:
         from airhockey_policy.arm.placement import reachable_box
 
         return reachable_box(self)
+
+    @cached_property
+    def playable(self) -> Reach:
+        """Where the arm can play a puck."""
+        (back, right), (front, left) = (corner.tolist() for corner in self.workspace)
+        return Reach(self.table, (back, right), (front, left))
 
     def pose(self, joints: Floats) -> Pose:
         """Return the pose at joint positions (..., n)."""

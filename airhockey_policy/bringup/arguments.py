@@ -9,6 +9,7 @@ from airhockey_policy.bringup.driver_presets import DRIVERS
 from airhockey_policy.bringup.node_settings import NODES, BagShotSettings, PlayerSettings
 from airhockey_policy.bringup.parameter_file import SIM_TIME
 from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.policy.play import PlaySettings
 from airhockey_policy.scheduling import SchedulingSettings
 from airhockey_policy.settings import Setting, Value, describe
 
@@ -25,6 +26,7 @@ def _from_nodes(*names: str, **defaults: Value) -> dict[str, Setting]:
 _COMMON = _from_nodes(
     "setup", "model", "blackout_ms", "blackout_onset_ms", "noise_mm", "viewer_host", "viewer_port"
 ) | {
+    **describe(PlaySettings),
     "seed": dataclasses.replace(_PARAMETERS["seed"], help="Seed of the injected faults"),
     "namespace": Setting(DEFAULT_NAMESPACE, "Namespace of the nodes"),
     "params_file": Setting("", "A ROS 2 parameter file; launch arguments override it"),

@@ -10,6 +10,7 @@ from airhockey_policy.arm.supervisor import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.policy.guard import GuardSettings
+from airhockey_policy.policy.play import DEFEND, GAME, PlaySettings
 from airhockey_policy.recording.options import ApproachOptions, FrameOptions, TopicOptions
 from airhockey_policy.scheduling import SchedulingSettings
 from airhockey_policy.settings import MAX_SEED, describe, setting
@@ -92,7 +93,13 @@ class TrackerSettings(
 
 @dataclass(frozen=True)
 class PolicySettings(
-    NodeSettings, SchedulingSettings, ShotSettings, GuardSettings, MountSettings, JointSettings
+    NodeSettings,
+    SchedulingSettings,
+    ShotSettings,
+    GuardSettings,
+    PlaySettings,
+    MountSettings,
+    JointSettings,
 ):
     model: str = setting("k0", "A shipped model, a baseline or an ONNX file", live=True)
 
@@ -163,7 +170,12 @@ class _TableSettings(NodeSettings, JointSettings):
 # In this order of bases, the fields of the last keep their places among the arguments.
 @dataclass(frozen=True)
 class SimulatorSettings(MountSettings, BagShotSettings, ShotSettings, _TableSettings):
-    pass
+    play: str = setting(
+        DEFEND,
+        "With game, a puck lies until it is played. From the launch on, the policy's counts",
+        choices=(DEFEND, GAME),
+        kw_only=True,
+    )
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,8 @@ from airhockey_policy.bringup.parameter_file import (
 from airhockey_policy.bringup.plans import NodePlan, Plan
 from airhockey_policy.errors import AirHockeyError, unknown
 from airhockey_policy.files import check_writable
-from airhockey_policy.policy.catalogue import load_defender
+from airhockey_policy.policy.catalogue import load_attacker, load_defender
+from airhockey_policy.policy.play import GAME
 from airhockey_policy.recording.folders import check_bag_folder
 from airhockey_policy.scheduling import parse_cpus
 from airhockey_policy.settings import BOOLEANS, Value, convert_all, updated
@@ -92,6 +93,10 @@ def plan(
         player = updated(PlayerSettings(), _without_sim_time(chosen["player"]))
         setup = str(_merge(layers)["player"].get("setup", ""))
         preset = _spread(replay_preset(player, str(chosen["tracker"]["calibration"]), setup))
+    if mode == "sim" and chosen["policy"]["play"] == GAME:
+        preset["policy"]["model"] = "k0_keeper"
+        if arguments["viewer"]:  # A person may play, for as long as they like.
+            preset["simulator"]["count"] = 0
     fixed = _spread(_REPLAYED if mode == "replay" else _fixed(mode, real_arm, real_puck, chosen))
     _refuse_conflicts(mode, _merge(layers), fixed)
     parameters = _merge([_spread(arguments), preset, *layers, fixed])
@@ -217,8 +222,10 @@ def _check(parameters: Parameters) -> None:
         for name, value in values.items():
             if name.endswith("_topic") and (value or known_settings(node)[name].default):
                 require_name(name, str(value))
-    setup = settings["policy"].load_setup()
-    load_defender(settings["policy"].model, simulated=False, setup=setup)
+    policy = settings["policy"]
+    setup = policy.load_setup()
+    load_defender(policy.model, simulated=False, setup=setup)
+    load_attacker(policy.attacker)
     settings["tracker"].load_calibration()
     needed = ["rclpy", *["cv2"] * (settings["tracker"].tracker == "camera")]
     needed += ["tf2_msgs"] * (settings["tracker"].tracker == "tf")
@@ -234,7 +241,12 @@ def _check(parameters: Parameters) -> None:
             options = bag_options(simulator)
             open_shots(simulator.shots, setup, options, simulator.approaches, just_check=True)
         if simulator.results:
-            inputs = (simulator.shots, settings["policy"].model, settings["tracker"].calibration)
+            inputs = (
+                simulator.shots,
+                policy.model,
+                policy.attacker,
+                settings["tracker"].calibration,
+            )
             check_writable(Path(simulator.results).expanduser(), inputs)
         if simulator.lockstep and simulator.drive != "ideal":
             raise AirHockeyError("lockstep needs drive ideal")

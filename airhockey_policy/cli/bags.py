@@ -10,6 +10,7 @@ from typing import Any
 from airhockey_policy.cli.options import Parser, report, settings_from
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.files import check_writable, write_atomically
+from airhockey_policy.policy.play import ATTACKER
 from airhockey_policy.recording.options import TopicOptions
 from airhockey_policy.settings import Setting
 from airhockey_policy.table.geometry import PERIOD
@@ -20,6 +21,7 @@ _LISTED_SHOTS = 20
 def register(commands: Parser) -> None:
     replay = commands.command("replay", "Run a bag's inputs through a model, open loop", _replay)
     replay.add_argument("--model", required=True, help="shipped model, baseline or ONNX file")
+    replay.add_argument("--attacker", default=ATTACKER, help="for a game; default: %(default)s")
     replay.add_setting("shot", Setting(0, "Show each step of this shot; 0 for all", high=10**7))
     replay.add_argument("--json", action="store_true", help="print the result as one JSON object")
     page = commands.command("report", "Write one HTML page about a bag", _report)
@@ -32,13 +34,13 @@ def register(commands: Parser) -> None:
 
 
 def _replay(options: Namespace) -> None:
-    from airhockey_policy.policy.catalogue import load_defender
+    from airhockey_policy.policy.catalogue import load_attacker, load_defender
     from airhockey_policy.recording.recording import Recording
     from airhockey_policy.recording.replay import replay
 
     recording = Recording(options.bag, settings_from(options, TopicOptions()))
     defender = load_defender(options.model, simulated=False, setup=recording.setup)
-    result = replay(recording, defender, options.shot or None)
+    result = replay(recording, defender, options.shot or None, load_attacker(options.attacker))
     if options.json:
         print(json.dumps({"model": options.model, **result}))
         return
@@ -52,6 +54,8 @@ def _replay(options: Namespace) -> None:
         played_by = f", played by {shot['recorded_model']}" if shot["recorded_model"] else ""
         print(f"Shot {shot['shot']}{played_by}: {_difference(shot)}")
     print(f"{options.model} over {result['shots']} shots: {_difference(result)}")
+    if (attacks := result["attacks"])["count"]:
+        print(f"{options.attacker} over {attacks['count']} attacks: {_difference(attacks)}")
     for note in result["notes"]:
         report(note)
 

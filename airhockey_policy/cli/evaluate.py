@@ -15,6 +15,7 @@ from airhockey_policy.cli.options import Parser, report, settings_from
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.files import check_writable, write_atomically
 from airhockey_policy.policy.guard import GuardSettings
+from airhockey_policy.policy.play import GAME, PlaySettings
 from airhockey_policy.recording.options import ApproachOptions, TopicOptions
 from airhockey_policy.settings import MAX_SEED, Setting, describe
 from airhockey_policy.setups import load_setup
@@ -60,7 +61,14 @@ def _add_play_options(parser: Parser) -> None:
     )
     parser.add_setting("seed", Setting(0, "Seed of the faults", high=MAX_SEED), 0)
     parser.add_setting("drive", describe(SimulatorSettings)["drive"], "ideal")
-    for settings in (FaultSettings, Physics, ShotSettings, GuardSettings, ApproachOptions):
+    for settings in (
+        FaultSettings,
+        Physics,
+        ShotSettings,
+        GuardSettings,
+        PlaySettings,
+        ApproachOptions,
+    ):
         parser.add_settings(settings)
     parser.add_settings(TopicOptions, without=["setup"])
     parser.add_setup()
@@ -71,7 +79,7 @@ class _Run:
 
     def __init__(self, options: Namespace) -> None:
         from airhockey_policy.evaluation.sources import open_shots
-        from airhockey_policy.policy.catalogue import load_defender
+        from airhockey_policy.policy.catalogue import load_attacker, load_defender
         from airhockey_policy.simulation.shots import is_bag
 
         self._options = options
@@ -80,7 +88,14 @@ class _Run:
         self.setup = replace(setup, physics=settings_from(options, setup.physics))
         self.rules = settings_from(options, ShotSettings()), settings_from(options, GuardSettings())
         papers = options.shots in SPLITS or options.policy == "privileged"
-        self.protocol = options.protocol or (_PAPER if papers else _ROBOT)
+        self.play_settings = settings_from(options, PlaySettings())
+        game = self.play_settings.play == GAME
+        self.protocol = options.protocol or (_PAPER if papers and not game else _ROBOT)
+        if self.protocol == _PAPER and game:
+            raise AirHockeyError("--play game needs --protocol robot")
+        if options.attacker and not game:
+            raise AirHockeyError("--attacker needs --play game")
+        self._attacker = load_attacker(self.play_settings.attacker) if game else None
         if self.protocol == _PAPER and is_bag(options.shots):
             raise AirHockeyError(
                 "a bag's shots need --protocol robot, in which privileged cannot play"
@@ -104,13 +119,17 @@ class _Run:
         if self.protocol == _PAPER:
             episodes = episodes_for(shots, self.faults, seed, setup=self.setup)
             return play(self._defender, episodes[chosen], drive)
-        table = RobotTable(self._defender, self.faults, seed, drive, self.setup, *self.rules)
+        table = RobotTable(
+            self._defender, self.faults, seed, drive, self.setup, *self.rules, self._attacker
+        )
         return table.play(shots[chosen])
 
 
 def _evaluate(options: Namespace) -> None:
     if options.trace:
-        check_writable(options.trace, inputs=(options.shots, options.policy, options.setup))
+        check_writable(
+            options.trace, inputs=(options.shots, options.policy, options.attacker, options.setup)
+        )
     run, score, steps, trace = _Run(options), Score(), 0, [_TRACE_HEADER]
     started = time.perf_counter()
     for rollout in run.play():
@@ -125,7 +144,7 @@ def _evaluate(options: Namespace) -> None:
     if options.json:
         setup = run.setup.to_dict()
         result = score.to_dict() | {"policy": options.policy, "protocol": run.protocol}
-        result |= {"seed": options.seed, "drive": options.drive}
+        result |= {"seed": options.seed, "drive": options.drive} | vars(run.play_settings)
         result |= vars(run.faults) | setup["physics"]
         result |= {"steps_per_second": round(rate), "setup": setup}
         if source.counts:
@@ -144,7 +163,9 @@ def _evaluate(options: Namespace) -> None:
 def _animate(options: Namespace) -> None:
     from airhockey_policy.display.animation import animate
 
-    check_writable(options.output, inputs=(options.shots, options.policy, options.setup))
+    check_writable(
+        options.output, inputs=(options.shots, options.policy, options.attacker, options.setup)
+    )
     run = _Run(options)
     if options.first > (count := len(run.source.shots)):
         raise AirHockeyError(f"--first is {options.first}, expected at most {count}")

@@ -14,6 +14,7 @@ from airhockey_policy.cli import (
     bench,
     calibrate,
     evaluate,
+    games,
     identify,
     models,
     probe,
@@ -27,13 +28,14 @@ from airhockey_policy.errors import AirHockeyError, explain_missing_extras
 
 
 def build_parser() -> Parser:
-    parser = Parser(prog="airhockey", description="Defend an air-hockey goal with a robot arm.")
+    parser = Parser(prog="airhockey", description="Play air hockey with a robot arm.")
     parser.add_argument("--version", action="version", version=__version__)
     for module in (
         system,
         calibrate,
         identify,
         evaluate,
+        games,
         accept,
         bags,
         models,

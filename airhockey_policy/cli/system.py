@@ -67,7 +67,7 @@ def _set(options: Namespace) -> None:
         raise unknown("node", options.node, NODES)
     name = options.name
     value = convert_all(describe(NODES[options.node]), {name: options.value})[name]
-    if name == "model" and Path(str(value)).suffix:
+    if name in ("model", "attacker") and Path(str(value)).suffix:
         value = str(Path(str(value)).expanduser().absolute())  # The node has its own directory.
     with _connect(options) as client:
         client.set_parameter(options.node, name, value)

@@ -9,6 +9,7 @@ from airhockey_policy.files import write_atomically
 from airhockey_policy.learning.recipes import (
     FBM_PRESETS,
     TEACHER_PRESETS,
+    AttackerRecipe,
     FbmRecipe,
     KeeperRecipe,
     RobustRecipe,
@@ -27,8 +28,9 @@ def register(commands: Parser) -> None:
     fbm = train.command("fbm", "Train a base model for `airhockey task`", _fbm)
     fbm.add_argument("--preset", choices=FBM_PRESETS, default="mujoco", help="where it plays")
     keeper = train.command("keeper", "Adapt the keeper to your table, in minutes", _keeper)
+    attacker = train.command("attacker", "Adapt the attacker to your table", _attacker)
     recipes = {student: StudentRecipe, teacher: TeacherRecipe, robust: RobustRecipe}
-    recipes |= {fbm: FbmRecipe, keeper: KeeperRecipe}
+    recipes |= {fbm: FbmRecipe, keeper: KeeperRecipe, attacker: AttackerRecipe}
     for parser, recipe in recipes.items():
         parser.add_output(f"the {'.npz' if parser is fbm else 'ONNX'} file to write")
         parser.add_settings(recipe)
@@ -62,6 +64,16 @@ def _keeper(options: Namespace) -> None:
 
     recipe, setup = settings_from(options, KeeperRecipe()), _setup(options)
     train_keeper(recipe, new_output(options, inputs=[recipe.start]), report, setup)
+    print(f"Wrote {options.output}", flush=True)
+    for line in compare(recipe, options.output, setup):
+        print(line, flush=True)
+
+
+def _attacker(options: Namespace) -> None:
+    from airhockey_policy.learning.attacker.training import compare, train_attacker
+
+    recipe, setup = settings_from(options, AttackerRecipe()), _setup(options)
+    train_attacker(recipe, new_output(options, inputs=[recipe.start]), report, setup)
     print(f"Wrote {options.output}", flush=True)
     for line in compare(recipe, options.output, setup):
         print(line, flush=True)

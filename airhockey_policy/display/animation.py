@@ -1,4 +1,4 @@
-"""`airhockey animate`: one simulated shot from above, beside what the policy sees of it."""
+"""GIFs from above: a shot beside what the policy sees of it, and a game."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from airhockey_policy.display import scene
 from airhockey_policy.evaluation.episodes import Rollout
+from airhockey_policy.evaluation.games import Moment
 from airhockey_policy.table import geometry
 from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
 
@@ -18,6 +19,7 @@ _PANEL, _TITLE, _FOOTER = (440, 240), 28, 30
 _FINE = 3
 _PIXELS_PER_METRE = 205
 _SLOWDOWN, _PAUSE_MS = 3, 800
+_GAME_STRIDE, _TRAIL = 2, 30
 _INK, _PAPER = (31, 41, 55), (255, 255, 255)
 
 
@@ -28,6 +30,18 @@ def animate(rollouts: Sequence[Rollout], name: str, table: Table = CHALLENGE_TAB
         frames += [_frame(rollout, step, name, table) for step in range(len(rollout.puck))]
         durations += [round(1000 * geometry.PERIOD * _SLOWDOWN)] * len(rollout.actions)
         durations.append(_PAUSE_MS)
+    return _gif(frames, durations)
+
+
+def animate_game(moments: Sequence[Moment], name: str, table: Table) -> bytes:
+    """Return a looping GIF at the real speed, from the first puck on."""
+    first = next((index for index, moment in enumerate(moments) if moment.puck), 0)
+    shown = range(first, len(moments), _GAME_STRIDE)
+    frames = [_game_frame(moments[: index + 1][-_TRAIL:], name, table) for index in shown]
+    return _gif(frames, [round(1000 * geometry.PERIOD * _GAME_STRIDE)] * len(frames))
+
+
+def _gif(frames: Sequence[Image.Image], durations: Sequence[int]) -> bytes:
     output = io.BytesIO()
     frames[0].save(
         output, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0
@@ -78,6 +92,22 @@ def _frame(rollout: Rollout, step: int, name: str, table: Table) -> Image.Image:
     if step == len(rollout.actions):
         footer += f", {rollout.outcome.value}"
     _write(draw, (_PANEL[0], size[1] - _FOOTER / 2), footer, 14, _INK)
+    return image.reduce(_FINE).quantize(64, dither=Image.Dither.NONE)
+
+
+def _game_frame(recent: Sequence[Moment], name: str, table: Table) -> Image.Image:
+    size, now = (_PANEL[0], _TITLE + _PANEL[1] + _FOOTER), recent[-1]
+    image = Image.new("RGB", (_FINE * size[0], _FINE * size[1]), _PAPER)
+    draw = ImageDraw.Draw(image)
+    panel = _Panel(draw, 0, "{} {} : {} opponent".format(name, *now.points), False, table)
+    for moment in recent:
+        if moment.puck:
+            radius = table.puck_radius if moment is now else 0.006
+            panel.disc(moment.puck, radius, scene.PUCK if moment.seen else scene.HIDDEN_PUCK)
+    panel.disc(now.ours, table.mallet_radius, scene.MALLET)
+    panel.disc(now.theirs, table.mallet_radius, scene.OPPONENT)
+    footer = f"Simulated. Blue: {now.activity.text}"
+    _write(draw, (_PANEL[0] / 2, size[1] - _FOOTER / 2), footer, 14, _INK)
     return image.reduce(_FINE).quantize(64, dither=Image.Dither.NONE)
 
 

@@ -15,6 +15,7 @@ Colour = tuple[int, int, int]
 SURFACE, DARK_SURFACE, RIM = (226, 232, 240), (30, 34, 48), (100, 116, 139)
 PUCK, HIDDEN_PUCK, SEEN = (185, 28, 28), (245, 158, 11), (6, 182, 212)
 MALLET, TARGET, ARM = (37, 99, 235), (16, 185, 129), (255, 120, 40)
+OPPONENT = 124, 58, 237
 ROD_WIDTH = 0.024
 _RIM_WIDTH, _RIM_HEIGHT, _BAR_HEIGHT = 0.05, 0.03, 0.2
 
@@ -59,6 +60,7 @@ def moving_shapes(view: View) -> list[Shape]:
         _disc("seen", view.seen, 1.9 * table.puck_radius, 0.004, SEEN, 0.7),
         _disc("target", view.target, 1.35 * table.mallet_radius, 0.003, TARGET, 0.7),
         _disc("mallet", mallet, table.mallet_radius, 0.045, MALLET),
+        _disc("opponent", view.far_mallet, table.mallet_radius, 0.045, OPPONENT),
     ]
 
 

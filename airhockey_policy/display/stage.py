@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,18 +13,24 @@ from airhockey_policy.arrays import Floats
 from airhockey_policy.display import scene
 from airhockey_policy.display.scene import Shape
 from airhockey_policy.display.view import View
+from airhockey_policy.table.geometry import Point
 
 _FLAT: dict[str, Any] = {"cast_shadow": False, "receive_shadow": False}
+_EYE, _CENTRE, _FIELD, _MARGIN = (-0.25, -2.1, 2.6), (-0.25, 0.0, 0.1), 0.55, 0.3
 
 
 class Stage:
     """viser sends a property only when it has changed, so everything is simply set each frame."""
 
-    def __init__(self, server: viser.ViserServer) -> None:
-        self._scene = server.scene
-        server.initial_camera.position = (0.6, -2.2, 1.75)
-        server.initial_camera.look_at = (0.15, 0.1, 0.1)
-        server.initial_camera.fov = 0.95
+    def __init__(
+        self, server: viser.ViserServer, on_drag: Callable[[Point], None] | None = None
+    ) -> None:
+        self._server, self._scene, self._on_drag = server, server.scene, on_drag
+        server.initial_camera.position = _EYE
+        server.initial_camera.look_at = _CENTRE
+        server.initial_camera.fov = _FIELD
+        self._fitted: dict[int, tuple[float, float]] = {}
+        self._pad: Any = None
         self._solids: dict[tuple[str, scene.Colour], Any] = {}
         self._links: list[tuple[Any, Any]] = []
         self._blackout = server.scene.add_label(
@@ -31,6 +39,9 @@ class Stage:
 
     def show(self, view: View) -> None:
         self._blackout.visible = view.blackout
+        self._fit_cameras(view)
+        if view.simulated and self._pad is None:
+            self._add_pad(view)
         # Each colour has its own solid, since a browser hides one faster than it recolours one.
         shapes = (*scene.table_shapes(view.blackout, view.setup.table), *scene.moving_shapes(view))
         shown = {(shape.name, shape.colour): shape for shape in shapes if shape.centre}
@@ -44,6 +55,32 @@ class Stage:
             solid.visible = key in shown
         if view.arm is not None:
             self._show_arm(view.arm, scene.arm_widths(view))
+
+    def _fit_cameras(self, view: View) -> None:
+        """Widen the field of a narrow window until the whole table and the arm's base are in it."""
+        setup, clients = view.setup, self._server.get_clients()
+        reach = max(setup.table.half_length - _CENTRE[0], _CENTRE[0] - setup.robot.base_x) + _MARGIN
+        self._fitted = {key: fit for key, fit in self._fitted.items() if key in clients}
+        for key, client in clients.items():
+            if (fit := (client.camera.aspect, reach)) != self._fitted.get(key) and fit[0] > 0:
+                self._fitted[key] = fit
+                half = reach / math.dist(_EYE, _CENTRE) / fit[0]
+                client.camera.fov = max(2 * math.atan(half), _FIELD)
+
+    def _add_pad(self, view: View) -> None:
+        """A drag anywhere on the far half leads the far mallet there, and leaves the camera."""
+        table = view.setup.table
+        size, centre = (table.half_length, table.width, 0.002), (table.half_length / 2, 0, 0.001)
+        self._pad = self._scene.add_box(
+            "/far half", scene.OPPONENT, size, opacity=0.1, position=centre, **_FLAT
+        )
+
+        @self._pad.on_drag  # type: ignore[untyped-decorator]
+        async def lead(event: Any) -> None:
+            eye, through = event.client.camera.position, np.array(event.end_position)
+            if self._on_drag and through[2] < eye[2]:
+                x, y, _ = eye + (through - eye) * eye[2] / (eye[2] - through[2])
+                self._on_drag((float(x), float(y)))
 
     def _add(self, shape: Shape) -> Any:
         name, (width, _, height) = f"/{shape.name} {len(self._solids)}", shape.size

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,9 +12,11 @@ import numpy as np
 from airhockey_policy.arm.kinematics import Pose
 from airhockey_policy.arm.state import ArmStatus
 from airhockey_policy.arrays import Floats
+from airhockey_policy.policy.play import Activity
 from airhockey_policy.recording.shots import RecordedShot
 from airhockey_policy.recording.timeline import Tick
 from airhockey_policy.setups import CHALLENGE, Setup
+from airhockey_policy.table.game import GameScore
 from airhockey_policy.table.geometry import Point
 
 _FLANGE_SHARE = 0.1
@@ -21,7 +24,10 @@ _FLANGE_SHARE = 0.1
 
 @dataclass
 class View:
-    """`truth` is the sample before injected faults. `arm` runs from the base to the rod's tip."""
+    """`truth` is the sample before injected faults. `arm` runs from the base to the rod's tip.
+
+    `played` and `saved` count shots by model. `far_mallet` is there while a person holds it.
+    """
 
     live: bool = False
     seen: Point | None = None
@@ -39,6 +45,12 @@ class View:
     model: str = ""
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     setup: Setup = CHALLENGE
+    played: Counter[str] = field(default_factory=Counter)
+    saved: Counter[str] = field(default_factory=Counter)
+    activity: Activity | None = None
+    game: GameScore | None = None
+    far_mallet: Point | None = None
+    ended: bool = False
 
     def __post_init__(self) -> None:
         self.state = ArmStatus(self.state)
@@ -62,9 +74,27 @@ class View:
         if tick.target and math.isfinite(sum(tick.target)):
             self.target = tick.target
         self.latency_ms = tick.command_latency_ms or self.latency_ms
-        if finished:
+        self.activity = tick.activity
+        if tick.game:
+            self.game = self.game or GameScore()
+        if self.game and tick.rally:
+            self.game.rallies.append(tick.rally)
+        if finished and finished.finished:
+            self.played[finished.model] += 1
+            self.saved[finished.model] += finished.saved
             self.shots, self.saves = self.shots + 1, self.saves + finished.saved
-            self.last_outcome = finished.label
+            self.last_outcome = finished.text
+
+    def show_far_mallet(self, place: Point | None) -> None:
+        """A person who takes it begins a new game."""
+        if place and self.far_mallet is None:
+            self.game = GameScore()
+        self.far_mallet = place
+
+    @property
+    def simulated(self) -> bool:
+        simulator = self.settings.get("simulator", {})
+        return simulator.get("arm") == simulator.get("puck") == "sim"
 
     def show_arm(self, pose: Pose) -> None:
         origins, base = pose.links[:, :3, 3], self.setup.robot.base

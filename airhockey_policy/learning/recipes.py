@@ -62,6 +62,19 @@ class KeeperRecipe:
 
 
 @dataclass(frozen=True)
+class AttackerRecipe:
+    start: str = setting("k0_attacker", f"The attacker to start from, or {SCRATCH}")
+    rounds: int = setting(4, "Rounds, each with new pucks and a checkpoint", low=1, high=1000)
+    iterations: int = setting(100, "PPO iterations in each of them", low=1, high=10_000)
+    tables: int = setting(2048, "Tables that are played at once", low=16, high=16_384)
+    episodes: int = setting(20_011, "Pucks drawn for each round", low=100, high=500_000)
+    learning_rate: float = setting(5e-4, "The first learning rate", high=1)
+    deviation: float = setting(0.25, "The first noise on a stroke", low=0.01, high=2)
+    validation_pucks: int = setting(100, "Loose pucks that judge it in MuJoCo", low=1, high=500)
+    seed: int = setting(0, "Seed of the pucks, faults and batches", high=MAX_SEED)
+
+
+@dataclass(frozen=True)
 class FbmRecipe:
     method: str = setting("fbm", "What the networks are shown", choices=tuple(FB_METHODS))
     episodes: int = setting(20_000, "Episodes of play to record", low=8, high=200_000)

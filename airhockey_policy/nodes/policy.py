@@ -6,7 +6,7 @@ import time
 from typing import TYPE_CHECKING
 
 from geometry_msgs.msg import PointStamped, PoseArray
-from std_msgs.msg import Float64MultiArray, MultiArrayDimension, String
+from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import Trigger
 
 from airhockey_policy import topics
@@ -14,12 +14,14 @@ from airhockey_policy.bringup.node_settings import PolicySettings
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.fitness import StepTimes
+from airhockey_policy.policy.play import GAME, Activity
 from airhockey_policy.policy.session import Session
 from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status
 from airhockey_policy.ros.joint_input import JointInput
 from airhockey_policy.ros.loop import Loop
 from airhockey_policy.ros.model_loader import ModelLoader
+from airhockey_policy.ros.step_output import StepOutput
 from airhockey_policy.table.geometry import Point
 
 if TYPE_CHECKING:
@@ -43,13 +45,18 @@ class PolicyNode(BaseNode[PolicySettings]):
         self._identity = self.create_publisher(String, topics.MODEL, wire.LATCHED)
         self._fault = self.create_publisher(String, topics.POLICY_FAULT, wire.LATCHED)
         self._step_times, self._reported = StepTimes(), ""
-        self._steps = self.create_publisher(Float64MultiArray, topics.STEPS, wire.QUEUED)
+        self._steps = StepOutput(self, topics.STEPS)
         self._memory = self.create_publisher(Float64MultiArray, topics.MEMORY, wire.SENSOR)
         self._crossing = self.create_publisher(Float64MultiArray, topics.CROSSING, wire.QUEUED)
-        self._rows = Float64MultiArray()
-        self._rows.layout.dim = [MultiArrayDimension(label=topics.STEPS_LABEL)]
-        self._width = width = topics.step_size(len(self.setup.robot.chain))
-        self._rows.layout.dim.append(MultiArrayDimension(size=width, stride=width))
+        self._activity = self.create_publisher(String, topics.ACTIVITY, wire.LATCHED)
+        self._doing: Activity | None = None
+        self._attacker_identity = self.create_publisher(String, topics.ATTACKER, wire.LATCHED)
+        self._attack_steps = StepOutput(self, topics.ATTACK_STEPS)
+        # Loaded in any case, so that a game can begin without holding up a tick.
+        self._attacker = self._loader.take(settings.attacker, "attacker")
+        self._attacker_source = settings.attacker
+        self._announced_attacker: Defender | None = None
+        self._session.attack_with(self._attacker if settings.play == GAME else None)
         self._joints = mallet.joints if mallet else JointInput(self)
         if mallet is None:
             self.listen(PoseArray, topics.PUCK, lambda data: self.take_puck(*cdr.read_puck(data)))
@@ -57,15 +64,21 @@ class PolicyNode(BaseNode[PolicySettings]):
         self._announce()
 
     def apply(self, settings: PolicySettings, changed: set[str]) -> None:
-        if "model" not in changed:
-            return
-        try:
-            self._session.pending = self._loader.take(settings.model)
-        except AirHockeyError as error:
-            raise AirHockeyError(f"{error}. Keeping {self._next_model}.") from None
-        self._next_model = settings.model
+        model = self._take("model", settings.model) if "model" in changed else None
+        if "attacker" in changed:
+            self._attacker = self._take("attacker", settings.attacker)
+            self._attacker_source = settings.attacker
+        if model:
+            self._session.pending, self._next_model = model, settings.model
+        self._session.attack_with(self._attacker if settings.play == GAME else None)
         self._session.switch_if_idle()
         self._announce()
+
+    def _take(self, role: str, source: str) -> Defender:
+        try:
+            return self._loader.take(source, role)
+        except AirHockeyError as error:
+            raise AirHockeyError(f"{error}. Keeping {getattr(self.settings, role)}.") from None
 
     def status(self) -> Status:
         session = self._session
@@ -73,13 +86,14 @@ class PolicyNode(BaseNode[PolicySettings]):
             "model": self._model,
             "pending_model": self._next_model if session.pending else "",
             "shots": session.shots,
+            "activity": session.activity.value,
         }
         if self._reported:
             return Status(ERROR, self._reported, values)
         if self._joints.latest is None:
             return Status(WARN, f"no joint states: {self._joints.reader.problem}", values)
-        idle = "guarding the goal" if session.guarding else "waiting for a shot"
-        return Status(OK, "defending" if session.in_shot else idle, values)
+        level = WARN if session.activity is Activity.OUT_OF_REACH else OK
+        return Status(level, session.activity.text, values)
 
     def finish(self, signal_number: int | None) -> int:
         self._loader.close()
@@ -92,7 +106,8 @@ class PolicyNode(BaseNode[PolicySettings]):
         joints, start = self._joints.latest, time.monotonic()
         point = self._session.step(puck, joints) if joints else self.setup.table.home
         target = *point, self.setup.robot.tip_height
-        if self._session.running and not self.settings.lockstep:
+        busy = self._session.running or self._session.activity is Activity.ATTACKING
+        if busy and not self.settings.lockstep:
             self._step_times.add(time.monotonic() - start)
         if self._mallet:
             self._mallet.take_target(stamp, "", target)
@@ -104,12 +119,9 @@ class PolicyNode(BaseNode[PolicySettings]):
         self._target.publish(cdr.write_point(stamp, target))
         self.count_output(stamp)
         self._announce()
-        acted, running = self._session.acted, self._session.running
-        if acted and self._steps.get_subscription_count():
-            rows = self._rows.layout.dim[0]
-            rows.size, rows.stride = len(acted), len(acted) * self._width
-            self._rows.data = [value for step, answer in acted for value in step.to_row(answer)]
-            self._steps.publish(self._rows)
+        running, attack = self._session.running, self._session.attack
+        self._steps.publish(self._session.acted)
+        self._attack_steps.publish(attack.acted if attack else ())
         if running and self._memory.get_subscription_count():
             self._memory.publish(Float64MultiArray(data=self._session.actor.memory_channels()))
         if running and (chances := self._session.actor.crossing()):
@@ -119,12 +131,21 @@ class PolicyNode(BaseNode[PolicySettings]):
         defender = self._session.defender
         if defender is not self._announced:
             self._announced, self._model = defender, self._next_model
-            contract, digest = defender.contract, getattr(defender, "sha256", "")
-            self._contract.publish(String(data=contract.to_json()))
-            identity = topics.encode(source=self._model, name=contract.name, sha256=digest)
-            self._identity.publish(String(data=identity))
+            self._contract.publish(String(data=defender.contract.to_json()))
+            self._identity.publish(_identity(self._model, defender))
             self.get_logger().info(f"Using the model {self._model}")
             self._step_times = StepTimes()
+        attack = self._session.attack
+        if attack and attack.actor.defender is not self._announced_attacker:
+            self._announced_attacker = attack.actor.defender
+            self._attacker_identity.publish(_identity(self._attacker_source, attack.actor.defender))
+            self.get_logger().info(f"Using the attacker {self._attacker_source}")
+            self._step_times = StepTimes()
+        if (activity := self._session.activity) is not self._doing:
+            self._doing = activity
+            self._activity.publish(String(data=topics.encode(activity=activity.value)))
+            if activity is Activity.OUT_OF_REACH:
+                self.get_logger().warning("The puck is out of reach. Stop the arm to fetch it")
         if self._step_times.problem != self._reported:
             self._reported = self._step_times.problem
             self._fault.publish(String(data=self._reported))
@@ -134,3 +155,8 @@ class PolicyNode(BaseNode[PolicySettings]):
         self._announce()
         response.success, response.message = True, "the shot is over and the memory is clear"
         return response
+
+
+def _identity(source: str, model: Defender) -> String:
+    digest = getattr(model, "sha256", "")
+    return String(data=topics.encode(source=source, name=model.contract.name, sha256=digest))

@@ -91,8 +91,12 @@ class RecorderNode(BaseNode[RecorderSettings]):
         stream = wire.LOSSLESS if settings.lockstep else wire.BUFFERED
         command = JointTrajectory if settings.controller == "trajectory" else Float64MultiArray
         latched = (topics.CALIBRATION, topics.CONTRACT, topics.MODEL, topics.MALLET_STATE)
+        played = topics.ATTACKER, topics.ACTIVITY
         wanted: list[tuple[str, Any, QoSProfile]] = [
-            *((name, String, wire.LATCHED_HISTORY) for name in (*SETTINGS_TOPICS, *latched)),
+            *(
+                (name, String, wire.LATCHED_HISTORY)
+                for name in (*SETTINGS_TOPICS, *latched, *played)
+            ),
             (settings.joint_states_topic, JointState, stream),
             (topics.PUCK, PoseArray, stream),
             (topics.CLEAN_PUCK, PoseArray, stream),
@@ -101,6 +105,8 @@ class RecorderNode(BaseNode[RecorderSettings]):
             (topics.DIAGNOSTICS, DiagnosticArray, wire.BUFFERED),
             (topics.PARAMETER_EVENTS, ParameterEvent, wire.LOSSLESS),
             (topics.STEPS, Float64MultiArray, wire.LOSSLESS),
+            (topics.ATTACK_STEPS, Float64MultiArray, wire.LOSSLESS),
+            (topics.OPPONENT, PointStamped, stream),
         ]
         # Last, because the simulator takes this subscription as the sign that we are ready.
         return [*wanted, (topics.REFEREE, String, wire.LOSSLESS)]

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from geometry_msgs.msg import PoseArray, PoseStamped
+from geometry_msgs.msg import PointStamped, PoseArray, PoseStamped
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
@@ -22,13 +22,15 @@ from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.evaluation.sources import open_shots
 from airhockey_policy.files import check_writable, write_atomically
 from airhockey_policy.message_fields import puck_position, stamp_of
-from airhockey_policy.ros import wire
-from airhockey_policy.ros.base import OK, WARN, BaseNode, Status
+from airhockey_policy.policy.play import GAME
+from airhockey_policy.ros import cdr, wire
+from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status
 from airhockey_policy.ros.joint_input import JointInput
 from airhockey_policy.ros.loop import Inbox, Loop, take_in_order
 from airhockey_policy.simulation.controller import read_trajectory
 from airhockey_policy.simulation.drives import DRIVES, FollowingDrive
 from airhockey_policy.simulation.match import Match, MirroredMatch, ServedMatch
+from airhockey_policy.simulation.open_table import Hand, OpenTable
 from airhockey_policy.simulation.wall_clock import WallClock
 from airhockey_policy.simulation.world import STEPS_PER_TICK, World
 from airhockey_policy.table.geometry import PERIOD_NS, TABLE_FRAME
@@ -39,6 +41,10 @@ _RESEND_INTERVAL = 0.1
 _PATIENCE, _RECORDER_PATIENCE = 60.0, 15.0
 # DDS drops what it has not delivered when the publisher goes.
 _LAST_DELIVERY = 0.05
+_TRIPPED = (
+    "a command broke the simulated driver's position or speed guard. As with the real "
+    "driver, the arm cannot move until it is restarted"
+)
 
 
 class SimulatorNode(BaseNode[SimulatorSettings]):
@@ -55,7 +61,9 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         self._tracked = False
         self._match = self._connect_puck()
         self._match.automatic = settings.serve
+        self._match.clearing = settings.play == GAME
         self._connect_arm()
+        self._connect_opponent()
         self.create_subscription(String, topics.MALLET_STATE, self._on_mallet_state, wire.LATCHED)
         self._verdicts = self.create_publisher(String, topics.REFEREE, wire.QUEUED)
         self.create_service(Trigger, topics.FIRE, self._on_fire)
@@ -78,6 +86,8 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
     def status(self) -> Status:
         score = self._match.score
         values = {"shots": len(score.outcomes), "saves": score.saves, "refusal": self._refusal}
+        if self._drive.tripped[0]:
+            return Status(ERROR, _TRIPPED, values)
         if isinstance(self._match, MirroredMatch) and not self._tracked:
             return Status(WARN, f"nothing arrives on {topics.CLEAN_PUCK}", values)
         if not self._arm_is_active:
@@ -87,6 +97,8 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
     def finish(self, signal_number: int | None) -> int:
         score = self._match.score
         print(score.summary(), flush=True)
+        if isinstance(self._match, OpenTable) and (self._match.clearing or self._hand):
+            print(self._match.final_score().summary(), flush=True)
         time.sleep(_LAST_DELIVERY)
         # A run that never played must not wipe out the results of one that did.
         if self._results and score.outcomes:
@@ -96,6 +108,10 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
     @property
     def _arm_is_active(self) -> bool:
         return self._mallet_state.state is State.ACTIVE
+
+    @property
+    def _hand(self) -> Hand | None:
+        return self._match.hand if isinstance(self._match, OpenTable) else None
 
     def _connect_puck(self) -> Match:
         settings = self.settings
@@ -108,7 +124,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
                 self.get_logger().warning(note)
             if source.counts:
                 print(source.summary(), flush=True)
-            return ServedMatch(self._drive, source.shots)
+            return OpenTable(self._drive, source.shots, settings.seed)
         match = MirroredMatch(self._drive, settings)
 
         def track(message: PoseArray) -> None:
@@ -132,9 +148,30 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         if self.settings.lockstep:
             self.loop.listen(self._commands, self._on_answer)
 
+    def _connect_opponent(self) -> None:
+        """A person may play a simulated arm only."""
+        match = self._match
+
+        def follow_policy(message: String) -> None:
+            match.clearing = topics.decode(message.data).get("play") == GAME
+
+        self.create_subscription(
+            String, topics.settings_topic("policy"), follow_policy, wire.LATCHED
+        )
+        if isinstance(match, OpenTable) and self.settings.arm == "sim":
+            self._opponent = self.create_publisher(PointStamped, topics.OPPONENT, wire.QUEUED)
+            self.listen(
+                PointStamped,
+                topics.OPPONENT_TARGET,
+                lambda data: match.take_far_mallet(cdr.read_point(data)[2][:2]),
+                wire.SENSOR,
+            )
+
     def _on_fire(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         if not isinstance(self._match, ServedMatch):
             response.message = "the puck is real, so there is no shot to fire"
+        elif self._hand:
+            response.message = "a person has the far mallet"
         elif not self._arm_is_active:
             response.message = f"the arm is not active ({self._mallet_state})"
         else:
@@ -212,7 +249,8 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
             self._check_progress()
             return
         played, count = len(self._match.score.outcomes), self.settings.count
-        self._announce("outcome", outcome=outcome.value, shot=played, saves=match.score.saves)
+        details = {"saves": match.score.saves, "broken": sorted(match.last_broken)}
+        self._announce("outcome", outcome=outcome.value, shot=played, **details)
         verdict = "saved" if outcome.saved else "not saved"
         print(
             f"Shot {played}{f'/{count}' if count else ''}: {outcome.value} ({verdict})", flush=True
@@ -229,10 +267,10 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         """A run that cannot go on ends, and one that needs no person must not wait for ever."""
         settings = self.settings
         if self._drive.tripped[0]:
-            raise AirHockeyError(
-                "a command broke the simulated driver's position or speed guard. As with the real "
-                "driver, the arm cannot move until it is restarted"
-            )
+            self.publish_status()
+            raise AirHockeyError(_TRIPPED)
+        if self._hand:
+            self._last_progress = time.monotonic()
         unattended = settings.count and settings.serve and settings.arm == settings.puck == "sim"
         if unattended and time.monotonic() - self._last_progress > _PATIENCE:
             raise AirHockeyError(f"no shot for {_PATIENCE:g} s ({self._mallet_state})")
@@ -257,4 +295,6 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
             pose.pose.position.x, pose.pose.position.y = self._match.puck or (math.nan, math.nan)
             pose.pose.position.z = self._rng.normal(0.0, _DITHER)
             self._puck.publish(pose)
+        if self._hand:
+            self._opponent.publish(cdr.write_point(time_ns, (*self._hand.mallet, 0.0)))
         self.count_output(time_ns)

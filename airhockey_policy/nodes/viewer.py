@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
+from geometry_msgs.msg import PointStamped
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
@@ -12,6 +13,7 @@ from std_srvs.srv import Trigger
 from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import ViewerSettings
 from airhockey_policy.display.page import FIRE, STOP, Page, Request
+from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import OK, BaseNode, Status
 from airhockey_policy.ros.loop import Loop
 from airhockey_policy.ros.watcher import Watcher
@@ -30,6 +32,7 @@ class ViewerNode(BaseNode[ViewerSettings]):
         }
         for node in ("tracker", "policy", "simulator"):
             self._callers[node] = self.create_client(SetParameters, f"{node}/set_parameters")
+        self._far_target = self.create_publisher(PointStamped, topics.OPPONENT_TARGET, wire.QUEUED)
         self._unanswered = 0
         loop.every(_FRAME, self._frame)
         print(f"Live view: {self._page.address}", flush=True)
@@ -42,8 +45,12 @@ class ViewerNode(BaseNode[ViewerSettings]):
         return 0
 
     def _frame(self) -> None:
-        while self._page.requests:
-            self._send(self._page.requests.popleft())
+        for request in self._page.take_requests():
+            self._send(request)
+        if self._page.far_targets:
+            self._far_target.publish(
+                cdr.write_point(self.now(), (*self._page.far_targets.pop(), 0))
+            )
         if self._unanswered:
             self.loop.serve()
         view = self._watcher.look()

@@ -12,6 +12,7 @@ from airhockey_policy.policy.belief import BeliefDefender
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.kalman import Kalman
 from airhockey_policy.policy.onnx_model import OnnxModel
+from airhockey_policy.policy.play import ATTACKER
 from airhockey_policy.setups import CHALLENGE, Setup
 
 
@@ -24,8 +25,8 @@ def model_path(source: str) -> Path:
 
 
 def robot_choices() -> list[str]:
-    """Return the names of what can run in the policy node."""
-    return [*shipped_models(), *(name for name in BASELINES if name != Privileged.name)]
+    """Return the names of what can defend in the policy node."""
+    return [n for n in (*shipped_models(), *BASELINES) if n not in (ATTACKER, Privileged.name)]
 
 
 def load_defender(
@@ -36,7 +37,7 @@ def load_defender(
     Without `simulated`, the baseline that reads the simulator's true state is refused.
     `kalman` and `belief` are built for `setup`. All others have a world of their own.
     """
-    name, shipped = str(source), shipped_models()
+    name, shipped = str(source), [key for key in shipped_models() if key != ATTACKER]
     baselines = [key for key in BASELINES if simulated or key != Privileged.name]
     choices = [*shipped, *baselines, "or the path of an ONNX file"]
     if name in baselines:
@@ -47,7 +48,19 @@ def load_defender(
             f"{name} reads the true puck state, so it runs only in `airhockey evaluate`; "
             f"choose from: {', '.join(choices)}"
         )
+    return _load_file("model", name, choices)
+
+
+def load_attacker(source: str | Path) -> Defender:
+    """Return the shipped attacker, or an ONNX file."""
+    name, choices = str(source), [ATTACKER, "or the path of an ONNX file"]
+    if name != ATTACKER and (name in BASELINES or name in shipped_models()):
+        raise AirHockeyError(f"{name} defends, and cannot attack; choose {', '.join(choices)}")
+    return _load_file("attacker", name, choices)
+
+
+def _load_file(role: str, name: str, choices: list[str]) -> Defender:
     path = model_path(name)
     if not name or not (path.suffix or path.exists()):
-        raise unknown("model", name, choices)
+        raise unknown(role, name, choices)
     return OnnxModel.load(path)

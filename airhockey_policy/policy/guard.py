@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.policy.detour import Detour
 from airhockey_policy.settings import setting
 from airhockey_policy.table.geometry import PERIOD, Point, ticks
-from airhockey_policy.table.physics import Physics
+from airhockey_policy.table.physics import Physics, fold
 from airhockey_policy.table.threat import REST_RADIUS, is_near_goal
 from airhockey_policy.tracking.shot_detector import HAND_SPEED
 from airhockey_policy.tracking.trail import Trail
@@ -18,7 +19,7 @@ CALM_SPEED = 0.5
 # At home a puck fits between the mallet and the end rim. At the post it does not.
 _POST_GAP, _POST_SHARE = 0.01585, 0.64
 _MEETING_GAP, _LONGEST_LEAD = 0.05585, 0.5
-_RESTITUTION = Physics().rim_restitution
+_fold = partial(fold, restitution=Physics().rim_restitution)
 _SMOOTHING = 0.3
 _STIRRED_TICKS, _LEAVING_SPEED = ticks(500), 0.05
 # The arm may be what hides the puck, so it is avoided for longer than it is guarded against.
@@ -119,11 +120,3 @@ class Guard:
     def _way_home_is_clear(self, mallet: Point, puck: Point, velocity: Point) -> bool:
         places = ((puck[0] + velocity[0] * time, puck[1] + velocity[1] * time) for time in _SWEEP)
         return all(self._detour.is_clear(mallet, self._table.home, place) for place in places)
-
-
-def _fold(position: float, speed: float, rim: float) -> tuple[float, float]:
-    """Return a position and speed along one axis, after any bounces off the rims at ±`rim`."""
-    while abs(position) > rim + 1e-9:
-        side = math.copysign(rim, position)
-        position, speed = side - _RESTITUTION * (position - side), -_RESTITUTION * speed
-    return position, speed

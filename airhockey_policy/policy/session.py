@@ -1,4 +1,4 @@
-"""The policy's half of the control path: who steers the mallet, the model or the guard."""
+"""The policy's half of the control path: who steers the mallet: keeper, attacker or guard."""
 
 from __future__ import annotations
 
@@ -9,8 +9,10 @@ import numpy as np
 from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.policy.actor import Actor, Step
+from airhockey_policy.policy.attack import Attack
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.guard import Guard, GuardSettings
+from airhockey_policy.policy.play import Activity
 from airhockey_policy.table.geometry import Point
 from airhockey_policy.tracking.shot_detector import LOOK_BACK, ShotDetector, ShotSettings
 
@@ -24,6 +26,7 @@ class Session:
     The model is `running` from a launch to the end of its shot. It is `steering` while a puck
     that has been fast is still coming, and the guard steers at all other times.
     `acted` holds what it was told and answered in a shot, and has not been handed over before.
+    With an attacker, `attack` comes before the guard whenever the puck is loose.
     """
 
     def __init__(
@@ -32,6 +35,7 @@ class Session:
         kinematics: Kinematics,
         settings: ShotSettings,
         guard: GuardSettings | None = None,
+        attacker: Defender | None = None,
     ) -> None:
         self.actor = Actor(defender, kinematics)
         self.pending: Defender | None = None
@@ -46,6 +50,8 @@ class Session:
         self._backlog: deque[tuple[int, Point | None, JointReading]] = deque()
         self._guard_speed = (guard or GuardSettings()).guard_speed
         self.running = self._fast = False
+        self.attack = Attack(attacker, kinematics) if attacker else None
+        self._next_attacker: Defender | None = None
 
     @property
     def defender(self) -> Defender:
@@ -56,8 +62,29 @@ class Session:
         """Whether the puck is a threat, in a shot or not."""
         return self._guard.guarding
 
+    @property
+    def activity(self) -> Activity:
+        if self.attack and self.attack.under_way:
+            return Activity.ATTACKING
+        if self.in_shot:
+            return Activity.DEFENDING
+        if self.attack and self.attack.out_of_reach:
+            return Activity.OUT_OF_REACH
+        return Activity.GUARDING if self.guarding else Activity.WAITING
+
+    def attack_with(self, attacker: Defender | None) -> None:
+        """None ends the game at once. Another attacker waits for the end of the attack."""
+        self._next_attacker = None
+        if attacker is None or self.attack is None:
+            self.attack = Attack(attacker, self._kinematics) if attacker else None
+        elif attacker is not self.attack.actor.defender:
+            self._next_attacker = attacker
+            self.switch_if_idle()
+
     def reset(self) -> None:
         """End the shot. The next one starts with clean memory, from samples yet to come."""
+        if self.attack:
+            self.attack.end()
         self._detector.reset()
         self._end_shot()
 
@@ -65,8 +92,11 @@ class Session:
         """Return the mallet's target in the table frame: exactly home if nothing is to be done."""
         self._recent.append((puck, joints))
         self._guard.see(puck)
-        self.acted, detector = [], self._detector
-        number = detector.update(puck)
+        self.acted, detector, attack = [], self._detector, self.attack
+        if attack:
+            attack.see(puck, joints, self._kinematics.tip(joints.position)[:2])
+        # The attacker's own strokes, off the end rim too, are no shots.
+        number = None if attack and attack.under_way else detector.update(puck)
         if number is None:
             self._end_shot()
         else:
@@ -77,11 +107,19 @@ class Session:
             if self.steering:
                 self._guard.stand_down()
                 return target
+        if attack and (stroke := attack.target()):
+            detector.reset()
+            self._end_shot()
+            self._guard.stand_down()
+            return stroke
         return self._guard.target(self._kinematics.tip(joints.position)[:2])
 
     def switch_if_idle(self) -> None:
         if self.pending is not None and not self.running:
             self.actor, self.pending = Actor(self.pending, self._kinematics), None
+        if self._next_attacker and self.attack and not self.attack.under_way:
+            self.attack.use(self._next_attacker)
+            self._next_attacker = None
 
     def _end_shot(self) -> None:
         self.in_shot = self.steering = self.running = self._fast = False

@@ -9,9 +9,8 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from airhockey_policy import topics
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.recording.recording import Recording
+from airhockey_policy.recording.recording import STEP_TOPICS, Recording
 from airhockey_policy.recording.shots import RecordedShot, ShotCollector
 from airhockey_policy.recording.timeline import Tick
 from airhockey_policy.settings import describe
@@ -81,7 +80,7 @@ def _rows(recording: Recording) -> Iterator[tuple[str, Sequence[object]]]:
         named = (tick.time - start) / 1e9, shot, tick.step, status and status.value
         return [*named, *points, *state, tick.latency_ms]
 
-    for tick in recording.ticks(without=[topics.STEPS]):
+    for tick in recording.ticks(without=STEP_TOPICS):
         start = start or tick.time
         yield "ticks", tick_row(tick)
         if shot := collector.add(tick):

@@ -25,6 +25,9 @@ def shot_plot(shot: RecordedShot) -> str:
         f'<path class="mallet" d="{path_data(shot.mallet)}"/>',
         *(f'<path class="{name}" d="{"".join(lines)}"/>' for name, lines in strokes.items()),
     ]
+    samples = (1000 * shot.seen[~shot.hidden]).clip(-5000, 5000)
+    dots = "".join(f"M{x:.0f} {-y:.0f}h0" for x, y in samples)
+    parts.append(f'<path class="sample" d="{dots}"/>')
     if len(known):
         deepest = known[shot.puck[known, 0].argmin()]
         parts.append(_disc("mallet", shot.mallet[deepest], shot.table.mallet_radius))

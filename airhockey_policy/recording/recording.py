@@ -12,9 +12,10 @@ from airhockey_policy.recording.roles import CAMERA_INFO, SENSOR, Roles
 from airhockey_policy.recording.timeline import JOINTS, Tick, Timeline
 from airhockey_policy.tracking.resampling import Sample, on_grid
 
-__all__ = ["CAMERA_INFO", "SENSOR", "Recording"]
+__all__ = ["CAMERA_INFO", "SENSOR", "STEP_TOPICS", "Recording"]
+STEP_TOPICS = topics.STEPS, topics.ATTACK_STEPS
 # These are paired with the recorded tracker's messages, and mean nothing without them.
-_BY_TICK = {topics.PUCK, topics.CLEAN_PUCK, topics.TARGET, topics.STEPS, topics.REFEREE}
+_BY_TICK = {topics.PUCK, topics.CLEAN_PUCK, topics.TARGET, topics.REFEREE, *STEP_TOPICS}
 
 
 class Recording(Roles):

@@ -37,8 +37,16 @@ class Comparison(NamedTuple):
         return 1000 * math.dist(self.recorded, self.replayed)
 
 
-def replay(recording: Recording, defender: Defender, only: int | None = None) -> dict[str, Any]:
-    """Return the differences by shot. With `only`, that shot alone, and each of its steps."""
+def replay(
+    recording: Recording,
+    defender: Defender,
+    only: int | None = None,
+    attacker: Defender | None = None,
+) -> dict[str, Any]:
+    """Return the differences by shot. With `only`, that shot alone, and each of its steps.
+
+    With an `attacker`, also those of each recorded attack.
+    """
     exact, notes = topics.STEPS in recording.topics, list[str]()
     if exact:
         runs = _exact(recording, defender, notes)
@@ -56,34 +64,46 @@ def replay(recording: Recording, defender: Defender, only: int | None = None) ->
         number = middle.shot or len(shots) + 1
         if only in (None, number):
             shots.append(_summary(number, middle.model, run, with_steps=only is not None))
-    if not shots:
+    attacks = []
+    if attacker and only is None and topics.ATTACK_STEPS in recording.topics:
+        for number, run in enumerate(_exact(recording, attacker, notes, attacking=True), 1):
+            attacks.append({"attack": number} | _differences(run))
+    if not shots and not attacks:
         which = "no whole shot" if only is None else f"no shot {only}"
         raise AirHockeyError(f"{recording.bag.path} holds {which} that the policy acted on")
-    if any(shot["targets_not_finite"] for shot in shots):
+    if any(shot["targets_not_finite"] for shot in (*shots, *attacks)):
         notes.append("Some targets were NaN for one model only. The figures leave them out.")
-    steps = sum(shot["steps"] for shot in shots)
-    total = sum(shot["steps"] * shot["mean_target_difference_mm"] for shot in shots)
     return {
         "format_version": FORMAT_VERSION,
         "exact": exact,
         "shots": len(shots),
-        "steps": steps,
-        "max_target_difference_mm": max(shot["max_target_difference_mm"] for shot in shots),
-        "mean_target_difference_mm": total / steps,
+        **_overall(shots),
         "by_shot": shots,
+        "attacks": {"count": len(attacks), **_overall(attacks), "by_attack": attacks},
         "notes": notes + recording.bag.warnings,
     }
 
 
+def _overall(runs: list[dict[str, Any]]) -> dict[str, Any]:
+    steps = sum(run["steps"] for run in runs)
+    total = sum(run["steps"] * run["mean_target_difference_mm"] for run in runs)
+    largest = max((run["max_target_difference_mm"] for run in runs), default=0.0)
+    return {
+        "steps": steps,
+        "max_target_difference_mm": largest,
+        "mean_target_difference_mm": total / max(steps, 1),
+    }
+
+
 def _exact(
-    recording: Recording, defender: Defender, notes: list[str]
+    recording: Recording, defender: Defender, notes: list[str], attacking: bool = False
 ) -> Iterator[list[Comparison]]:
     # A released policy node gave its model the measured joints, whatever the mount.
     told = recording.recorded_setup or recording.options.setup
     arm = recording.setup.kinematics if told else None
     actor, run, skipped = Actor(defender, arm), list[Comparison](), 0
     for tick in recording.ticks(without=[JOINTS, topics.DIAGNOSTICS]):
-        for step, recorded in map(Step.from_row, tick.rows):
+        for step, recorded in map(Step.from_row, tick.attack_rows if attacking else tick.rows):
             if step.number == 0 and run:
                 yield run
                 run = []
@@ -113,17 +133,19 @@ def _rebuilt(recording: Recording, defender: Defender) -> Iterator[list[Comparis
         yield run
 
 
-def _summary(number: int, model: str, run: list[Comparison], with_steps: bool) -> dict[str, Any]:
+def _differences(run: list[Comparison]) -> dict[str, Any]:
     differences = np.array([comparison.difference_mm for comparison in run])
     finite = differences[np.isfinite(differences)]
-    summary = {
-        "shot": number,
-        "recorded_model": model,
+    return {
         "steps": len(run),
         "max_target_difference_mm": float(finite.max(initial=0)),
         "mean_target_difference_mm": float(finite.sum() / max(len(finite), 1)),
         "targets_not_finite": len(run) - len(finite),
     }
+
+
+def _summary(number: int, model: str, run: list[Comparison], with_steps: bool) -> dict[str, Any]:
+    summary = {"shot": number, "recorded_model": model} | _differences(run)
     if with_steps:
         summary["trace"] = [
             {"step": c.step.number, "puck": c.step.puck}

@@ -11,11 +11,12 @@ from importlib import resources
 
 from airhockey_policy import topics
 from airhockey_policy.recording import plots
-from airhockey_policy.recording.recording import Recording
+from airhockey_policy.recording.recording import STEP_TOPICS, Recording
 from airhockey_policy.recording.shots import RecordedShot, ShotCollector
 from airhockey_policy.recording.statistics import Statistics
 from airhockey_policy.recording.timeline import JOINTS, Event
 from airhockey_policy.settings import describe
+from airhockey_policy.table.game import GameScore
 from airhockey_policy.table.outcomes import Outcome
 
 MAX_PLOTS = MAX_EVENTS = 5000
@@ -35,16 +36,26 @@ class Report:
         self._no_robot = not recording.has_robot
         self.outcomes: Counter[str] = Counter()
         self.unsaved: list[int] = []
+        self.game: GameScore | None = None
+        self._rally_times: list[int] = []
+        self._broken: list[tuple[str, str]] = []
+        self._cut_short: int | None = None
+        self._texts: dict[str, str] = {}
         self._figures: list[str] = []
         self._events: list[Event] = []
         self._statistics = Statistics()
         self._start = self._end = 0
         collector = ShotCollector(recording.setup.kinematics, empty_table=self._no_robot)
-        for tick in recording.ticks(without=[topics.STEPS]):
+        for tick in recording.ticks(without=STEP_TOPICS):
             self._start, self._end = self._start or tick.time, tick.time
             self._statistics.add_tick(tick)
             self._events += tick.events[: MAX_EVENTS - len(self._events)]
             self._add(collector.add(tick))
+            if tick.game:
+                self.game = self.game or GameScore()
+            if self.game and tick.rally:
+                self.game.rallies.append(tick.rally)
+                self._rally_times.append(tick.time)
         self._add(collector.finish())
 
     @property
@@ -52,7 +63,12 @@ class Report:
         shots = sum(self.outcomes.values())
         if shots and self._no_robot:
             return f"With no robot, {len(self.unsaved)} of {shots} shots went in"
-        return f"Saved {shots - len(self.unsaved)} of {shots} shots" if shots else "No shot"
+        parts = [f"Saved {shots - len(self.unsaved)} of {shots} shots"] * bool(shots)
+        if self.game:
+            parts.append(
+                "Goals: {goals_for} for, {goals_against} against".format(**self.game.to_dict())
+            )
+        return ". ".join(parts) or "No shot"
 
     def notes(self) -> list[str]:
         recording = self._recording
@@ -61,6 +77,8 @@ class Report:
             notes = ["The bag holds no robot, so shots at the -x end are judged as undefended."]
         elif topics.REFEREE not in recording.topics:
             notes.append("No referee was recorded, so outcomes are judged from the tracked puck.")
+        if self._cut_short:
+            notes.append(f"The run ended during shot {self._cut_short}, which is not counted.")
         if sum(self.outcomes.values()) > MAX_PLOTS or len(self._events) >= MAX_EVENTS:
             notes.append(f"Only the first {MAX_PLOTS} shots are drawn, and as many events listed.")
         return notes + recording.bag.warnings
@@ -71,6 +89,7 @@ class Report:
         style = resources.files(__package__).joinpath("report.css").read_text()
         faults = [event for event in self._events if event.kind == "fault"]
         others = [event for event in self._events if event.kind != "fault"]
+        outcomes = [(self._texts[label], count) for label, count in self.outcomes.most_common()]
         links = ", ".join(f'<a href="#shot-{n}">{n}</a>' for n in self.unsaved[:MAX_PLOTS])
         return f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><title>Air hockey: {name}</title>
@@ -79,18 +98,45 @@ class Report:
 <p>{name}: {self._clock(self._end)} (minutes:seconds) from {begun:%Y-%m-%d %H:%M:%S} UTC,
 on a {self._recording.setup.table}</p>
 {"".join(f'<p class="note">{escape(note)}</p>' for note in self.notes())}
-<h2>Outcomes</h2>{_table(self.outcomes.most_common(), "The bag holds no shot.")}
+{self._game()}<h2>Outcomes</h2>{_table(outcomes, "The bag holds no shot.")}
 {f"<p>Not saved: {links}</p>" if links else ""}
+{self._conditions()}
 <p>To see what a model would have done: <code>{escape(self._command())}</code></p>
 <h2>Faults</h2>{_table(self._rows(faults), "None was recorded.")}
+<h2>Broken constraints</h2>{_table(self._broken, "None was broken in a shot.")}
 <h2>Tracker</h2>{_table(self._statistics.tracker().items(), "No shot to measure.")}
 <h2>Latency</h2>{self._latency()}
 <h2>Models, parameters and the arm's state</h2>{_table(self._rows(others), "None was recorded.")}
-<h2>Shots</h2><p>From above, with the defended goal on the left: <b class="seen">puck seen</b>,
-<b class="hidden">puck hidden</b>, <b class="mallet">mallet</b>, <b class="target">target</b>.
+<h2>Settings at the start</h2>{self._settings()}
+<h2>Shots</h2><p>From above, with the defended goal on the left:
+<b class="seen">the puck's path</b>, <b class="sample">what the policy saw</b>,
+<b class="hidden">puck hidden</b>,
+ <b class="mallet">mallet</b>, <b class="target">target</b>.
 The discs mark the moment at which the puck came furthest.</p>
 <div class="shots">{"".join(self._figures)}</div></body></html>
 """
+
+    def _game(self) -> str:
+        if self.game is None:
+            return ""
+        rallies = zip(self._rally_times[:MAX_EVENTS], self.game.rallies, strict=False)
+        rows = [
+            (self._clock(t), r.end.value, f"{r.seconds:.1f} s", r.crossings) for t, r in rallies
+        ]
+        table = _table(rows, "", ("Ended at", "With", "Lasted", "Crossings of the centre line"))
+        return f"<h2>Game</h2><p>{self.game.summary()}.</p>{table}"
+
+    def _conditions(self) -> str:
+        header = "Model", "Injected faults", "Saved", "Measured noise"
+        return "" if self._no_robot else _table(self._statistics.conditions(), "", header)
+
+    def _settings(self) -> str:
+        nodes = self._recording.first_settings().items()
+        folds = (
+            f"<details><summary>{node}</summary>{_table(sorted(values.items()), '')}</details>"
+            for node, values in nodes
+        )
+        return "".join(folds) or "<p>None was recorded.</p>"
 
     def _command(self) -> str:
         recording, bag = self._recording, str(self._recording.bag.path)
@@ -105,7 +151,13 @@ The discs mark the moment at which the puck came furthest.</p>
     def _add(self, shot: RecordedShot | None) -> None:
         if shot is None:
             return
+        if not shot.finished:
+            self._cut_short = shot.number
+            return
         self.outcomes[shot.label] += 1
+        self._texts[shot.label] = shot.text
+        if shot.broken and len(self._broken) < MAX_EVENTS:
+            self._broken.append((f"Shot {shot.number}", ", ".join(shot.broken)))
         failed = shot.outcome is Outcome.CONCEDED if self._no_robot else not shot.saved
         self.unsaved += [shot.number] * failed
         self._statistics.add_shot(shot)
@@ -113,13 +165,19 @@ The discs mark the moment at which the puck came furthest.</p>
             details = [
                 f"at {self._clock(shot.time)}",
                 f"{shot.hidden_ms:.0f} ms hidden",
+                "" if shot.noise_mm is None else f"{shot.noise_mm:.1f} mm of noise",
                 shot.model,
+            ]
+            remarks = [
+                shot.injected and f"Injected: {shot.injected}.",
+                shot.explanation(),
+                f"Broken: {', '.join(shot.broken)}." * bool(shot.broken),
             ]
             self._figures.append(
                 f'<figure id="shot-{shot.number}" class="{"unsaved" * failed}">'
-                f"{plots.shot_plot(shot)}<figcaption><b>Shot {shot.number}: {shot.label}</b>, "
-                f"{escape(', '.join(filter(None, details)))}<br>{escape(shot.explanation())}"
-                "</figcaption></figure>\n"
+                f"{plots.shot_plot(shot)}<figcaption><b>Shot {shot.number}: {shot.text}</b>, "
+                f"{escape(', '.join(filter(None, details)))}<br>"
+                f"{escape(' '.join(filter(None, remarks)))}</figcaption></figure>\n"
             )
 
     def _latency(self) -> str:
@@ -137,8 +195,9 @@ The discs mark the moment at which the puck came furthest.</p>
         return f"{minutes:.0f}:{seconds:04.1f}"
 
 
-def _table(rows: Iterable[Sequence[object]], if_empty: str) -> str:
+def _table(rows: Iterable[Sequence[object]], if_empty: str, header: Sequence[str] = ()) -> str:
     body = "".join(
         f"<tr>{''.join(f'<td>{escape(str(cell))}</td>' for cell in row)}</tr>" for row in rows
     )
-    return f"<table>{body}</table>" if body else f"<p>{if_empty}</p>"
+    head = f"<tr>{''.join(f'<th>{name}</th>' for name in header)}</tr>" * bool(header)
+    return f"<table>{head}{body}</table>" if body else f"<p>{if_empty}</p>"

@@ -31,6 +31,9 @@ _KINDS = {
     topics.CLEAN_PUCK: [messages.POSE_ARRAY],
     topics.TARGET: [messages.POINT],
     topics.STEPS: [messages.ARRAY],
+    topics.ATTACK_STEPS: [messages.ARRAY],
+    topics.OPPONENT: [messages.POINT],
+    **{name: [messages.STRING] for name in (topics.ATTACKER, topics.ACTIVITY)},
     topics.DIAGNOSTICS: [messages.DIAGNOSTIC_ARRAY],
     **{name: [messages.STRING] for name in (topics.MODEL, topics.REFEREE, topics.MALLET_STATE)},
     **{name: [messages.STRING] for name in (topics.CALIBRATION, *SETTINGS_TOPICS)},
@@ -96,6 +99,11 @@ class Roles:
         with self.blaming(topics.settings_topic(node)):
             return updated(defaults, known_values(defaults, self._recorded(node)))
 
+    def first_settings(self) -> dict[str, dict[str, Any]]:
+        """Return all that each node was set to at the start of the bag."""
+        nodes = map(posixpath.dirname, SETTINGS_TOPICS)
+        return {node: values for node in nodes if (values := self._recorded(node))}
+
     def require(self, *roles: str) -> None:
         for role in roles:
             if role not in self.topics:
@@ -157,7 +165,7 @@ class Roles:
 
     def _choose(self, role: str, usual: str) -> None:
         """Take the topic that was asked for, or the usual one, or the only one of its type."""
-        ours = (f"/{topics.TARGET}", f"/{topics.CLEAN_PUCK}")
+        ours = (f"/{topics.TARGET}", f"/{topics.CLEAN_PUCK}", f"/{topics.OPPONENT}")
         fitting = [name for name, kind in self.bag.topics.items() if kind in _KINDS[role]]
         if asked := vars(self.options).get(_OPTIONS.get(role, "")):
             named = (posixpath.join(self.namespace, asked), f"/{asked}")

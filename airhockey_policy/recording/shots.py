@@ -9,6 +9,8 @@ import numpy as np
 
 from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.state import State
+from airhockey_policy.arrays import Floats
+from airhockey_policy.policy.play import Activity
 from airhockey_policy.recording.timeline import Tick
 from airhockey_policy.table.geometry import PERIOD
 from airhockey_policy.table.outcomes import Outcome
@@ -19,37 +21,80 @@ from airhockey_policy.table.referee import (
     nearest_approach,
 )
 from airhockey_policy.table.threat import LONGEST_SHOT
+from airhockey_policy.tracking.faults import FaultSettings
 
-UNKNOWN = "unknown"
+UNKNOWN, UNFINISHED = "unknown", "unfinished"
+# A second difference of white noise has 6 times its variance; 0.6745 is a normal's median size.
+NOISE_PER_MEDIAN = 1 / (0.6745 * 6**0.5)
+_FEWEST_CURVATURES = 8
 
 
 class RecordedShot:
     """Paths are (ticks, 2) in the table frame, with NaN where nothing is known.
 
     On an `empty_table` there is no mallet, where otherwise its path would only be unknown.
+    A shot that the end of the run cut short is not `finished`, and counts for nothing.
     """
 
     def __init__(
         self, ticks: Sequence[Tick], kinematics: Kinematics, empty_table: bool = False
     ) -> None:
-        self.number, self.time, self.model = ticks[-1].shot, ticks[0].time, ticks[-1].model
-        self.table, self.faults = kinematics.table, ticks[0].faults
+        last, self.table = ticks[-1], kinematics.table
+        # A new model takes over when the policy has done with a shot, which may be before its end.
+        acting = next((t for t in ticks if t.target and t.target != self.table.home), last)
+        self.number, self.time, self.model = last.shot, ticks[0].time, acting.model
+        self.faults = acting.faults
         self.seen = as_path(tick.seen for tick in ticks)
         self.puck = as_path(tick.clean for tick in ticks)
         self.targets = as_path(tick.target for tick in ticks)
         self.mallet = np.full_like(self.puck, np.nan)
+        self.broken = last.broken or []
         if known := [index for index, tick in enumerate(ticks) if tick.joints]:
-            joints = np.array([tick.joints.position for tick in ticks if tick.joints])
-            self.mallet[known] = kinematics.pose(joints).tip[:, :2]
+            joints, speeds = np.array([tick.joints for tick in ticks if tick.joints]).swapaxes(0, 1)
+            pose = kinematics.pose(joints)
+            self.mallet[known] = pose.tip[:, :2]
+            if last.broken is None:
+                found = zip(known, kinematics.constraints.broken(joints, speeds, pose), strict=True)
+                active = (names for i, names in found if ticks[i].state.state is State.ACTIVE)
+                self.broken = sorted(set[str]().union(*active))
         self.hidden = np.isnan(self.seen[:, 0])
         self._idle = next((t.state for t in ticks if t.state.state not in (None, State.ACTIVE)), "")
+        self._attacked = any(tick.activity is Activity.ATTACKING for tick in ticks)
         self.refereed = ticks[-1].verdict is not None
         self._empty_table, touched = empty_table, False if empty_table else None
-        self.outcome = ticks[-1].verdict or judge_paths(self.puck, self.mallet, touched, self.table)
+        seen = (
+            Outcome.CONCEDED
+            if last.goal
+            else judge_paths(self.puck, self.mallet, touched, self.table)
+        )
+        self.outcome = last.verdict or (None if last.refereed and not last.ends_shot else seen)
+        self.finished = last.ends_shot or self.outcome is not None
 
     @property
     def label(self) -> str:
-        return self.outcome.value if self.outcome else UNKNOWN
+        return self.outcome.value if self.outcome else UNKNOWN if self.finished else UNFINISHED
+
+    @property
+    def text(self) -> str:
+        return self.outcome.text if self.outcome else self.label
+
+    @property
+    def injected(self) -> str:
+        """The faults that the tracker was set to inject, by the names of its parameters."""
+        values, usual = vars(self.faults or FaultSettings()), vars(FaultSettings())
+        return ", ".join(f"{k} {v:g}" for k, v in values.items() if v != usual[k])
+
+    @property
+    def curvatures(self) -> Floats:
+        """The sizes of the second differences of what the policy saw, (samples, 2)."""
+        sizes: Floats = np.abs(np.diff(self.seen, 2, axis=0))
+        return sizes[~np.isnan(sizes[:, 0])]
+
+    @property
+    def noise_mm(self) -> float | None:
+        """Of what the policy saw, if that was enough to tell."""
+        enough = len(sizes := self.curvatures) >= _FEWEST_CURVATURES
+        return 1000 * NOISE_PER_MEDIAN * float(np.median(sizes)) if enough else None
 
     @property
     def saved(self) -> bool:
@@ -72,14 +117,20 @@ class RecordedShot:
         """Say what most plainly kept a shot from being saved."""
         if self.saved or self.outcome is Outcome.MISSED:
             return ""
+        if not self.finished:
+            return "The run ended during this shot."
         if self.outcome is None:
             return "The tracker did not see how this shot ended."
         if self._empty_table:
             return ""
         if self._idle:
             return f"The arm was not defending ({self._idle})."
+        if self.outcome is Outcome.STOPPED:
+            return ""
         if self.outcome is not Outcome.CONCEDED:
             return "The puck was neither cleared nor stopped."
+        if self._attacked:
+            return "The attacker had taken over: an own goal, or a puck that it let by."
         moved = np.nan_to_num(np.abs(self.targets - self.table.home))
         if not np.isnan(self.targets).all() and moved.max() < 1e-6:
             return "The policy did not recognise the shot."
@@ -87,16 +138,27 @@ class RecordedShot:
         if not len(passing):
             return "The puck was not tracked as it passed the mallet."
         tick = passing[0]
-        puck, mallet, target = (path[tick, 1] for path in (self.puck, self.mallet, self.targets))
         blind = round(1000 * PERIOD * self.hidden[: tick + 1].sum())
         after = f" The puck had been hidden for {blind} of {1000 * PERIOD * (tick + 1):.0f} ms."
+        return self._cause(int(tick)) + after * bool(blind)
+
+    def _cause(self, passing: int) -> str:
+        """A target was right if a mallet there would have met the puck on the rest of its way."""
+        before = max(passing - 1, 0)
+        target, mallet = self.targets[before], self.mallet[before]
+        ahead = self.puck[before:][~np.isnan(self.puck[before:, 0])]
+        miss = nearest_approach(np.vstack([ahead, ahead[-1:]]), target)
+        if self.table.reach < miss < np.inf:
+            return (
+                f"The policy aimed at the wrong place: {_mm(miss)} from the puck's way to the goal."
+            )
         if nearest_approach(self.puck, self.mallet) < self.table.reach + CONTACT_SLACK / 3:
-            cause = "The puck glanced off the mallet."
-        elif abs(target - puck) < self.table.reach / 2:
-            cause = f"The target was right, but the mallet was {_mm(mallet - target)} short of it."
-        else:
-            cause = f"The mallet stood {_mm(mallet - puck)} to the side of the puck."
-        return cause + after * bool(blind)
+            return "The puck glanced off the mallet."
+        if miss < np.inf:
+            short = float(np.linalg.norm(mallet - target))
+            return f"The target was right, but the mallet was {_mm(short)} short of it."
+        aside = self.mallet[passing, 1] - self.puck[passing, 1]
+        return f"The mallet stood {_mm(aside)} to the side of the puck."
 
 
 class ShotCollector:

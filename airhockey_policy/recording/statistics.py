@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 from array import array
+from collections import defaultdict
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from airhockey_policy.arrays import Floats
-from airhockey_policy.recording.shots import RecordedShot
+from airhockey_policy.recording.shots import NOISE_PER_MEDIAN, RecordedShot
 from airhockey_policy.recording.timeline import Tick
 from airhockey_policy.table.geometry import PERIOD
 
 _TICK_MS = 1000 * PERIOD
 _FLICKER_TICKS = 2
-# A second difference of white noise has 6 times its variance; 0.6745 is a normal's median size.
-_NOISE_PER_MEDIAN = 1 / (0.6745 * 6**0.5)
+_NOISE, _UNEVEN = "White noise, from second differences", 2.5
+
+
+@dataclass
+class _Condition:
+    shots: int = 0
+    saves: int = 0
+    noises: list[float] = field(default_factory=list)
 
 
 class Statistics:
@@ -22,6 +30,8 @@ class Statistics:
         self.target_delays_ms = array("f")
         self._command_latencies = array("f")
         self._curvatures = array("f")
+        self._noises = array("f")
+        self._conditions: dict[tuple[str, str], _Condition] = defaultdict(_Condition)
         self._blackouts = array("i")
         self._ticks = self._hidden = 0
 
@@ -35,8 +45,24 @@ class Statistics:
         self._blackouts.extend(value for blackout in blackouts for value in blackout)
         self._ticks += len(shot.seen)
         self._hidden += sum(length for _, length in blackouts)
-        curvatures = np.abs(np.diff(shot.seen, 2, axis=0))
-        self._curvatures.extend(curvatures[~np.isnan(curvatures[:, 0])].ravel().tolist())
+        self._curvatures.extend(shot.curvatures.ravel().tolist())
+        condition = self._conditions[shot.model, shot.injected]
+        condition.shots, condition.saves = condition.shots + 1, condition.saves + shot.saved
+        if (noise := shot.noise_mm) is not None:
+            self._noises.append(noise)
+            condition.noises.append(noise)
+
+    def conditions(self) -> list[tuple[str, ...]]:
+        """Return a row for each model and set of injected faults, in order of appearance."""
+        return [
+            (
+                model or "unknown",
+                injected or "none",
+                f"{c.saves} of {c.shots}",
+                f"{np.median(c.noises):.1f} mm" if c.noises else "",
+            )
+            for (model, injected), c in self._conditions.items()
+        ]
 
     def tracker(self) -> dict[str, str]:
         """Return figures by name, over the samples within shots, as the policy received them."""
@@ -52,10 +78,13 @@ class Statistics:
         if long.any():
             figures["Their length"] = _spread(lengths[long] * _TICK_MS)
             figures["Their onset after the launch"] = _spread(onsets[long] * _TICK_MS)
-        if self._curvatures:
+        least, most = np.percentile(self._noises or [0], [10, 90])
+        if most > _UNEVEN * least + 1:  # One figure would be true of no shot.
+            figures[_NOISE] = f"from {min(self._noises):.1f} to {max(self._noises):.1f} mm, by shot"
+        elif self._curvatures:
             medians = np.median(np.array(self._curvatures).reshape(-1, 2), axis=0)
-            x, y = 1000 * _NOISE_PER_MEDIAN * medians
-            figures["White noise, from second differences"] = f"x {x:.1f} mm, y {y:.1f} mm"
+            x, y = 1000 * NOISE_PER_MEDIAN * medians
+            figures[_NOISE] = f"x {x:.1f} mm, y {y:.1f} mm"
         return figures
 
     def latency(self) -> dict[str, str]:

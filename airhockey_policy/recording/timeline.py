@@ -15,20 +15,22 @@ from airhockey_policy.arm.state import ArmStatus, State
 from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.message_fields import puck_position, stamp_of
+from airhockey_policy.policy.play import GAME, Activity
+from airhockey_policy.recording.following import ShotFollower
 from airhockey_policy.settings import known_values, updated
 from airhockey_policy.setups import CHALLENGE, Setup
+from airhockey_policy.table.game import End, Rally, Umpire
 from airhockey_policy.table.geometry import Point
 from airhockey_policy.table.outcomes import Outcome
-from airhockey_policy.table.referee import Referee
 from airhockey_policy.tracking.faults import FaultSettings
-from airhockey_policy.tracking.shot_detector import ShotDetector, ShotSettings
+from airhockey_policy.tracking.shot_detector import ShotSettings
 
 JOINTS = "joint_states"
 SETTINGS_TOPICS = [topics.settings_topic(n) for n in ("tracker", "policy", "mallet", "simulator")]
 
 
 class Event(NamedTuple):
-    """Something that is not a sample. `kind` is fault, state, model or parameter."""
+    """Something that is not a sample. `kind` is fault, state, model, attacker or parameter."""
 
     time: int
     kind: str
@@ -41,7 +43,8 @@ class Tick:
 
     `clean` is the sample before injected faults, or `seen` if that is not known. `shot` counts
     from 1 and stays until the next launch; `step` is None between shots. `faults` are those that
-    the tracker was set to inject, if that is known.
+    the tracker was set to inject, if that is known. `verdict` and `broken` are a referee's.
+    Without one, `goal` says that the shot went in. `rally` is the one that has just ended.
     """
 
     time: int
@@ -60,6 +63,14 @@ class Tick:
     model: str = ""
     state: ArmStatus = field(default_factory=ArmStatus)
     faults: FaultSettings | None = None
+    refereed: bool = False
+    ends_shot: bool = True
+    goal: bool = False
+    broken: list[str] | None = None
+    game: bool = False
+    rally: Rally | None = None
+    activity: Activity | None = None
+    attack_rows: list[Floats] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.state = ArmStatus(self.state)
@@ -87,14 +98,16 @@ class Timeline:
         self.refereed = refereed
         self.settings: dict[str, dict[str, Any]] = {}
         self.model: dict[str, Any] = {}
+        self.heard: dict[str, int] = {}
         self.state = ArmStatus()
         self.joints: JointReading | None = None
         self._namespace = namespace
         self._reader = JointReader(joint_names) if joint_names else None
         self._rules, self._kinematics = ShotSettings(), setup.kinematics
         self._table = setup.table
-        self._detector = ShotDetector(self._rules, self._table)
-        self._umpire = Referee(self._rules.lost_timeout_ms, self._table)
+        self._follower, self._umpire = ShotFollower(self._rules, self._table), Umpire(self._table)
+        self.activity: Activity | None = None
+        self.far_mallet: tuple[Point, int] | None = None
         self._open = Tick(0, 0, None, None, None)
         self._early: dict[str, tuple[Any, int]] = {}
         self._shot, self._ended = 0, False
@@ -115,8 +128,11 @@ class Timeline:
             self.joints = (
                 self._reader.read(*values, (stamp_of(message) or arrived) / 1e9) or self.joints
             )
-        elif role == topics.STEPS:
-            self._open.rows.extend(_rows(message, len(self._kinematics.robot.chain)))
+        elif role in (topics.STEPS, topics.ATTACK_STEPS):
+            rows = self._open.rows if role == topics.STEPS else self._open.attack_rows
+            rows.extend(_rows(message, len(self._kinematics.robot.chain)))
+        elif role == topics.OPPONENT:
+            self._open.game, self.far_mallet = True, ((message.point.x, message.point.y), arrived)
         elif role == topics.DIAGNOSTICS:
             self._diagnostics(message, arrived)
         elif role != JOINTS:
@@ -142,30 +158,32 @@ class Timeline:
             return None
         if last and self._call and self._call["event"] == "outcome":
             self._referee(self._call)
-        if not self.refereed:
-            self._follow_the_puck(tick)
-        tick.shot, tick.step = self._shot, self._step
+        mallet = tick.joints and self._kinematics.tip(tick.joints.position)[:2]
+        tick.game |= self.settings.get("policy", {}).get("play") == GAME
+        tick.rally = self._umpire.update(tick.clean, mallet)
+        if last and tick.rally is None:
+            tick.rally = self._umpire.finish()
+        if self.refereed:
+            tick.shot, tick.step, tick.ends_shot = self._shot, self._step, self._ended
+            if self._step is not None:
+                self._step = None if self._ended else self._step + 1
+        else:
+            goal = tick.rally is not None and tick.rally.end is End.GOAL_AGAINST
+            follower = self._follower
+            follower.update(tick.clean, mallet, goal, tick.game)
+            tick.shot, tick.step, tick.goal = follower.number, follower.step, goal
+            tick.ends_shot = not follower.in_play
         tick.model, tick.state = str(self.model.get("source", "")), self.state
-        tick.faults = self._faults
-        if self._step is not None:
-            self._step = None if self._ended else self._step + 1
+        tick.faults, tick.activity = self._faults, self.activity
+        tick.refereed = self.refereed
         return tick
-
-    def _follow_the_puck(self, tick: Tick) -> None:
-        """Begin a shot as the policy does, and end it as the simulator's referee does."""
-        was_confirmed, step = self._detector.confirmed, self._detector.update(tick.clean)
-        if self._step is None and self._detector.confirmed and not was_confirmed:
-            self._shot, self._step = self._shot + 1, step
-            self._umpire = Referee(self._rules.lost_timeout_ms, self._table)
-        if self._step is not None:
-            mallet = tick.joints and self._kinematics.tip(tick.joints.position)[:2]
-            self._ended = self._umpire.is_over(tick.clean, mallet)
 
     def _configure(self, settings: dict[str, Any]) -> None:
         """Take the policy's or the tracker's settings, which agree on what they share."""
         rules = updated(self._rules, known_values(self._rules, settings))
         if rules != self._rules:
-            self._rules, self._detector = rules, ShotDetector(rules, self._table)
+            self._rules = rules
+            self._follower.configure(rules)
 
     def _match(self, role: str, message: Any, sent: int) -> None:
         tick = self._open
@@ -184,10 +202,15 @@ class Timeline:
             self._was_active |= self.state.state is State.ACTIVE
             kind = "fault" if self.state.is_fault else "state"
             events.append(Event(time, kind, f"mallet {text}"))
-        elif role == topics.MODEL:
-            self.model = topics.decode(text)
-            digest = f" (SHA-256 {self.model['sha256']})" if self.model["sha256"] else ""
-            events.append(Event(time, "model", f"{self.model['source']}{digest}"))
+        elif role in (topics.MODEL, topics.ATTACKER):
+            model, kind = topics.decode(text), posixpath.basename(role)
+            self.model = model if role == topics.MODEL else self.model
+            digest = f" (SHA-256 {model['sha256']})" if model["sha256"] else ""
+            events.append(Event(time, kind, f"{model['source']}{digest}"))
+        elif role == topics.ACTIVITY:
+            self.activity = Activity(topics.decode(text)["activity"])
+            if self.activity is Activity.OUT_OF_REACH:
+                events.append(Event(time, "state", self.activity.text))
         elif role == topics.REFEREE:
             call = topics.decode(text)
             # A simulator calls a shot before it sends the sample in question. A real puck's
@@ -211,6 +234,7 @@ class Timeline:
         self._ended = call["event"] == "outcome"
         if self._ended:
             self._open.verdict, self._step = Outcome(call["outcome"]), self._step or 0
+            self._open.broken = call.get("broken")
         else:
             self._step = int(call["step"])
 
@@ -221,11 +245,13 @@ class Timeline:
                 continue
             values = {pair.key: pair.value for pair in status.values}
             level = status.level[0] if isinstance(status.level, bytes) else status.level
+            self.heard[node] = time
             if node == "mallet" and "latency_median_ms" in values:
                 median, worst = values["latency_median_ms"], values["latency_max_ms"]
                 self._open.command_latency_ms = float(median), float(worst)
             elif node in ("tracker", "policy") or (node == "simulator" and level > 1):
                 problem = f"{node}: {status.message}" if level else ""
+                problem *= values.get("activity") != Activity.OUT_OF_REACH.value or level > 1
                 # Messages that differ only in a figure tell of the same fault.
                 kind = problem.translate(dict.fromkeys(b"0123456789"))
                 if problem and kind != self._problems.get(node):

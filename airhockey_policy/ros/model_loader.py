@@ -11,7 +11,7 @@ from rcl_interfaces.srv import SetParameters, SetParametersAtomically
 from rclpy.callback_groups import ReentrantCallbackGroup
 
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.policy.catalogue import load_defender
+from airhockey_policy.policy.catalogue import load_attacker, load_defender
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.fitness import check_contract, check_speed
 from airhockey_policy.policy.onnx_model import OnnxModel
@@ -22,7 +22,7 @@ _POLL = 0.01
 
 
 class ModelLoader:
-    """Makes the node's parameter services load any `model` in a request before they set it.
+    """Makes the node's parameter services load a `model` or `attacker` before they set it.
 
     An on-set callback runs on the control thread, where a load would hold up every tick. So the
     services wait as coroutines, and the callback then collects the finished load with `take`.
@@ -30,7 +30,7 @@ class ModelLoader:
 
     def __init__(self, node: BaseNode[Any]) -> None:
         self._pool = ThreadPoolExecutor(1, "model_loader", leave_realtime)
-        self._loaded: dict[str, Future[Defender]] = {}
+        self._loaded: dict[tuple[str, str], Future[Defender]] = {}
         self._waiting: list[tuple[Future[Defender], rclpy.task.Future[None]]] = []
         self._unanswered = 0
         self._node = node
@@ -42,17 +42,20 @@ class ModelLoader:
                 service.callback, service.callback_group = self._preloading(service.callback), group
                 group.add_entity(service)
 
-    def take(self, source: str) -> Defender:
+    def take(self, source: str, role: str = "model") -> Defender:
         """Return the loaded model, or raise the reason why it was refused."""
-        if source in self._loaded:
-            return self._loaded[source].result()
-        return self._load(source)
+        if (source, role) in self._loaded:
+            return self._loaded[source, role].result()
+        return self._load(source, role)
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 
-    def _load(self, source: str) -> Defender:
-        defender = load_defender(source, simulated=False, setup=self._node.setup)
+    def _load(self, source: str, role: str) -> Defender:
+        if role == "attacker":
+            defender = load_attacker(source)
+        else:
+            defender = load_defender(source, simulated=False, setup=self._node.setup)
         if isinstance(defender, OnnxModel):
             try:
                 check_contract(defender.contract, self._node.setup.kinematics)
@@ -66,10 +69,10 @@ class ModelLoader:
         async def serve(request: Any, response: Any) -> Any:
             loads = {}
             for parameter in request.parameters:
-                if parameter.name == "model":
-                    source = parameter.value.string_value.strip()
-                    loads[source] = self._pool.submit(self._load, source)
-                    await self._completion(loads[source])
+                if parameter.name in ("model", "attacker"):
+                    key = parameter.value.string_value.strip(), parameter.name
+                    loads[key] = self._pool.submit(self._load, *key)
+                    await self._completion(loads[key])
             self._loaded = loads
             try:
                 return callback(request, response)

@@ -12,6 +12,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 
 from airhockey_policy import topics
+from airhockey_policy.arm.state import ArmStatus
 from airhockey_policy.display.view import View
 from airhockey_policy.recording.shots import ShotCollector
 from airhockey_policy.recording.timeline import JOINTS, SETTINGS_TOPICS, Timeline
@@ -19,7 +20,7 @@ from airhockey_policy.ros import wire
 from airhockey_policy.ros.base import BaseNode
 from airhockey_policy.ros.loop import Inbox, take_in_order
 
-_NICENESS, _SILENT = 10, 1.0
+_NICENESS, _SILENT, _GONE_NS = 10, 1.0, 4 * 10**9
 
 
 class Watcher:
@@ -30,12 +31,13 @@ class Watcher:
         self._timeline = Timeline(node.get_namespace(), settings.names(), False, node.setup)
         self._collector = ShotCollector(self._kinematics)
         self._view, self._heard = View(setup=node.setup), 0.0
-        latched = (*SETTINGS_TOPICS, topics.MODEL, topics.MALLET_STATE)
+        latched = (*SETTINGS_TOPICS, topics.MODEL, topics.MALLET_STATE, topics.ACTIVITY)
         self._inboxes = {name: Inbox(node, String, name, wire.LATCHED) for name in latched}
         for name, kind in (
             (topics.PUCK, PoseArray),
             (topics.CLEAN_PUCK, PoseArray),
             (topics.TARGET, PointStamped),
+            (topics.OPPONENT, PointStamped),
             (topics.REFEREE, String),
             (topics.DIAGNOSTICS, DiagnosticArray),
         ):
@@ -58,7 +60,11 @@ class Watcher:
             view.crossing = list(crossing.message.data)
         if timeline.joints:
             view.show_arm(self._kinematics.pose(timeline.joints.position))
-        view.settings, view.state = timeline.settings, timeline.state
+        now, (place, moved) = time.time_ns(), timeline.far_mallet or (None, 0)
+        view.show_far_mallet(place if now - moved < _GONE_NS else None)
+        # A latched state outlives a node that was killed.
+        gone = now - timeline.heard.get("mallet", now) > _GONE_NS
+        view.settings, view.state = timeline.settings, ArmStatus() if gone else timeline.state
         view.model = timeline.model.get("source", "")
         view.live = time.monotonic() - self._heard < _SILENT
         return view

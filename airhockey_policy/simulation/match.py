@@ -11,7 +11,7 @@ from airhockey_policy.arm import constraints
 from airhockey_policy.simulation.drives import IdealDrive
 from airhockey_policy.simulation.world import STEPS_PER_TICK
 from airhockey_policy.table.geometry import PERIOD, Point, ticks
-from airhockey_policy.table.outcomes import Outcome
+from airhockey_policy.table.outcomes import RETURN_SPEED, Outcome
 from airhockey_policy.table.referee import Referee
 from airhockey_policy.table.score import Score
 from airhockey_policy.table.shot_files import MAX_SPEED
@@ -26,18 +26,22 @@ _HOME_ERROR, _HOME_SPEED = 0.01, 0.02
 
 
 class Match:
-    """Call `advance` for the physics, and `referee` once every 20 ms of it."""
+    """Call `advance` for the physics, and `referee` once every 20 ms of it.
+
+    Set `clearing` for an arm that plays a game: a puck then stays until it has been played.
+    """
 
     def __init__(self, drive: IdealDrive, settings: ShotSettings | None = None) -> None:
         self.drive, self.world = drive, drive.world
         self._table = self.world.setup.table
         self.score = Score()
-        self.playing = self.requested = self.touched = False
+        self.playing = self.requested = self.touched = self.clearing = False
         self.automatic = True
         self.step = _ROLL_ON_TICKS
         self._settings = settings or ShotSettings()
         self._referee = Referee(self._settings.lost_timeout_ms, self._table)
         self._broken: set[str] = set()
+        self.last_broken: set[str] = set()
 
     @property
     def mallet(self) -> Point:
@@ -60,6 +64,8 @@ class Match:
         if self.drive.tripped[0]:
             self.score.broken[constraints.DRIVER_GUARD] = 1  # No further shot is played.
         if not self.playing:
+            if self.clearing and self.step == 1 and self._is_on_its_way():
+                self.step = 0
             if self.step == _ROLL_ON_TICKS:
                 world.remove_puck()
             self._between_shots(arm_is_active)
@@ -69,6 +75,7 @@ class Match:
         outcome = self._referee.verdict(self.touched)
         assert outcome is not None  # The simulator's own puck is never hidden.
         self.score.add(outcome, self._broken)
+        self.last_broken = self._broken
         self.playing, self.step, self._broken = False, 0, set()
         return outcome
 
@@ -77,12 +84,17 @@ class Match:
         x, y = self.world.puck[0, :2].tolist()
         return x, y
 
+    def _is_on_its_way(self) -> bool:
+        """Whether a puck that was played is still heading for the far goal."""
+        x, _, vx, _, _ = self.world.puck[0].tolist()
+        return bool(0 < x < self._table.half_length and vx > RETURN_SPEED)
+
     def _between_shots(self, arm_is_active: bool) -> None:
         """What happens on a tick without a shot in play."""
 
     def _start(self, step: int) -> None:
         self.playing, self.step, self.touched = True, step, False
-        self._referee = Referee(self._settings.lost_timeout_ms, self._table)
+        self._referee = Referee(self._settings.lost_timeout_ms, self._table, self.clearing)
 
 
 class ServedMatch(Match):

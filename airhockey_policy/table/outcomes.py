@@ -33,12 +33,27 @@ class Outcome(str, Enum):
         return self in (Outcome.RETURNED, Outcome.ARRESTED, Outcome.DEFLECTED)
 
     @property
+    def text(self) -> str:
+        """In plain words. Files and topics hold the value."""
+        return _TEXTS.get(self, self.value)
+
+    @property
     def timed_out(self) -> bool:
         return self in (Outcome.TIMEOUT, Outcome.TIMEOUT_AFTER_CONTACT)
 
     @property
     def reward(self) -> float:
         return -1.0 if self is Outcome.CONCEDED else float(self.saved)
+
+
+_TEXTS = {
+    Outcome.ARRESTED: "blocked and brought to rest",
+    Outcome.DEFLECTED: "deflected off the table",
+    Outcome.MISSED: "missed the goal",
+    Outcome.STOPPED: "came to rest untouched",
+    Outcome.TIMEOUT_AFTER_CONTACT: "blocked, but never cleared",
+    Outcome.TIMEOUT: "never came to an end",
+}
 
 
 def judge(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -60,3 +61,11 @@ def y_after(
         rim = end.clip(-rim_y, rim_y)
         end = rim - bank_factor * (end - rim)
     return np.clip(end, -rim_y, rim_y)
+
+
+def fold(position: float, speed: float, rim: float, restitution: float) -> tuple[float, float]:
+    """Return a position and speed along one axis, after any bounces off the rims at ±`rim`."""
+    while abs(position) > rim + 1e-9:
+        side = math.copysign(rim, position)
+        position, speed = side - restitution * (position - side), -restitution * speed
+    return position, speed

@@ -21,17 +21,21 @@ from airhockey_policy.table.threat import (
 # Samples are 20 ms apart, so the moment of a contact is rarely among them.
 CONTACT_SLACK = 0.03
 _PARKED_TICKS, _PARKED_RADIUS = ticks(1000), 0.01
-_REST_SAMPLES = 10
+_REST_SAMPLES, _LEFT_TICKS = 10, ticks(2000)
 _UNKNOWN = (math.nan, math.nan)
 
 
 class Referee:
     """Follows one shot until the puck is no threat and the mallet cannot make it one again.
 
-    So a puck that the mallet pushes in on its way home is a goal.
+    So a puck that the mallet pushes in on its way home is a goal. While `clearing`, as in a game,
+    the shot lasts until the puck is over the centre line, or the arm has left it lying.
     """
 
-    def __init__(self, lost_timeout_ms: float, table: Table = CHALLENGE_TABLE) -> None:
+    def __init__(
+        self, lost_timeout_ms: float, table: Table = CHALLENGE_TABLE, clearing: bool = False
+    ) -> None:
+        self._clearing = clearing
         self._table, self._threat = table, Threat(lost_timeout_ms, table)
         self._puck: list[Point | None] = []
         self._mallet: list[Point | None] = []
@@ -41,6 +45,8 @@ class Referee:
         self._puck.append(puck)
         self._mallet.append(mallet)
         ending = self._threat.update(puck)
+        if self._clearing and puck and ending in (Ending.GONE_BACK, Ending.AT_REST):
+            return puck[0] > 0 or self._is_left_lying(puck, mallet)
         if puck and mallet and ending is Ending.GONE_BACK:
             return puck[0] > mallet[0]
         if mallet and ending is Ending.AT_REST:
@@ -48,6 +54,13 @@ class Referee:
                 mallet, self._mallet[-_PARKED_TICKS:]
             )
         return ending is not None
+
+    def _is_left_lying(self, puck: Point, mallet: Point | None) -> bool:
+        if len(self._puck) < _LEFT_TICKS or not _is_near(
+            puck, self._puck[-_LEFT_TICKS:], REST_RADIUS
+        ):
+            return False
+        return mallet is None or _is_near(mallet, self._mallet[-_LEFT_TICKS:])
 
     def verdict(self, touched: bool | None = None) -> Outcome | None:
         return judge_paths(as_path(self._puck), as_path(self._mallet), touched, self._table)
@@ -104,5 +117,5 @@ def as_path(points: Iterable[Point | None]) -> Floats:
     return np.array([point or _UNKNOWN for point in points])
 
 
-def _is_near(mallet: Point, others: Iterable[Point | None]) -> bool:
-    return all(math.dist(mallet, other) < _PARKED_RADIUS for other in others if other)
+def _is_near(place: Point, others: Iterable[Point | None], radius: float = _PARKED_RADIUS) -> bool:
+    return all(math.dist(place, other) < radius for other in others if other)

@@ -55,3 +55,8 @@ class Trail:
             first = sighting
         seconds = PERIOD * max(last.tick - first.tick, 1)
         return (last.x - first.x) / seconds, (last.y - first.y) / seconds
+
+    def mean(self, count: int) -> Point:
+        """Return the mean of the latest `count` sightings."""
+        _, x, y = zip(*list(self.seen)[-count:], strict=True)
+        return sum(x) / len(x), sum(y) / len(y)

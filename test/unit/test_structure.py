@@ -23,7 +23,7 @@ ORDER = [
         "topics",
     ),
     *("table", "message_fields", "arm", "setups", "tracking", "policy", "controller", "__init__"),
-    *("simulation", "recording", "evaluation", "learning", "study", "display"),
+    *("challenge", "simulation", "recording", "evaluation", "learning", "study", "display"),
     *("bringup", "ros", "nodes", "doctor", "acceptance", "bench", "cli", "__main__"),
 ]
 

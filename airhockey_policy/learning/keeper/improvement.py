@@ -7,9 +7,10 @@ from torch import Tensor, nn
 
 from airhockey_policy.learning.keeper.network import CONTRACT
 from airhockey_policy.learning.keeper.play import TRUTH_SIZE
+from airhockey_policy.learning.policy_gradient import advantages, clipped_gain, descend
 from airhockey_policy.learning.students import Student
 
-_DISCOUNT, _LAMBDA, _CLIP = 0.995, 0.9, 0.2
+_DISCOUNT, _LAMBDA = 0.995, 0.9
 _BATCHES, _WIDTH = 8, 64
 _SMOOTHNESS_WEIGHT = 0.5
 # In metres from the puck's path: a block begins to glance, and then to fail.
@@ -32,35 +33,21 @@ def improve(
 ) -> None:
     with torch.no_grad():
         values = critic(play["truth"])
-    advantages, live = _advantages(play, values), play["live"]
-    play = play | {"return": values[:-1] + advantages, "truth": play["truth"][:-1]}
-    spread = advantages[live > 0]
-    play["advantage"] = (advantages - spread.mean()) / (spread.std() + 1e-6)
+    advantage, live = advantages(play, values, _DISCOUNT, _LAMBDA), play["live"]
+    play = play | {"return": values[:-1] + advantage, "truth": play["truth"][:-1]}
+    spread = advantage[live > 0]
+    play["advantage"] = (advantage - spread.mean()) / (spread.std() + 1e-6)
     for tables in torch.randperm(live.shape[1]).chunk(_BATCHES):
         batch = {name: column[:, tables] for name, column in play.items()}
         carried = batch["first"][0], batch["memory"][0]
         means = keeper.unroll_stretch(batch["observation"], batch["kept"], *carried)
         losses = (critic(batch["truth"]) - batch["return"]).square()
         losses += _actor_loss(means, batch, deviation) + foresight * _foresight_loss(means, batch)
-        optimiser.zero_grad()
-        (losses * batch["live"]).mean().backward()
-        for group in optimiser.param_groups:
-            nn.utils.clip_grad_norm_(group["params"], 1.0)
-        optimiser.step()
-
-
-def _advantages(play: dict[str, Tensor], values: Tensor) -> Tensor:
-    kept = _DISCOUNT * play["continues"]
-    advantages = play["reward"] + kept * values[1:] - values[:-1]
-    for step in reversed(range(len(advantages) - 1)):
-        advantages[step] += _LAMBDA * kept[step] * advantages[step + 1]
-    return advantages
+        descend(optimiser, (losses * batch["live"]).mean())
 
 
 def _actor_loss(means: Tensor, batch: dict[str, Tensor], deviation: float) -> Tensor:
-    old, new = ((batch["action"] - mean).square().sum(-1) for mean in (batch["mean"], means))
-    ratio, advantage = ((old - new) / (2 * deviation**2)).clamp(max=2).exp(), batch["advantage"]
-    gain = torch.minimum(ratio * advantage, ratio.clamp(1 - _CLIP, 1 + _CLIP) * advantage)
+    gain = clipped_gain(means, batch, deviation)
     change = (means - torch.cat([batch["first"], means[:-1]])) * batch["kept"]
     return _SMOOTHNESS_WEIGHT * change.square().sum(-1) - gain
 

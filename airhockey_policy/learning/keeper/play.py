@@ -92,9 +92,7 @@ class Tables:
 def _repeat_goals(task: PlanarTask) -> None:
     """Goals are rare, so a shot that went in is often served again, under new noise."""
     goals = np.flatnonzero(task.codes == _CONCEDED)
-    again = goals[torch.rand(len(goals)).numpy() < _REPEAT_SHARE]
-    episode = task.states["episode"]
-    episode[again] = (episode[again] - len(episode)) % len(task.episodes)
+    task.serve_again(goals[torch.rand(len(goals)).numpy() < _REPEAT_SHARE])
 
 
 def _truth(

@@ -17,7 +17,7 @@ from airhockey_policy.table.wild import BANK_PATTERN, draw_shot
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.tracking.shot_detector import WARNING
 
-# Drag, dry drag, the restitution of rim and mallet, and the glide.
+_PHYSICS = "drag", "dry_drag", "rim_restitution", "mallet_restitution", "rim_glide"
 ANY_TABLE = (0.08, 0.0, 0.73, 0.35, 0.72), (0.65, 0.03, 0.9, 0.8, 0.9)
 _DOUBT = np.array([0.05, 0.005, 0.02, 0.15, 0.03])
 _OTHER_TABLE_SHARE, _MISS_SHARE, _ANY_SPEED_SHARE = 0.5, 0.1, 0.25
@@ -29,14 +29,9 @@ _SPEEDS = 1.0, 5.2
 def draw_episodes(
     setup: Setup, count: int, any_table: bool, rng: np.random.Generator
 ) -> list[Episode]:
-    """Half are on the setup's physics. The rest are near them or, for `any_table`, anywhere."""
-    own = np.array(list(setup.to_dict()["physics"].values()))
-    low, high = ANY_TABLE if any_table else (np.maximum(own - _DOUBT, 0), own + _DOUBT)
     episodes, papers = [], generate_split("train", setup.table)
     for number in range(count):
-        physics = setup.physics
-        if rng.random() < _OTHER_TABLE_SHARE:
-            physics = Physics(*rng.uniform(low, high).tolist())
+        physics = draw_physics(setup, any_table, rng)
         banks = BANK_PATTERN[number % len(BANK_PATTERN)]
         shot = draw_shot(rng, banks, physics, rng.random() > _MISS_SHARE, setup.table)
         if rng.random() < _PAPER_SHARE:
@@ -50,6 +45,15 @@ def draw_episodes(
         faults = _faults(rng)
         episodes.append(Episode(shot, faults, 0, physics, start, _late(shot, faults, setup), setup))
     return episodes
+
+
+def draw_physics(setup: Setup, any_table: bool, rng: np.random.Generator) -> Physics:
+    """Half are the setup's own. The rest are near them or, for `any_table`, anywhere."""
+    if rng.random() >= _OTHER_TABLE_SHARE:
+        return setup.physics
+    own = np.array([getattr(setup.physics, name) for name in _PHYSICS])
+    low, high = ANY_TABLE if any_table else (np.maximum(own - _DOUBT, 0), own + _DOUBT)
+    return Physics(*rng.uniform(low, high).tolist())
 
 
 def _faults(rng: np.random.Generator) -> FaultSettings:

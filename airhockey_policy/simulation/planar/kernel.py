@@ -8,6 +8,7 @@ from airhockey_policy.arrays import Floats
 from airhockey_policy.simulation.planar import arm as robot
 from airhockey_policy.simulation.planar import puck, sensor
 from airhockey_policy.simulation.planar.records import Record, compiled
+from airhockey_policy.table.loose import CLEARING_TICKS
 from airhockey_policy.table.outcomes import (
     CONTACT_REWARD,
     REST_SPEED,
@@ -49,7 +50,10 @@ def step(
             if puck.advance(table, episode, state) and not state.touched:
                 state.touched, reward = 1, CONTACT_REWARD
             state.step += 1
-            state.outcome = judge(table, state)
+            if worlds[0].attacking:
+                state.outcome = _judge_attack(table, worlds[0].front, state)
+            else:
+                state.outcome = judge(table, state)
         sensor.sense(table, episodes[state.episode].faults, state)
         sensor.observe(contract, arm.joints, state, observations[row])
         rewards[row] = reward + _REWARDS[state.outcome]
@@ -73,6 +77,19 @@ def judge(table: Record, state: Record) -> int:
     if state.step >= TIMEOUT_STEPS:
         return _LATE_AFTER_CONTACT if touched else _LATE
     return 0
+
+
+@compiled
+def _judge_attack(table: Record, front: float, state: Record) -> int:
+    """The puck is returned at the centre line, and has stopped if it lingers out of reach."""
+    x, vx = state.puck[0], state.puck[2]
+    if x < -table.half_length:
+        return _CONCEDED
+    if x > 0 and vx > 0:
+        return _RETURNED
+    if x > front and abs(vx) < REST_SPEED / 2:
+        return _STOPPED
+    return _LATE if state.step >= CLEARING_TICKS else 0
 
 
 @compiled

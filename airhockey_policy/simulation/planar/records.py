@@ -88,4 +88,4 @@ STATE = _record(
     room=MAX_BOUNDS,
     commanded=POSE,
 )
-WORLD = _record(arm=ARM, table=TABLE, contract=CONTRACT)
+WORLD = _record(arm=ARM, table=TABLE, contract=CONTRACT, attacking=int, front=float)

@@ -37,7 +37,8 @@ class PlanarTask:
     """As `DefenceTask` with the lagging drive. Table i plays the episodes i, i + size and so on.
 
     A table whose shot has ended restarts on the following step. The episodes must share one setup.
-    Their seeds are not used: `reset` seeds all that is random.
+    Their seeds are not used: `reset` seeds all that is random. While `attacking`, an episode lasts
+    until the puck is over the centre line.
 
     Attributes, each with one row per table:
         observations: float32, replaced by a new array on each reset and step.
@@ -51,11 +52,14 @@ class PlanarTask:
         contract: Contract,
         episodes: Sequence[Episode],
         settings: PlanarSettings | None = None,
+        *,
+        attacking: bool = False,
     ) -> None:
         if not episodes or any(episode.setup != episodes[0].setup for episode in episodes):
             raise AirHockeyError("the planar simulator needs episodes, all on one setup")
         self._settings = settings or PlanarSettings()
         self._world = _world(episodes[0].setup.check(), contract)
+        _fill(self._world, attacking=attacking, front=episodes[0].setup.kinematics.playable.front)
         self.episodes = _episodes(episodes, self._settings)
         self.states: Record = np.zeros(size, records.STATE)
         self.observations: Floats = np.zeros((size, len(contract.observation_layout)), np.float32)
@@ -80,6 +84,11 @@ class PlanarTask:
         self.states["outcome"], self.states["episode"] = 1, first + np.arange(size) - size
         self.step(np.zeros((size, ACTION_SIZE)))
         return self.observations
+
+    def serve_again(self, rows: Ints) -> None:
+        """Let these tables, whose shots have just ended, play the same episodes once more."""
+        episode = self.states["episode"]
+        episode[rows] = (episode[rows] - len(episode)) % len(self.episodes)
 
     def step(self, actions: ArrayLike) -> Floats:
         """Apply raw actions (size, 2) for 20 ms and return the rewards (size,)."""

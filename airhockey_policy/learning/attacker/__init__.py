@@ -1,0 +1,1 @@
+"""Training the attacker, which plays a loose puck."""

@@ -1,0 +1,96 @@
+"""When the attacker steers the mallet. These rules hold whatever its model answers."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+
+import numpy as np
+
+from airhockey_policy.arm.joint_states import JointReading
+from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.policy.actor import Actor, Step
+from airhockey_policy.policy.defender import Defender
+from airhockey_policy.policy.loose_puck import LoosePuck
+from airhockey_policy.table.geometry import Point, ticks
+from airhockey_policy.table.loose import CLEARING_TICKS
+
+# The model watches so many samples before its first answer counts.
+WATCHED_TICKS = 5
+# For so long the target of a hidden puck stays. Then the mallet stops.
+FOLLOW_THROUGH_TICKS = 3
+# An attempt that has not moved the puck ends. The way home then also restores the arm's posture.
+_FRUITLESS_TICKS, _PAUSE_TICKS = ticks(2500), ticks(600)
+_ATTEMPTS, _STIRRED = 4, 0.02
+
+
+class Attack:
+    """Call `see` on every tick, and then `target` unless the keeper steers.
+
+    `acted` holds what the model was told and answered on this tick.
+    """
+
+    def __init__(self, attacker: Defender, arm: Kinematics) -> None:
+        self.actor = Actor(attacker, arm)
+        self.acted: list[tuple[Step, Point]] = []
+        self.under_way = False
+        self._arm, self._puck = arm, LoosePuck(arm.playable)
+        self._recent: deque[tuple[Point | None, JointReading, Point]] = deque(
+            maxlen=WATCHED_TICKS + 1
+        )
+        self._steps = self._unseen = self._pause = self._failures = 0
+        self._target = self._origin = arm.table.home
+        self._has_moved = False
+
+    @property
+    def out_of_reach(self) -> bool:
+        """Whether the puck rests where it cannot be played, or has withstood every attempt."""
+        return not self.under_way and (self._failures >= _ATTEMPTS or self._puck.is_out_of_reach)
+
+    def use(self, attacker: Defender) -> None:
+        self.actor, self._failures = Actor(attacker, self._arm), 0
+
+    def see(self, sample: Point | None, joints: JointReading, mallet: Point) -> None:
+        puck = self._puck
+        puck.see(sample, mallet)
+        self._recent.append((puck.sample, joints, mallet))
+        self.acted, self._pause = [], self._pause - 1
+        if not puck.settled or puck.has_left:
+            self.under_way, self._failures = False, 0
+        elif self.under_way and self._has_failed():
+            # An arm that is not armed has not tried.
+            self._failures += self._has_moved
+            self.end()
+
+    def end(self) -> None:
+        self.under_way, self._pause = False, _PAUSE_TICKS
+
+    def target(self) -> Point | None:
+        """Return None unless the attacker steers."""
+        if not self.under_way:
+            ready = self._puck.settled and self._pause <= 0 and self._failures < _ATTEMPTS
+            if not (ready and self._puck.is_playable):
+                return None
+            self.under_way, self._steps, self._has_moved = True, 0, False
+            self._origin = self._recent[-1][2]
+            for earlier in list(self._recent)[:-1]:
+                self._act(*earlier)
+        puck, _, mallet = self._recent[-1]
+        answer = self._act(*self._recent[-1])
+        self._has_moved = self._has_moved or math.dist(mallet, self._origin) > _STIRRED
+        self._unseen = 0 if puck else self._unseen + 1
+        if puck:
+            self._target = answer
+        elif self._unseen > FOLLOW_THROUGH_TICKS:
+            self._target = mallet
+        return self._target
+
+    def _act(self, puck: Point | None, joints: JointReading, mallet: Point) -> Point:
+        step = Step(self._steps, puck, joints, np.array(mallet))
+        answer, self._steps = self.actor.act(step), self._steps + 1
+        self.acted.append((step, answer))
+        return answer
+
+    def _has_failed(self) -> bool:
+        fruitless = min(self._steps, self._puck.resting_ticks) >= _FRUITLESS_TICKS
+        return fruitless or self._steps >= CLEARING_TICKS

@@ -1,0 +1,89 @@
+"""Whether a puck may be struck, from its samples alone. A hand itself is never seen."""
+
+from __future__ import annotations
+
+import math
+from itertools import pairwise
+
+from airhockey_policy.table.geometry import PERIOD, Point, ticks
+from airhockey_policy.table.loose import LOOSE_SPEED, Reach, glide
+from airhockey_policy.table.physics import Physics
+from airhockey_policy.table.threat import REST_RADIUS
+from airhockey_policy.tracking.trail import Sighting, Trail
+
+SETTLING_TICKS = ticks(1000)
+# A puck that was hidden for longer may have been lifted, and counts as put down anew.
+LONGEST_GAP = ticks(260)
+_BRIEF, _STEADY = 3, 10
+_JUMP, _MALLET_SPEED = 0.04, 2.0
+# A puck that is this soon in the goal is left to the guard.
+_IMMINENT = ticks(700)
+_PHYSICS = Physics()
+
+
+class LoosePuck:
+    """Call `see` on every tick. `sample` is the latest one, or None if hidden or not believed."""
+
+    def __init__(self, reach: Reach) -> None:
+        self._reach, self._trail = reach, Trail()
+        self.sample: Point | None = None
+        self._put_down = 0
+        self._rest = Sighting(0, math.inf, math.inf)
+
+    def see(self, sample: Point | None, mallet: Point) -> None:
+        trail = self._trail
+        if trail.seen and trail.age >= LONGEST_GAP:
+            trail.seen.clear()
+        before = trail.seen[-1] if trail.seen else None
+        trail.add(sample)
+        self.sample = sample if trail.seen and not trail.age else None
+        if self.sample is None:
+            return
+        if before is None or before is not trail.seen[-2] or self._was_pushed(mallet):
+            self._put_down = trail.tick
+        if math.dist(self.sample, self._rest[1:]) > 2 * REST_RADIUS:
+            self._rest = trail.seen[-1]
+
+    @property
+    def settled(self) -> bool:
+        """Whether it has been on the table, as far as is known, for a second."""
+        return bool(self._trail.seen) and self._trail.tick - self._put_down >= SETTLING_TICKS
+
+    @property
+    def resting_ticks(self) -> int:
+        return self._trail.tick - self._rest.tick
+
+    @property
+    def has_left(self) -> bool:
+        """Whether it was last seen beyond the arm, or in our goal."""
+        return not -self._reach.table.half_length < self._trail.seen[-1].x <= self._reach.front
+
+    @property
+    def is_playable(self) -> bool:
+        """Whether it is seen, slow, within reach, and not about to go in."""
+        if self.sample is None or not self._reach.holds(self.sample):
+            return False
+        brief, steady = (self._trail.velocity(span) for span in (_BRIEF, _STEADY))
+        if max(math.hypot(*brief), math.hypot(*steady)) > LOOSE_SPEED:
+            return False
+        velocity = brief if math.hypot(*brief) > LOOSE_SPEED / 2 else steady
+        return bool(glide(self.sample, velocity, self._reach.table, _PHYSICS, _IMMINENT))
+
+    @property
+    def is_out_of_reach(self) -> bool:
+        """Whether it rests on our half, where the arm cannot play it."""
+        if not self.settled or self.resting_ticks < SETTLING_TICKS:
+            return False
+        place = self._trail.mean(_STEADY)
+        return -self._reach.table.half_length < place[0] < 0 and not self._reach.holds(place)
+
+    def _was_pushed(self, mallet: Point) -> bool:
+        """On our half only our mallet may speed a puck up. Whatever else does is a hand."""
+        *earlier, before, now = list(self._trail.seen)[-_BRIEF - 2 :]
+        seconds = PERIOD * (now.tick - before.tick)
+        near = self._reach.table.reach + _JUMP + 2 * _MALLET_SPEED * seconds
+        if now.x > 0 or math.dist(mallet, before[1:]) < near:
+            return False
+        steps = pairwise([*earlier, before])
+        speeds = (math.dist(a[1:], b[1:]) / (PERIOD * (b.tick - a.tick)) for a, b in steps)
+        return math.dist(before[1:], now[1:]) > _JUMP + seconds * max(speeds, default=0.0)

@@ -1,0 +1,37 @@
+"""The two ways to play, and what the policy may be doing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+
+from airhockey_policy.settings import setting
+
+DEFEND, GAME, ATTACKER = "defend", "game", "k0_attacker"
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlaySettings:
+    play: str = setting(
+        DEFEND, "With game, the arm also strikes a loose puck", choices=(DEFEND, GAME), live=True
+    )
+    attacker: str = setting(ATTACKER, "The model that does so, or an ONNX file", live=True)
+
+
+class Activity(str, Enum):
+    WAITING = "waiting"
+    GUARDING = "guarding"
+    DEFENDING = "defending"
+    ATTACKING = "attacking"
+    OUT_OF_REACH = "out_of_reach"
+
+    @property
+    def text(self) -> str:
+        return _TEXTS.get(self, self.value)
+
+
+_TEXTS = {
+    Activity.WAITING: "waiting for a shot",
+    Activity.GUARDING: "guarding the goal",
+    Activity.OUT_OF_REACH: "the puck is out of reach",
+}
