@@ -9,7 +9,7 @@ import numpy as np
 from airhockey_policy.arrays import Floats
 from airhockey_policy.controller import Controller
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.policy.play import ATTACKER, GAME
+from airhockey_policy.policy.activity import ATTACKER, GAME
 from airhockey_policy.setups import CHALLENGE
 
 

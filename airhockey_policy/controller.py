@@ -20,10 +20,10 @@ from airhockey_policy.arm.supervisor import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
 from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.policy.activity import ATTACKER, DEFEND, GAME, Activity, PlaySettings
 from airhockey_policy.policy.catalogue import load_attacker, load_defender
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.guard import GuardSettings
-from airhockey_policy.policy.play import ATTACKER, DEFEND, GAME, Activity, PlaySettings
 from airhockey_policy.policy.session import Session
 from airhockey_policy.settings import updated
 from airhockey_policy.setups import Setup, load_setup
@@ -74,6 +74,8 @@ class Controller:
         self._motion = updated(
             MotionSettings(lagging_drive=lagging_drive), {"speed_limit": speed_limit}
         )
+        if self._attacker:
+            self._motion = self._motion.in_game()
         self._shot_settings = shot_settings or ShotSettings()
         self._guard_settings = guard_settings
         self.home: Floats = self._kinematics.home.copy()

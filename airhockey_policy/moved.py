@@ -11,7 +11,11 @@ from typing import Any
 
 MOVED = {
     "bringup.checks": "doctor.checks",
+    "cli.task": "cli.objectives",
     "evaluation.results": "table.score",
+    "learning.export": "learning.onnx_export",
+    "learning.fbm.base": "learning.fbm.base_model",
+    "learning.fbm.controller": "learning.fbm.stepping",
     "nodes.base": "ros.base",
     "nodes.cdr": "ros.cdr",
     "nodes.client": "ros.client",
@@ -20,13 +24,17 @@ MOVED = {
     "nodes.loop": "ros.loop",
     "nodes.main": "cli.node",
     "nodes.model_loader": "ros.model_loader",
-    "nodes.probe": "bench.probe",
+    "nodes.probe": "bench.stopwatch",
     "nodes.process": "ros.process",
     "nodes.relay": "bench.relay",
     "nodes.sensors": "ros.sensors",
     "nodes.survey": "doctor.survey",
     "nodes.watcher": "ros.watcher",
     "nodes.wire": "ros.wire",
+    "recording.options": "recording.bag_options",
+    "simulation.controller": "simulation.trajectory_rules",
+    "simulation.shots": "simulation.aimed_shots",
+    "tracking.kalman": "tracking.puck_filter",
 }
 _PATHS = {f"{__package__}.{old}": f"{__package__}.{new}" for old, new in MOVED.items()}
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,6 +40,10 @@ class MotionSettings:
         high=MAX_SPEED_FRACTION,
         kw_only=True,
     )
+
+    def in_game(self) -> MotionSettings:
+        """Steps from the measured pose would let the mallet sink during a long stroke."""
+        return replace(self, lagging_drive=True)
 
 
 class Supervisor:

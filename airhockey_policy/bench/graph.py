@@ -17,7 +17,7 @@ import numpy as np
 
 from airhockey_policy.arrays import Floats
 from airhockey_policy.bench.pipelines import Pipeline, Variant
-from airhockey_policy.bench.probe import Probe, Trace, probing
+from airhockey_policy.bench.stopwatch import Probe, Trace, probing
 from airhockey_policy.bringup.wiring import local_discovery
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.ros.transport import keeps_to_loopback

@@ -64,7 +64,7 @@ def _closed_loop(shots: int) -> float:
 
 def _planar(shots: int) -> float:
     """Wild shots under the hard faults, and a mallet sent all over by no policy."""
-    from airhockey_policy.simulation.planar.task import PlanarTask
+    from airhockey_policy.simulation.planar.batch import PlanarTask
 
     episodes = HEADLINES["hard"].episodes("wild_validation", shots)
     task = PlanarTask(_PLANAR_TABLES, FREE_CONTRACT, episodes)

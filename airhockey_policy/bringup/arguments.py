@@ -9,7 +9,7 @@ from airhockey_policy.bringup.driver_presets import DRIVERS
 from airhockey_policy.bringup.node_settings import NODES, BagShotSettings, PlayerSettings
 from airhockey_policy.bringup.parameter_file import SIM_TIME
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.policy.play import PlaySettings
+from airhockey_policy.policy.activity import PlaySettings
 from airhockey_policy.scheduling import SchedulingSettings
 from airhockey_policy.settings import Setting, Value, describe
 

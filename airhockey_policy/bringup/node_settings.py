@@ -9,9 +9,9 @@ from airhockey_policy.arm.joint_states import SIMULATED_NAMES, parse_names
 from airhockey_policy.arm.supervisor import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
 from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.policy.activity import DEFEND, GAME, PlaySettings
 from airhockey_policy.policy.guard import GuardSettings
-from airhockey_policy.policy.play import DEFEND, GAME, PlaySettings
-from airhockey_policy.recording.options import ApproachOptions, FrameOptions, TopicOptions
+from airhockey_policy.recording.bag_options import ApproachOptions, FrameOptions, TopicOptions
 from airhockey_policy.scheduling import SchedulingSettings
 from airhockey_policy.settings import MAX_SEED, describe, setting
 from airhockey_policy.setups.parameters import MountSettings, SetupSettings

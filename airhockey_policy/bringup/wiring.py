@@ -22,8 +22,8 @@ from airhockey_policy.bringup.parameter_file import (
 from airhockey_policy.bringup.plans import NodePlan, Plan
 from airhockey_policy.errors import AirHockeyError, unknown
 from airhockey_policy.files import check_writable
+from airhockey_policy.policy.activity import GAME
 from airhockey_policy.policy.catalogue import load_attacker, load_defender
-from airhockey_policy.policy.play import GAME
 from airhockey_policy.recording.folders import check_bag_folder
 from airhockey_policy.scheduling import parse_cpus
 from airhockey_policy.settings import BOOLEANS, Value, convert_all, updated
@@ -189,7 +189,9 @@ def _fixed(mode: str, real_arm: bool, real_puck: bool, chosen: Parameters) -> di
     fixed: dict[str, Value] = {"simulated_arm": not real_arm}
     if mode == "sim":
         fixed |= {"arm": "sim", "puck": "sim"}
-        fixed["lagging_drive"] = chosen["simulator"]["drive"] != "ideal"
+        drive, play = chosen["simulator"]["drive"], chosen["policy"]["play"]
+        # The mallet node would follow the policy in this, but only once it has heard from it.
+        fixed["lagging_drive"] = drive != "ideal" or play == GAME
     else:
         fixed |= {"lockstep": False, "lagging_drive": True}
         fixed["drive"] = "ideal" if real_arm else "lagging"

@@ -26,7 +26,7 @@ def register(commands: Parser) -> None:
 
 
 def _test(options: Namespace) -> int:
-    from airhockey_policy.acceptance import results, run
+    from airhockey_policy.acceptance import results, runner
     from airhockey_policy.acceptance.scenario import read_scenario
     from airhockey_policy.bringup.processes import catching_signals
 
@@ -36,7 +36,7 @@ def _test(options: Namespace) -> int:
     folder = unused_name(options.output.absolute() / time.strftime("%Y-%m-%d_%H-%M-%S"))
     is_new = not options.output.exists()
     with catching_signals() as signals:
-        found = run.run_cases(cases, folder, signals, report)
+        found = runner.run_cases(cases, folder, signals, report)
         if options.junit:
             write_atomically(options.junit, results.junit(Path(options.scenario).stem, found))
     if is_new and options.output.is_dir() and not any(options.output.iterdir()):

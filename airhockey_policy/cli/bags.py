@@ -10,8 +10,8 @@ from typing import Any
 from airhockey_policy.cli.options import Parser, report, settings_from
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.files import check_writable, write_atomically
-from airhockey_policy.policy.play import ATTACKER
-from airhockey_policy.recording.options import TopicOptions
+from airhockey_policy.policy.activity import ATTACKER
+from airhockey_policy.recording.bag_options import TopicOptions
 from airhockey_policy.settings import Setting
 from airhockey_policy.table.geometry import PERIOD
 

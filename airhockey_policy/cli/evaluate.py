@@ -14,9 +14,9 @@ from airhockey_policy.bringup.node_settings import SimulatorSettings
 from airhockey_policy.cli.options import Parser, report, settings_from
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.files import check_writable, write_atomically
+from airhockey_policy.policy.activity import GAME, PlaySettings
 from airhockey_policy.policy.guard import GuardSettings
-from airhockey_policy.policy.play import GAME, PlaySettings
-from airhockey_policy.recording.options import ApproachOptions, TopicOptions
+from airhockey_policy.recording.bag_options import ApproachOptions, TopicOptions
 from airhockey_policy.settings import MAX_SEED, Setting, describe
 from airhockey_policy.setups import load_setup
 from airhockey_policy.table.geometry import PERIOD
@@ -80,7 +80,7 @@ class _Run:
     def __init__(self, options: Namespace) -> None:
         from airhockey_policy.evaluation.sources import open_shots
         from airhockey_policy.policy.catalogue import load_attacker, load_defender
-        from airhockey_policy.simulation.shots import is_bag
+        from airhockey_policy.simulation.aimed_shots import is_bag
 
         self._options = options
         self.faults = settings_from(options, FaultSettings())

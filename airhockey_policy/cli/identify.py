@@ -12,7 +12,7 @@ import numpy as np
 from airhockey_policy.cli.options import Parser, new_output, report, settings_from
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.files import unused_name, write_atomically
-from airhockey_policy.recording.options import TopicOptions
+from airhockey_policy.recording.bag_options import TopicOptions
 
 if TYPE_CHECKING:
     from airhockey_policy.tracking.identification import Identification

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from airhockey_policy.cli.options import Parser, settings_from
 from airhockey_policy.files import check_writable, write_atomically
-from airhockey_policy.policy.wrapping.options import WrapOptions
+from airhockey_policy.policy.wrapping.flags import WrapOptions
 from airhockey_policy.setups import load_setup
 
 

@@ -22,8 +22,8 @@ from airhockey_policy.display.readout import block, memory_grid, readout
 from airhockey_policy.display.stage import Stage
 from airhockey_policy.display.view import View
 from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.policy.activity import DEFEND, GAME
 from airhockey_policy.policy.catalogue import robot_choices
-from airhockey_policy.policy.play import DEFEND, GAME
 from airhockey_policy.settings import Value
 from airhockey_policy.table.geometry import Point
 

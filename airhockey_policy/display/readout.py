@@ -10,8 +10,8 @@ import numpy as np
 from airhockey_policy.arm.state import SHUTTING_DOWN, State
 from airhockey_policy.display import scene
 from airhockey_policy.display.view import View
+from airhockey_policy.policy.activity import Activity
 from airhockey_policy.policy.actor import MEMORY_CHANNELS
-from airhockey_policy.policy.play import Activity
 
 _CALM, _DARK = "background:#cffafe;color:#111", "background:#111827;color:#fbbf24"
 _RED, _AMBER = "background:#b91c1c;color:#fff", "background:#fde68a;color:#111"

@@ -16,7 +16,7 @@ from airhockey_policy.display.view import View
 from airhockey_policy.table.geometry import Point
 
 _FLAT: dict[str, Any] = {"cast_shadow": False, "receive_shadow": False}
-_EYE, _CENTRE, _FIELD, _MARGIN = (-0.25, -2.1, 2.6), (-0.25, 0.0, 0.1), 0.55, 0.3
+_EYE, _CENTRE, _FIELD, _MARGIN = (-0.25, -2.1, 2.6), (-0.25, 0.0, 0.1), 0.55, 0.45
 
 
 class Stage:

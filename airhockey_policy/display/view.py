@@ -12,7 +12,7 @@ import numpy as np
 from airhockey_policy.arm.kinematics import Pose
 from airhockey_policy.arm.state import ArmStatus
 from airhockey_policy.arrays import Floats
-from airhockey_policy.policy.play import Activity
+from airhockey_policy.policy.activity import Activity
 from airhockey_policy.recording.shots import RecordedShot
 from airhockey_policy.recording.timeline import Tick
 from airhockey_policy.setups import CHALLENGE, Setup

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from airhockey_policy.evaluation.episodes import Rollout, episodes_for, play
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.setups import CHALLENGE, Setup
+from airhockey_policy.simulation.aimed_shots import fly, wild_shot
 from airhockey_policy.simulation.drives import DRIVER_LAG_MS
-from airhockey_policy.simulation.shots import fly, wild_shot
 from airhockey_policy.simulation.task import Episode
 from airhockey_policy.table.outcomes import Outcome
 from airhockey_policy.table.physics import REAL_TABLE, Physics

@@ -10,9 +10,9 @@ import numpy as np
 
 from airhockey_policy.arm.state import State
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.evaluation.player import Player
+from airhockey_policy.evaluation.contestant import Contestant
+from airhockey_policy.policy.activity import Activity
 from airhockey_policy.policy.loose_puck import LONGEST_GAP
-from airhockey_policy.policy.play import Activity
 from airhockey_policy.simulation.duel import OURS, THEIRS, Duel
 from airhockey_policy.simulation.world import STEPS_PER_TICK
 from airhockey_policy.table.geometry import PERIOD, Point
@@ -37,7 +37,7 @@ class Moment(NamedTuple):
 class Game:
     """`broken` counts the ticks on which our arm broke each constraint."""
 
-    def __init__(self, ours: Player, theirs: Player, seed: int = 0) -> None:
+    def __init__(self, ours: Contestant, theirs: Contestant, seed: int = 0) -> None:
         rng = np.random.default_rng(seed)
         self.ours, self.theirs = ours, theirs
         self.duel = Duel(ours.drive, theirs.drive, rng, int(rng.choice((OURS, THEIRS))))
@@ -51,8 +51,8 @@ class Game:
             player.act()
             if player.failure:
                 raise AirHockeyError(
-                    f"after {PERIOD * player.ticks:.1f} s {whose} arm {player.failure}. "
-                    f"Until then: {self.duel.score.summary()}"
+                    f"{self.duel.score.summary()}. Then, after {PERIOD * player.ticks:.1f} s, "
+                    f"{whose} arm {player.failure}"
                 )
         self.duel.advance(STEPS_PER_TICK)
         self.duel.referee(all(player.controller.state is State.ACTIVE for player in players))
@@ -80,7 +80,7 @@ class Clearing(NamedTuple):
     broken: set[str]
 
 
-def clear(player: Player, pucks: Sequence[Shot]) -> Iterator[Clearing]:
+def clear(player: Contestant, pucks: Sequence[Shot]) -> Iterator[Clearing]:
     """Put each puck down once the arm is home, and give it 7 s to cross the centre line."""
     world, table = player.world, player.world.setup.table
     for puck in pucks:
@@ -121,7 +121,7 @@ def summarise(results: Sequence[Clearing]) -> str:
     return text.format(**figures)
 
 
-def _tick(player: Player, puck: Point | None) -> set[str]:
+def _tick(player: Contestant, puck: Point | None) -> set[str]:
     player.sense(puck)
     player.act()
     player.drive.advance(STEPS_PER_TICK)

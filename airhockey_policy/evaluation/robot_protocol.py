@@ -12,8 +12,8 @@ import numpy as np
 
 from airhockey_policy.arm.state import State
 from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.evaluation.contestant import Contestant
 from airhockey_policy.evaluation.episodes import Rollout
-from airhockey_policy.evaluation.player import Player
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.guard import GuardSettings
 from airhockey_policy.policy.observation import Scale
@@ -30,7 +30,7 @@ from airhockey_policy.tracking.shot_detector import ShotSettings
 _PATIENCE_MS = 60_000
 
 
-class RobotTable(Player):
+class RobotTable(Contestant):
     """A simulated table with one arm. A stop of the arm ends the run, as it does in `sim`."""
 
     def __init__(

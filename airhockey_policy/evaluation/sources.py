@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.recording.options import OFF_GOAL, ON_GOAL, TopicOptions
+from airhockey_policy.recording.bag_options import OFF_GOAL, ON_GOAL, TopicOptions
 from airhockey_policy.setups import CHALLENGE, Setup
-from airhockey_policy.simulation.shots import is_bag, load_shots
+from airhockey_policy.simulation.aimed_shots import is_bag, load_shots
 from airhockey_policy.table.outcomes import Outcome
 from airhockey_policy.table.splits import Shot
 from airhockey_policy.tracking.approaches import Approach, find_approaches

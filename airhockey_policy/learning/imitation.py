@@ -14,7 +14,7 @@ from torch import Tensor
 
 from airhockey_policy.arrays import Floats, Ints
 from airhockey_policy.evaluation.episodes import Rollout, play_as_seen
-from airhockey_policy.learning.export import export
+from airhockey_policy.learning.onnx_export import export
 from airhockey_policy.learning.recipes import Schedule
 from airhockey_policy.learning.sequences import Batch, Sequences, previous_actions
 from airhockey_policy.learning.students import Student

@@ -11,7 +11,7 @@ from stable_baselines3 import PPO
 from torch import Tensor, nn
 
 from airhockey_policy.arrays import Floats
-from airhockey_policy.learning.export import export
+from airhockey_policy.learning.onnx_export import export
 from airhockey_policy.learning.sb3 import Batch
 from airhockey_policy.policy.contract import ACTION_SIZE, OBSERVATION_SIZE, Contract
 from airhockey_policy.simulation.task import DefenceTask, Episode

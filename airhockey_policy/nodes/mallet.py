@@ -17,6 +17,7 @@ from airhockey_policy.arm.state import SHUTTING_DOWN, ArmStatus, State
 from airhockey_policy.bringup.node_settings import MalletSettings
 from airhockey_policy.clocks import ArmClock
 from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.policy.activity import GAME
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status
@@ -56,6 +57,10 @@ class MalletNode(BaseNode[MalletSettings]):
         if not composed:
             self.listen(PointStamped, topics.TARGET, lambda m: self.take_target(*cdr.read_point(m)))
         self.create_subscription(String, topics.CONTRACT, self._on_contract, wire.LATCHED)
+        self._in_game = False
+        self.create_subscription(
+            String, topics.settings_topic("policy"), self._on_policy_settings, wire.LATCHED
+        )
         self.create_subscription(String, topics.CALIBRATION, self._on_calibration, wire.LATCHED)
         self.create_subscription(String, topics.POLICY_FAULT, self._on_policy_fault, wire.LATCHED)
         loop.answer(self, Trigger, topics.STOP, self._on_stop)
@@ -67,7 +72,7 @@ class MalletNode(BaseNode[MalletSettings]):
         self._announce()
 
     def apply(self, settings: MalletSettings, changed: set[str]) -> None:
-        self._control.configure(motion=settings)
+        self._control.configure(motion=settings.in_game() if self._in_game else settings)
 
     def status(self) -> Status:
         state, status, scale = self._control.state, self._control.status, self.settings.speed_scale
@@ -174,6 +179,12 @@ class MalletNode(BaseNode[MalletSettings]):
         else:
             self._control.veto("contract", "")
         self._announce()
+
+    def _on_policy_settings(self, message: String) -> None:
+        with contextlib.suppress(AirHockeyError, ValueError, TypeError):  # Then it is no game.
+            if (game := topics.decode(message.data).get("play") == GAME) != self._in_game:
+                self._in_game = game
+                self.apply(self.settings, set())
 
     def _on_policy_fault(self, message: String) -> None:
         self._control.veto("policy", message.data)

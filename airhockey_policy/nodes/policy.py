@@ -12,9 +12,9 @@ from std_srvs.srv import Trigger
 from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import PolicySettings
 from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.policy.activity import GAME, Activity
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.fitness import StepTimes
-from airhockey_policy.policy.play import GAME, Activity
 from airhockey_policy.policy.session import Session
 from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status

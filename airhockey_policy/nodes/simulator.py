@@ -22,15 +22,15 @@ from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.evaluation.sources import open_shots
 from airhockey_policy.files import check_writable, write_atomically
 from airhockey_policy.message_fields import puck_position, stamp_of
-from airhockey_policy.policy.play import GAME
+from airhockey_policy.policy.activity import GAME
 from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status
 from airhockey_policy.ros.joint_input import JointInput
 from airhockey_policy.ros.loop import Inbox, Loop, take_in_order
-from airhockey_policy.simulation.controller import read_trajectory
 from airhockey_policy.simulation.drives import DRIVES, FollowingDrive
 from airhockey_policy.simulation.match import Match, MirroredMatch, ServedMatch
 from airhockey_policy.simulation.open_table import Hand, OpenTable
+from airhockey_policy.simulation.trajectory_rules import read_trajectory
 from airhockey_policy.simulation.wall_clock import WallClock
 from airhockey_policy.simulation.world import STEPS_PER_TICK, World
 from airhockey_policy.table.geometry import PERIOD_NS, TABLE_FRAME

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from airhockey_policy.errors import AirHockeyError, unknown
 from airhockey_policy.files import share_directory
+from airhockey_policy.policy.activity import ATTACKER
 from airhockey_policy.policy.baselines import BASELINES, Privileged
 from airhockey_policy.policy.belief import BeliefDefender
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.kalman import Kalman
 from airhockey_policy.policy.onnx_model import OnnxModel
-from airhockey_policy.policy.play import ATTACKER
 from airhockey_policy.setups import CHALLENGE, Setup
 
 

@@ -16,7 +16,7 @@ from airhockey_policy.policy.interception import (
 )
 from airhockey_policy.policy.observation import Scale, seen_puck
 from airhockey_policy.setups import CHALLENGE, Setup
-from airhockey_policy.tracking.kalman import Belief, PuckFilter
+from airhockey_policy.tracking.puck_filter import Belief, PuckFilter
 
 _PATHS = 256
 _PLAN = Interception(reach_y=0.3, push_time=0.15, window=0.1)
@@ -24,7 +24,7 @@ _PLAN = Interception(reach_y=0.3, push_time=0.15, window=0.1)
 
 @dataclass(frozen=True)
 class KalmanTuning:
-    """Chosen on validation shots by benchmarks/tune_kalman.py."""
+    """Chosen on validation shots by docs/measure/tune_kalman.py."""
 
     noise: float = 0.005
     wander: float = 0.03

@@ -19,9 +19,9 @@ from airhockey_policy.policy.contract import METADATA_KEY, Contract, contract_fo
 from airhockey_policy.policy.observation import Observer
 from airhockey_policy.policy.onnx_model import MAX_MODEL_BYTES, OnnxModel, open_session
 from airhockey_policy.policy.wrapping.adapting import adapt
-from airhockey_policy.policy.wrapping.options import WrapOptions
+from airhockey_policy.policy.wrapping.flags import WrapOptions
 from airhockey_policy.policy.wrapping.pruning import prune
-from airhockey_policy.policy.wrapping.roles import find_roles
+from airhockey_policy.policy.wrapping.tensors import find_roles
 from airhockey_policy.setups import CHALLENGE, Setup, load_setup
 from airhockey_policy.setups.reading import from_dict
 from airhockey_policy.table.geometry import PERIOD

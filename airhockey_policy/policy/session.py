@@ -8,11 +8,11 @@ import numpy as np
 
 from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.policy.activity import Activity
 from airhockey_policy.policy.actor import Actor, Step
 from airhockey_policy.policy.attack import Attack
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.guard import Guard, GuardSettings
-from airhockey_policy.policy.play import Activity
 from airhockey_policy.table.geometry import Point
 from airhockey_policy.tracking.shot_detector import LOOK_BACK, ShotDetector, ShotSettings
 

@@ -13,8 +13,8 @@ from airhockey_policy import topics
 from airhockey_policy.arm.joint_states import parse_names
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.recording import messages
+from airhockey_policy.recording.bag_options import TopicOptions
 from airhockey_policy.recording.bag_reader import Bag, Entry
-from airhockey_policy.recording.options import TopicOptions
 from airhockey_policy.recording.timeline import JOINTS, SETTINGS_TOPICS
 from airhockey_policy.settings import known_values, updated
 from airhockey_policy.setups import Setup, load_setup

@@ -10,7 +10,7 @@ import numpy as np
 from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.state import State
 from airhockey_policy.arrays import Floats
-from airhockey_policy.policy.play import Activity
+from airhockey_policy.policy.activity import Activity
 from airhockey_policy.recording.timeline import Tick
 from airhockey_policy.table.geometry import PERIOD
 from airhockey_policy.table.outcomes import Outcome

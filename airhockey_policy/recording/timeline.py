@@ -15,7 +15,7 @@ from airhockey_policy.arm.state import ArmStatus, State
 from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.message_fields import puck_position, stamp_of
-from airhockey_policy.policy.play import GAME, Activity
+from airhockey_policy.policy.activity import GAME, Activity
 from airhockey_policy.recording.following import ShotFollower
 from airhockey_policy.settings import known_values, updated
 from airhockey_policy.setups import CHALLENGE, Setup

@@ -11,7 +11,7 @@ import numpy as np
 from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.recording.bag_files import bags_in
-from airhockey_policy.recording.options import TopicOptions
+from airhockey_policy.recording.bag_options import TopicOptions
 from airhockey_policy.recording.puck import RecordedPuck
 from airhockey_policy.recording.roles import Roles
 from airhockey_policy.settings import describe

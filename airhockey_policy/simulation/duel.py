@@ -73,6 +73,11 @@ class Duel:
             if np.hypot(*(mallet - (shot.x, shot.y))) > 1.5 * self._table.reach:
                 self.place(shot, self._side)
 
+    def finish(self) -> None:
+        """The time is up. A rally that is in play counts as one whose puck was taken off."""
+        if rally := self._umpire.finish():
+            self.score.rallies.append(rally)
+
     def _remove_puck(self) -> None:
         self._holder = 0
         for drive in self._drives.values():

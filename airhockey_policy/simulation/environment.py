@@ -19,7 +19,7 @@ from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.policy.contract import ACTION_SIZE, Contract
 from airhockey_policy.settings import updated
 from airhockey_policy.setups import Setup, load_setup
-from airhockey_policy.simulation.shots import load_shots
+from airhockey_policy.simulation.aimed_shots import load_shots
 from airhockey_policy.simulation.task import DefenceTask, Episode, draw_episode
 from airhockey_policy.simulation.top_view import top_view
 from airhockey_policy.table.geometry import PERIOD

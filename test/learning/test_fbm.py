@@ -14,9 +14,9 @@ from airhockey_policy.evaluation.episodes import score
 from airhockey_policy.learning import archive
 from airhockey_policy.learning.families import FB_METHODS
 from airhockey_policy.learning.fbm import learner, play, tasks
-from airhockey_policy.learning.fbm.base import BaseModel, new_networks
-from airhockey_policy.learning.fbm.controller import Controller
+from airhockey_policy.learning.fbm.base_model import BaseModel, new_networks
 from airhockey_policy.learning.fbm.decisions import BLACKOUT, MIRROR, decisions
+from airhockey_policy.learning.fbm.stepping import Controller
 from airhockey_policy.learning.fbm.training import Trainer, train_fbm
 from airhockey_policy.learning.recipes import FbmRecipe
 from airhockey_policy.learning.sequences import Sequences

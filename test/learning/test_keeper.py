@@ -10,8 +10,8 @@ from airhockey_policy.evaluation.conditions import HEADLINES
 from airhockey_policy.evaluation.episodes import episodes_for, score
 from airhockey_policy.evaluation.robot_protocol import RobotTable
 from airhockey_policy.learning.fbm.planar_play import gather_planar
+from airhockey_policy.learning.keeper.keeping import Tables
 from airhockey_policy.learning.keeper.network import keeper_from, new_keeper
-from airhockey_policy.learning.keeper.play import Tables
 from airhockey_policy.learning.keeper.training import Trainer
 from airhockey_policy.learning.recipes import SCRATCH, KeeperRecipe
 from airhockey_policy.policy.catalogue import load_defender

@@ -11,7 +11,7 @@ pytestmark = needs_ros
 
 @pytest.mark.long
 def test_the_robot_mode_benchmark_plays_its_shots_and_reports_them():
-    command = [sys.executable, ROOT / "benchmarks" / "robot_mode.py", "--count", 2]
+    command = [sys.executable, ROOT / "docs" / "measure" / "robot_mode.py", "--count", 2]
     with Process(command, 0) as benchmark:
         assert benchmark.wait() == 0
         report = json.loads(benchmark.output.splitlines()[-1])
@@ -20,7 +20,7 @@ def test_the_robot_mode_benchmark_plays_its_shots_and_reports_them():
 
 @pytest.mark.long
 def test_the_benchmark_of_neighbours_counts_commands_and_launches():
-    script = ROOT / "benchmarks" / "neighbours.py"
+    script = ROOT / "docs" / "measure" / "neighbours.py"
     with Process([sys.executable, script, "--starts=2", "--kills=1", "--launches=1"], 0) as run:
         assert run.wait() == 0
         report = json.loads(run.output.splitlines()[-1])

@@ -29,7 +29,7 @@ def said(rig, text, node="tracker"):
 
 
 def test_tf_needs_no_calibration_follows_a_bumped_table_and_is_recorded(tmp_path):
-    from airhockey_policy.recording.options import TopicOptions
+    from airhockey_policy.recording.bag_options import TopicOptions
     from airhockey_policy.recording.puck import RecordedPuck
     from airhockey_policy.recording.roles import Roles
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from airhockey_policy.setups import CHALLENGE, load_setup
-from airhockey_policy.simulation.shots import flight
+from airhockey_policy.simulation.aimed_shots import flight
 from airhockey_policy.table.splits import Shot
 from airhockey_policy.tracking.identification import identify
 from airhockey_policy.tracking.prediction import errors_mm, free_flights

@@ -18,8 +18,8 @@ from airhockey_policy.policy.interception import FREE_CONTRACT, free_contract
 from airhockey_policy.policy.translation import Translator
 from airhockey_policy.setups import CHALLENGE, load_setup
 from airhockey_policy.simulation.drivers import Driver, DriverModel
-from airhockey_policy.simulation.planar.environment import ENVIRONMENT_ID
-from airhockey_policy.simulation.planar.task import PlanarTask
+from airhockey_policy.simulation.planar.batch import PlanarTask
+from airhockey_policy.simulation.planar.vector_env import ENVIRONMENT_ID
 from airhockey_policy.study.robustness.summary import rate
 from airhockey_policy.table.outcomes import judge
 from airhockey_policy.table.splits import Shot

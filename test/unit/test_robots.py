@@ -22,9 +22,9 @@ from airhockey_policy.display.view import View
 from airhockey_policy.evaluation.episodes import episodes_for, play, score
 from airhockey_policy.evaluation.robot_protocol import RobotTable
 from airhockey_policy.policy.catalogue import load_defender
+from airhockey_policy.simulation.aimed_shots import fly, load_shots, wild_shot
 from airhockey_policy.simulation.drivers import DriverModel
 from airhockey_policy.simulation.model import scene_model
-from airhockey_policy.simulation.shots import fly, load_shots, wild_shot
 from airhockey_policy.table.outcomes import Outcome
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.tracking.fitting import places

@@ -2,6 +2,7 @@ import ast
 import importlib
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
@@ -75,3 +76,9 @@ def test_a_moved_program_runs_under_its_released_path():
     words = ["-m", "airhockey_policy.nodes.main", "tracker", "--ros-args", "-p", "seed:=-1"]
     result = subprocess.run([sys.executable, *words], capture_output=True, text=True, timeout=180)
     assert (result.returncode, "seed is -1" in result.stderr) == (2, True)
+
+
+def test_no_two_modules_share_a_name_but_for_their_place_in_a_trainer_or_a_study():
+    names = Counter(file.stem for file in PACKAGE.rglob("[!_]*.py"))
+    shared = {name for name, count in names.items() if count > 1}
+    assert shared == {"training", "network", "run", "summary"}

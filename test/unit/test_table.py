@@ -1,7 +1,7 @@
 import pytest
 
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.simulation.shots import load_shots
+from airhockey_policy.simulation.aimed_shots import load_shots
 from airhockey_policy.table.outcomes import Outcome, judge
 from airhockey_policy.table.splits import Shot
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from airhockey_policy.learning.keeper.shots import draw_physics
+from airhockey_policy.learning.keeper.drills import draw_physics
 from airhockey_policy.learning.robust.curriculum import draw_faults
 from airhockey_policy.policy.attack import WATCHED_TICKS
 from airhockey_policy.setups import Setup

@@ -6,8 +6,8 @@ import numpy as np
 
 from airhockey_policy.arrays import Bools, Floats, Ints
 from airhockey_policy.setups import Setup
+from airhockey_policy.simulation.planar.batch import PlanarTask
 from airhockey_policy.simulation.planar.kernel import OUTCOMES
-from airhockey_policy.simulation.planar.task import PlanarTask
 from airhockey_policy.table.outcomes import Outcome
 
 _WORTH = {Outcome.CONCEDED: -4.0, Outcome.STOPPED: -0.2, Outcome.TIMEOUT: -0.5}

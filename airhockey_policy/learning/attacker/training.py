@@ -12,9 +12,10 @@ import torch
 from torch import Tensor, nn
 
 from airhockey_policy.arm.adapter import ArmSettings
+from airhockey_policy.evaluation.contestant import Contestant
 from airhockey_policy.evaluation.games import clear, summarise
-from airhockey_policy.evaluation.player import Player
 from airhockey_policy.files import write_atomically
+from airhockey_policy.learning.attacker.attacking import DECISIONS, TRUTH_SIZE, Tables, World
 from airhockey_policy.learning.attacker.network import (
     CONTRACT,
     STATE_SIZE,
@@ -22,16 +23,15 @@ from airhockey_policy.learning.attacker.network import (
     attacker_from,
     layers,
 )
-from airhockey_policy.learning.attacker.play import DECISIONS, TRUTH_SIZE, Tables, World
 from airhockey_policy.learning.attacker.pucks import draw_episodes
-from airhockey_policy.learning.export import export
+from airhockey_policy.learning.onnx_export import export
 from airhockey_policy.learning.policy_gradient import advantages, clipped_gain, descend
 from airhockey_policy.learning.recipes import SCRATCH, AttackerRecipe
 from airhockey_policy.learning.rounds import RoundTrainer, Scores
 from airhockey_policy.learning.soap import Soap
 from airhockey_policy.learning.threads import use_one_thread
+from airhockey_policy.policy.activity import ATTACKER
 from airhockey_policy.policy.catalogue import load_attacker, load_defender
-from airhockey_policy.policy.play import ATTACKER
 from airhockey_policy.setups import CHALLENGE, Setup, load_setup
 from airhockey_policy.table.loose import CLEARING_TICKS, loose_pucks
 from airhockey_policy.table.outcomes import Outcome
@@ -147,7 +147,7 @@ def compare(recipe: AttackerRecipe, trained: Path, setup: Setup) -> Iterator[str
     reach, keeper = setup.kinematics.playable, load_defender("k0_keeper")
     pucks = loose_pucks(recipe.validation_pucks, _VALIDATION_SEED, reach, setup.physics)
     for source in (ATTACKER if recipe.start == SCRATCH else recipe.start, trained):
-        player = Player(
+        player = Contestant(
             keeper, FaultSettings(), 0, "lagging", setup, attacker=load_attacker(source)
         )
         yield f"{source}, in MuJoCo: {summarise(list(clear(player, pucks)))}"

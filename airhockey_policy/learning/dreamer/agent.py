@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from airhockey_policy.arrays import Floats
 from airhockey_policy.learning.dreamer.behaviour import Behaviour
 from airhockey_policy.learning.dreamer.world_model import WorldModel, mode, sample
-from airhockey_policy.learning.export import export
+from airhockey_policy.learning.onnx_export import export
 from airhockey_policy.learning.recipes import TeacherRecipe
 from airhockey_policy.policy.contract import ACTION_SIZE, Contract
 from airhockey_policy.policy.defender import Memory

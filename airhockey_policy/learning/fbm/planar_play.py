@@ -8,8 +8,8 @@ from airhockey_policy.learning.fbm.decisions import TRAINING_FAULTS
 from airhockey_policy.learning.fbm.play import TABLES, Wanderer
 from airhockey_policy.learning.sequences import Sequences
 from airhockey_policy.setups import CHALLENGE, Setup
+from airhockey_policy.simulation.planar.batch import PlanarSettings, PlanarTask
 from airhockey_policy.simulation.planar.kernel import OUTCOMES
-from airhockey_policy.simulation.planar.task import PlanarSettings, PlanarTask
 from airhockey_policy.simulation.task import Episode
 from airhockey_policy.table.outcomes import Outcome
 from airhockey_policy.table.wild import BANK_PATTERN, draw_shot

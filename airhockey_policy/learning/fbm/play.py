@@ -11,7 +11,7 @@ from airhockey_policy.policy.defender import Memory
 from airhockey_policy.policy.interception import FREE_CONTRACT, Interception, path_slope
 from airhockey_policy.policy.observation import Scale
 from airhockey_policy.setups import CHALLENGE, Setup
-from airhockey_policy.simulation.shots import wild_shot
+from airhockey_policy.simulation.aimed_shots import wild_shot
 from airhockey_policy.simulation.task import Episode
 from airhockey_policy.table.outcomes import Outcome
 from airhockey_policy.table.physics import Physics, y_after

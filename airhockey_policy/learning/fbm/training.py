@@ -14,7 +14,7 @@ from torch import nn
 from airhockey_policy.files import write_atomically
 from airhockey_policy.learning import archive
 from airhockey_policy.learning.families import FB_METHODS
-from airhockey_policy.learning.fbm.base import BaseModel, new_networks
+from airhockey_policy.learning.fbm.base_model import BaseModel, new_networks
 from airhockey_policy.learning.fbm.decisions import TRAINING_FAULTS, decisions
 from airhockey_policy.learning.fbm.learner import Learner
 from airhockey_policy.learning.fbm.places import Places
@@ -25,7 +25,7 @@ from airhockey_policy.learning.rounds import RoundTrainer, Scores
 from airhockey_policy.learning.sequences import Sequences
 from airhockey_policy.learning.threads import use_one_thread
 from airhockey_policy.setups import CHALLENGE, Setup
-from airhockey_policy.simulation.shots import wild_shot
+from airhockey_policy.simulation.aimed_shots import wild_shot
 from airhockey_policy.simulation.task import Episode
 
 _KIND, _PLAY_KIND = "FB-M checkpoint", "record of play"

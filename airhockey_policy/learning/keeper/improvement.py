@@ -5,8 +5,8 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
+from airhockey_policy.learning.keeper.keeping import TRUTH_SIZE
 from airhockey_policy.learning.keeper.network import CONTRACT
-from airhockey_policy.learning.keeper.play import TRUTH_SIZE
 from airhockey_policy.learning.policy_gradient import advantages, clipped_gain, descend
 from airhockey_policy.learning.students import Student
 

@@ -15,11 +15,11 @@ from airhockey_policy.evaluation.conditions import HEADLINES
 from airhockey_policy.evaluation.episodes import score
 from airhockey_policy.evaluation.robot_protocol import RobotTable
 from airhockey_policy.files import write_atomically
-from airhockey_policy.learning.export import export
+from airhockey_policy.learning.keeper.drills import draw_episodes
 from airhockey_policy.learning.keeper.improvement import improve, new_critic
+from airhockey_policy.learning.keeper.keeping import Tables
 from airhockey_policy.learning.keeper.network import CONTRACT, keeper_from, new_keeper
-from airhockey_policy.learning.keeper.play import Tables
-from airhockey_policy.learning.keeper.shots import draw_episodes
+from airhockey_policy.learning.onnx_export import export
 from airhockey_policy.learning.recipes import SCRATCH, KeeperRecipe
 from airhockey_policy.learning.rounds import RoundTrainer, Scores
 from airhockey_policy.learning.soap import Soap

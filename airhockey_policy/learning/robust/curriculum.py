@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from airhockey_policy.setups import CHALLENGE, Setup
-from airhockey_policy.simulation.shots import wild_shot
+from airhockey_policy.simulation.aimed_shots import wild_shot
 from airhockey_policy.simulation.task import Episode
 from airhockey_policy.table.geometry import HOME_XY
 from airhockey_policy.table.physics import Physics

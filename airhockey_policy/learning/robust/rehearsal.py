@@ -22,7 +22,7 @@ from airhockey_policy.learning.students import EMBEDDING, MEMORY, StructuredCore
 from airhockey_policy.policy.contract import ACTION_SIZE
 from airhockey_policy.policy.interception import FREE_CONTRACT
 from airhockey_policy.policy.observation import PUCK, Observer
-from airhockey_policy.simulation.shots import flight
+from airhockey_policy.simulation.aimed_shots import flight
 from airhockey_policy.simulation.task import Episode
 from airhockey_policy.table.geometry import HOME_XY
 from airhockey_policy.tracking.faults import FaultInjector

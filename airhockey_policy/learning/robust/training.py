@@ -14,7 +14,7 @@ from airhockey_policy.arrays import Floats
 from airhockey_policy.evaluation.conditions import HEADLINES
 from airhockey_policy.evaluation.episodes import BATCH, Rollout, play_as_seen, score
 from airhockey_policy.files import write_atomically
-from airhockey_policy.learning.export import export
+from airhockey_policy.learning.onnx_export import export
 from airhockey_policy.learning.recipes import RobustRecipe
 from airhockey_policy.learning.robust import rehearsal, reinforcement
 from airhockey_policy.learning.robust.curriculum import Curriculum

@@ -17,8 +17,8 @@ from airhockey_policy.policy.contract import ACTION_SIZE, Contract, StateTensor
 from airhockey_policy.policy.features import PUCK_XY, VISIBILITY
 from airhockey_policy.policy.observation import Observer
 from airhockey_policy.policy.onnx_model import PREVIOUS_ACTION
-from airhockey_policy.policy.wrapping.options import WrapOptions
-from airhockey_policy.policy.wrapping.roles import Roles, Tensor
+from airhockey_policy.policy.wrapping.flags import WrapOptions
+from airhockey_policy.policy.wrapping.tensors import Roles, Tensor
 
 _INNER = "inner/"
 # Without clipping, the contract's own bounds are so many times the usual ones.

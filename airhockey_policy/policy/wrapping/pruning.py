@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import onnx
 
 from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.policy.wrapping.roles import Roles
+from airhockey_policy.policy.wrapping.tensors import Roles
 
 _RANDOM = ("Random", "Multinomial", "Bernoulli")
 # Where each recurrent operator takes its first state.

@@ -6,7 +6,7 @@ import math
 
 from airhockey_policy.arrays import Floats
 from airhockey_policy.simulation.planar import arm as robot
-from airhockey_policy.simulation.planar import puck, sensor
+from airhockey_policy.simulation.planar import disc, sensor
 from airhockey_policy.simulation.planar.records import Record, compiled
 from airhockey_policy.table.loose import CLEARING_TICKS
 from airhockey_policy.table.outcomes import (
@@ -47,7 +47,7 @@ def step(
                 x, y = _target(contract, actions[row, 0], 0), _target(contract, actions[row, 1], 1)
             robot.track(arm, state, x, y)
             robot.drive(arm, state, episode.filter_gain)
-            if puck.advance(table, episode, state) and not state.touched:
+            if disc.advance(table, episode, state) and not state.touched:
                 state.touched, reward = 1, CONTACT_REWARD
             state.step += 1
             if worlds[0].attacking:

@@ -14,7 +14,7 @@ import numpy as np
 from airhockey_policy.evaluation.conditions import Condition
 from airhockey_policy.learning import archive
 from airhockey_policy.learning.families import FB_METHODS
-from airhockey_policy.learning.fbm.base import LAST_STATES, BaseModel
+from airhockey_policy.learning.fbm.base_model import LAST_STATES, BaseModel
 from airhockey_policy.learning.fbm.decisions import BLACKOUT, FLICKER, NOISE, decisions
 from airhockey_policy.learning.fbm.play import gather
 from airhockey_policy.learning.fbm.tasks import TASKS

@@ -14,10 +14,10 @@ from torch import Tensor
 from airhockey_policy.arm.adapter import ArmSettings
 from airhockey_policy.learning.attacker import network, rewards
 from airhockey_policy.learning.attacker.network import CONTRACT, Attacker
-from airhockey_policy.learning.keeper.play import SETTINGS
+from airhockey_policy.learning.keeper.keeping import SETTINGS
 from airhockey_policy.policy.attack import FOLLOW_THROUGH_TICKS
+from airhockey_policy.simulation.planar.batch import PlanarTask
 from airhockey_policy.simulation.planar.kernel import OUTCOMES
-from airhockey_policy.simulation.planar.task import PlanarTask
 from airhockey_policy.simulation.task import Episode
 from airhockey_policy.table.loose import CLEARING_TICKS
 from airhockey_policy.table.outcomes import Outcome

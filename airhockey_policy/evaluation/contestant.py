@@ -9,9 +9,9 @@ import numpy as np
 from airhockey_policy.arm import constraints
 from airhockey_policy.arm.state import State
 from airhockey_policy.controller import Controller
+from airhockey_policy.policy.activity import ATTACKER, DEFEND, GAME
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.guard import GuardSettings
-from airhockey_policy.policy.play import ATTACKER, DEFEND, GAME
 from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.simulation.drivers import speed_limit
 from airhockey_policy.simulation.drives import DRIVES
@@ -26,7 +26,7 @@ from airhockey_policy.tracking.shot_detector import ShotDetector, ShotSettings
 _HEIGHT = 1e-6
 
 
-class Player:
+class Contestant:
     """On each tick: `sense`, `act`, and then advance `drive`. With an `attacker` it plays a game.
 
     `slowest_step` is the most processor time that `Controller` has taken for a tick, in seconds.

@@ -29,7 +29,7 @@ def register(commands: Parser) -> None:
 
 
 def _task(options: Namespace) -> None:
-    from airhockey_policy.learning.fbm.base import BaseModel
+    from airhockey_policy.learning.fbm.base_model import BaseModel
 
     source = options.base or share_directory() / "models" / "fbm_base.npz"
     output = new_output(options, inputs=(source, options.objective.rsplit(":", 1)[0]))

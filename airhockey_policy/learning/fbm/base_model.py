@@ -16,13 +16,13 @@ from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.evaluation.episodes import play_as_seen
 from airhockey_policy.learning import archive
-from airhockey_policy.learning.export import export
 from airhockey_policy.learning.families import FB_METHODS
-from airhockey_policy.learning.fbm.controller import STATE_SIZE, Controller
 from airhockey_policy.learning.fbm.learner import LAST_STATES_PER_OTHER
 from airhockey_policy.learning.fbm.networks import Networks, on_sphere
 from airhockey_policy.learning.fbm.play import columns
+from airhockey_policy.learning.fbm.stepping import STATE_SIZE, Controller
 from airhockey_policy.learning.fbm.tasks import Reward, State, rewards, state_rows
+from airhockey_policy.learning.onnx_export import export
 from airhockey_policy.learning.recipes import FbmRecipe
 from airhockey_policy.learning.sequences import Sequences
 from airhockey_policy.settings import updated

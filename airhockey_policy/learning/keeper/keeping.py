@@ -14,8 +14,8 @@ from airhockey_policy.learning.robust import hindsight
 from airhockey_policy.learning.students import MEMORY, Student
 from airhockey_policy.policy.contract import ACTION_SIZE
 from airhockey_policy.policy.interception import path_slope
+from airhockey_policy.simulation.planar.batch import PlanarSettings, PlanarTask
 from airhockey_policy.simulation.planar.kernel import OUTCOMES
-from airhockey_policy.simulation.planar.task import PlanarSettings, PlanarTask
 from airhockey_policy.simulation.task import Episode
 from airhockey_policy.table.outcomes import Outcome
 from airhockey_policy.table.physics import y_after

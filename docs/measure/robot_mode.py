@@ -20,7 +20,7 @@ import standin_mocap
 from airhockey_policy.bringup.wiring import local_discovery
 from airhockey_policy.tracking import fitting
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
+sys.path.insert(0, str(Path(__file__).parents[2] / "test"))
 from support.system import AIRHOCKEY, Process, private_domain, up
 
 REMAPS = {

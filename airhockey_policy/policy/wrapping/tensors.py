@@ -12,7 +12,7 @@ import onnx
 from airhockey_policy.errors import AirHockeyError, unknown
 from airhockey_policy.policy.contract import ACTION_SIZE
 from airhockey_policy.policy.onnx_model import PREVIOUS_ACTION
-from airhockey_policy.policy.wrapping.options import WrapOptions
+from airhockey_policy.policy.wrapping.flags import WrapOptions
 
 _OBSERVATIONS = ("obs", "observation", "observations")
 _ACTIONS = ("action", "actions", "mu", "mus", "mean", "deterministicaction")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from airhockey_policy.recording.options import TopicOptions
+from airhockey_policy.recording.bag_options import TopicOptions
 from airhockey_policy.recording.tracks import each_bag, track
 from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.tracking.identification import identify

@@ -12,7 +12,7 @@ os.environ.update(local_discovery())
 choose_transport()
 
 from airhockey_policy.bench.pipelines import Pipeline, Variant  # noqa: E402
-from airhockey_policy.bench.probe import Probe, probing  # noqa: E402
+from airhockey_policy.bench.stopwatch import Probe, probing  # noqa: E402
 
 
 def main():

@@ -12,14 +12,14 @@ from airhockey_policy.bringup.node_settings import SimulatorSettings
 from airhockey_policy.cli.options import Parser, report, settings_from
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.files import check_writable, write_atomically
-from airhockey_policy.policy.play import ATTACKER, DEFEND, GAME, PlaySettings
+from airhockey_policy.policy.activity import ATTACKER, DEFEND, GAME, PlaySettings
 from airhockey_policy.settings import MAX_SEED, Setting, describe
 from airhockey_policy.setups import load_setup
 from airhockey_policy.table.geometry import PERIOD, ticks
 from airhockey_policy.tracking.faults import FaultSettings
 
 if TYPE_CHECKING:
-    from airhockey_policy.evaluation.player import Player
+    from airhockey_policy.evaluation.contestant import Contestant
 
 _KEEPER, _LONGEST_ANIMATION = "k0_keeper", 30
 _PLAY = replace(describe(PlaySettings)["play"], default=GAME)
@@ -47,14 +47,14 @@ def register(commands: Parser) -> None:
 
 def _player(
     options: Namespace, defender: str, play: str, attacker: str, faults: FaultSettings
-) -> Player:
-    from airhockey_policy.evaluation.player import Player
+) -> Contestant:
+    from airhockey_policy.evaluation.contestant import Contestant
     from airhockey_policy.policy.catalogue import load_attacker, load_defender
 
     setup = load_setup(options.setup).check()
     keeper = load_defender(defender, simulated=False, setup=setup)
     striker = None if play == DEFEND else load_attacker(attacker)
-    return Player(keeper, faults, options.seed, options.drive, setup, attacker=striker)
+    return Contestant(keeper, faults, options.seed, options.drive, setup, attacker=striker)
 
 
 def _match(options: Namespace) -> None:
@@ -77,6 +77,7 @@ def _match(options: Namespace) -> None:
             moments.append(game.moment())
         if len(rallies) > played:
             report(f"{PERIOD * tick:6.1f} s: {rallies[-1].end.value}")
+    game.duel.finish()
     if options.animation:
         from airhockey_policy.display.animation import animate_game
 

@@ -10,7 +10,7 @@ from airhockey_policy.evaluation.episodes import score
 from airhockey_policy.evaluation.robot_protocol import RobotTable
 from airhockey_policy.evaluation.sources import open_shots
 from airhockey_policy.policy.catalogue import load_defender
-from airhockey_policy.recording.options import TopicOptions
+from airhockey_policy.recording.bag_options import TopicOptions
 from airhockey_policy.setups import CHALLENGE, load_setup
 from airhockey_policy.table.geometry import PERIOD, Table
 from airhockey_policy.tracking.faults import FaultSettings

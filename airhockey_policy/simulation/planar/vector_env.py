@@ -22,8 +22,8 @@ from airhockey_policy.simulation.environment import (
     task_contract,
     unit_box,
 )
+from airhockey_policy.simulation.planar.batch import PlanarSettings, PlanarTask
 from airhockey_policy.simulation.planar.kernel import OUTCOMES
-from airhockey_policy.simulation.planar.task import PlanarSettings, PlanarTask
 from airhockey_policy.table.splits import Shot
 
 ENVIRONMENT_ID = "AirHockeyPlanar-v0"

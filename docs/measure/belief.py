@@ -9,7 +9,7 @@ from airhockey_policy import Policy
 from airhockey_policy.evaluation.conditions import HEADLINES
 from airhockey_policy.learning.robust import hindsight
 from airhockey_policy.policy.belief import CROSSING, CROSSING_EDGES, BeliefDefender
-from airhockey_policy.simulation.shots import flight, load_shots
+from airhockey_policy.simulation.aimed_shots import flight, load_shots
 from airhockey_policy.table.physics import Physics
 
 LEVELS = (0.5, 0.9, 0.99)

@@ -66,7 +66,7 @@ def _keep_or_remove(result: Result, folder: Path) -> None:
         return
     result.notes.append(f"its files are in {folder}")
     if (folder / "bag").exists():
-        from airhockey_policy.recording.options import TopicOptions
+        from airhockey_policy.recording.bag_options import TopicOptions
         from airhockey_policy.recording.recording import Recording
         from airhockey_policy.recording.report import Report
 
