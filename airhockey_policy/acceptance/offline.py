@@ -12,7 +12,8 @@ from airhockey_policy.bringup.node_settings import BagShotSettings, bag_options
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.evaluation.robot_protocol import RobotTable
 from airhockey_policy.evaluation.sources import open_shots
-from airhockey_policy.policy.catalogue import load_defender
+from airhockey_policy.policy.activity import GAME, PlaySettings
+from airhockey_policy.policy.catalogue import load_attacker, load_defender
 from airhockey_policy.policy.guard import GuardSettings
 from airhockey_policy.settings import known_values, updated
 from airhockey_policy.setups import load_setup
@@ -36,7 +37,9 @@ def run_offline(result: Result, folder: Path, signals: list[int]) -> None:
     shots = open_shots(source, setup, bag_options(in_bags), in_bags.approaches).shots
     seed, drive = int(given.get("seed", 0)), str(given.get("drive", "ideal"))
     rules, score = (settings(ShotSettings()), settings(GuardSettings())), Score()
-    table = RobotTable(defender, settings(FaultSettings()), seed, drive, setup, *rules)
+    play = settings(PlaySettings())
+    attacker = load_attacker(play.attacker) if play.play == GAME else None
+    table = RobotTable(defender, settings(FaultSettings()), seed, drive, setup, *rules, attacker)
     try:
         for rollout in table.play(
             list(islice(cycle(shots), int(given.get("count") or len(shots))))

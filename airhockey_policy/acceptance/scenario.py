@@ -32,12 +32,13 @@ ARGUMENTS = {
     for mode in ("sim", "hil")
 }
 ARGUMENTS[OFFLINE] = {
-    n: MODES["sim"][n] for n in ("model", "setup", "shots", "count", "seed", "drive")
+    n: MODES["sim"][n]
+    for n in ("model", "setup", "shots", "count", "seed", "drive", "play", "attacker")
 }
 for _settings in (FaultSettings, ShotSettings, GuardSettings, BagShotSettings):
     ARGUMENTS[OFFLINE] |= describe(_settings)
 _ANY_ARGUMENT = {name: s for known in ARGUMENTS.values() for name, s in known.items()}
-_FILES = "model", "setup", "shots", "params_file", "calibration"
+_FILES = "model", "attacker", "setup", "shots", "params_file", "calibration"
 _EXPECTATIONS = {
     "min_save_rate": Setting(0.0, "", high=1),
     "max_stops": Setting(0, ""),

@@ -9,11 +9,12 @@ import numpy as np
 
 from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.arrays import Bools, Floats
 from airhockey_policy.policy.actor import Actor, Step
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.loose_puck import LoosePuck
-from airhockey_policy.table.geometry import Point, ticks
-from airhockey_policy.table.loose import CLEARING_TICKS
+from airhockey_policy.table.geometry import PERIOD, Point, ticks
+from airhockey_policy.table.loose import CLEARING_TICKS, Reach
 
 # The model watches so many samples before its first answer counts.
 WATCHED_TICKS = 5
@@ -22,6 +23,18 @@ FOLLOW_THROUGH_TICKS = 3
 # An attempt that has not moved the puck ends. The way home then also restores the arm's posture.
 _FRUITLESS_TICKS, _PAUSE_TICKS = ticks(2500), ticks(600)
 _ATTEMPTS, _STIRRED = 4, 0.02
+_BRAKING, _SLACK = 7.0, 0.004
+
+
+def must_brake(mallet: Floats, swing: Floats, reach: Reach) -> Bools:
+    """Return on which axes (..., 2) a mallet nears a rim too fast for a gentle stop.
+
+    The limiter would stop it later and harder, and the servo would then overshoot.
+    """
+    stop = mallet + swing * (PERIOD + np.abs(swing) / (2 * _BRAKING))
+    beyond: Bools = (stop < np.subtract(reach.low, _SLACK)) & (swing < 0)
+    beyond[..., 1] |= (stop[..., 1] > reach.high[1] + _SLACK) & (swing[..., 1] > 0)
+    return beyond
 
 
 class Attack:
@@ -83,7 +96,10 @@ class Attack:
             self._target = answer
         elif self._unseen > FOLLOW_THROUGH_TICKS:
             self._target = mallet
-        return self._target
+        swing = np.subtract(mallet, self._recent[-2][2]) / PERIOD
+        braking = must_brake(np.array(mallet), swing, self._arm.playable)
+        x, y = np.where(braking, mallet, self._target).tolist()
+        return x, y
 
     def _act(self, puck: Point | None, joints: JointReading, mallet: Point) -> Point:
         step = Step(self._steps, puck, joints, np.array(mallet))

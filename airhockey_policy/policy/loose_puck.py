@@ -15,7 +15,7 @@ SETTLING_TICKS = ticks(1000)
 # A puck that was hidden for longer may have been lifted, and counts as put down anew.
 LONGEST_GAP = ticks(260)
 _BRIEF, _STEADY = 3, 10
-_JUMP, _MALLET_SPEED = 0.04, 2.0
+_JUMP = 0.04
 # A puck that is this soon in the goal is left to the guard.
 _IMMINENT = ticks(700)
 _PHYSICS = Physics()
@@ -28,10 +28,13 @@ class LoosePuck:
         self._reach, self._trail = reach, Trail()
         self.sample: Point | None = None
         self._put_down = 0
+        self._mallet, self._mallet_travel = reach.table.home, 0.0
         self._rest = Sighting(0, math.inf, math.inf)
 
     def see(self, sample: Point | None, mallet: Point) -> None:
         trail = self._trail
+        self._mallet_travel += math.dist(mallet, self._mallet)
+        self._mallet = mallet
         if trail.seen and trail.age >= LONGEST_GAP:
             trail.seen.clear()
         before = trail.seen[-1] if trail.seen else None
@@ -41,6 +44,7 @@ class LoosePuck:
             return
         if before is None or before is not trail.seen[-2] or self._was_pushed(mallet):
             self._put_down = trail.tick
+        self._mallet_travel = 0.0
         if math.dist(self.sample, self._rest[1:]) > 2 * REST_RADIUS:
             self._rest = trail.seen[-1]
 
@@ -81,9 +85,9 @@ class LoosePuck:
         """On our half only our mallet may speed a puck up. Whatever else does is a hand."""
         *earlier, before, now = list(self._trail.seen)[-_BRIEF - 2 :]
         seconds = PERIOD * (now.tick - before.tick)
-        near = self._reach.table.reach + _JUMP + 2 * _MALLET_SPEED * seconds
-        if now.x > 0 or math.dist(mallet, before[1:]) < near:
-            return False
         steps = pairwise([*earlier, before])
         speeds = (math.dist(a[1:], b[1:]) / (PERIOD * (b.tick - a.tick)) for a, b in steps)
-        return math.dist(before[1:], now[1:]) > _JUMP + seconds * max(speeds, default=0.0)
+        glided = _JUMP + seconds * max(speeds, default=0.0)
+        near = self._reach.table.reach + glided + self._mallet_travel
+        jumped = now.x < 0 and math.dist(before[1:], now[1:]) > glided
+        return jumped and math.dist(mallet, before[1:]) > near

@@ -14,6 +14,7 @@ import onnx
 from airhockey_policy.arrays import Floats
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.files import MEGABYTE, read_bytes, read_text
+from airhockey_policy.policy.activity import ATTACKER
 from airhockey_policy.policy.catalogue import load_defender, robot_choices
 from airhockey_policy.policy.contract import METADATA_KEY, Contract, contract_for
 from airhockey_policy.policy.observation import Observer
@@ -94,7 +95,7 @@ def _read_graph(path: Path) -> onnx.ModelProto:
 
 
 def _with_fields(contract: Contract, path: Path) -> Contract:
-    if str(path) in robot_choices() or path.suffix.lower() == ".onnx":
+    if str(path) in (*robot_choices(), ATTACKER) or path.suffix.lower() == ".onnx":
         task = load_defender(path, simulated=False, setup=contract.setup).contract
         return dataclasses.replace(task.bare(), name=contract.name)
     text = read_text(path, MEGABYTE)

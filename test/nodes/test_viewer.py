@@ -1,56 +1,14 @@
-import importlib.util
 import os
-import re
-import shutil
 import signal
 import socket
 
 import pytest
 
+from support.browser import address, needs_viser
 from support.paths import needs_ros
 from support.rig import lab, resting
-from support.system import private_domain, up
 
 pytestmark = needs_ros
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-needs_viser = pytest.mark.skipif(
-    importlib.util.find_spec("viser") is None, reason="the viewer extra is not installed"
-)
-
-
-def address(system):
-    system.wait_for_output("Live view: ")
-    return re.search(r"Live view: (\S+)", system.output)[1]
-
-
-@needs_viser
-@pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on the PATH")
-def test_a_browser_watches_and_controls_the_simulation():
-    from playwright.sync_api import expect, sync_playwright
-
-    expect.set_options(timeout=90_000)
-    flags = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    arguments = "viewer:=true", "count:=0", "serve:=false", "blackout_ms:=600"
-    with (
-        private_domain() as domain,
-        up(domain, "sim", *arguments) as system,
-        sync_playwright() as p,
-    ):
-        page = p.chromium.launch(executable_path=CHROMIUM, args=flags).new_page(
-            viewport={"width": 820, "height": 620}
-        )
-        page.set_default_timeout(90_000)
-        page.goto(url := address(system))
-        assert url.startswith("http://127.0.0.1:")
-        expect(page.get_by_text("active: following the policy")).to_be_visible()
-        page.get_by_role("button", name="Fire a shot").dispatch_event("click")
-        expect(page.get_by_text(re.compile(r"Saved \d of 1"))).to_be_visible()
-        expect(page.get_by_text("64 channels")).to_be_visible()
-        page.get_by_label("Model").dispatch_event("click")
-        page.get_by_role("option", name="kalman").dispatch_event("click")
-        system.wait_for_output("Using the model kalman")
-        page.get_by_role("button", name="Stop the arm").dispatch_event("click")
-        expect(page.get_by_text("stopped: mallet/stop was called")).to_be_visible()
 
 
 @needs_viser

@@ -85,7 +85,9 @@ def test_without_a_referee_only_what_was_seen_is_judged(legs, label):
         ({"state": "stopped: targets are stale"}, "not defending (stopped: targets are stale)"),
         ({"target": (-0.86, 0.0)}, "did not recognise the shot"),
         ({"target": (-0.86, 0.11)}, "mallet was 110 mm short"),
-        ({"target": (-0.85, 0.0)}, "stood 110 mm to the side"),
+        ({"target": (-0.85, 0.0)}, "aimed at the wrong place: 110 mm"),
+        ({"target": (-0.29, 0.11)}, "aimed at the wrong place: 503 mm"),
+        ({"target": None}, "stood 110 mm to the side"),
     ],
 )
 def test_a_goal_is_explained(details, cause):

@@ -15,7 +15,7 @@ from airhockey_policy.arm.adapter import ArmSettings
 from airhockey_policy.learning.attacker import network, rewards
 from airhockey_policy.learning.attacker.network import CONTRACT, Attacker
 from airhockey_policy.learning.keeper.keeping import SETTINGS
-from airhockey_policy.policy.attack import FOLLOW_THROUGH_TICKS
+from airhockey_policy.policy.attack import FOLLOW_THROUGH_TICKS, must_brake
 from airhockey_policy.simulation.planar.batch import PlanarTask
 from airhockey_policy.simulation.planar.kernel import OUTCOMES
 from airhockey_policy.simulation.task import Episode
@@ -88,7 +88,9 @@ class Tables:
         parts = self._action.split(self._sizes)
         banks = network.wants_a_bank(self._memory).split(self._sizes)
         for task, setup, part, bank in zip(self._tasks, self._setups, parts, banks, strict=True):
-            task.step(part.numpy())
+            states, reach = task.states, setup.kinematics.playable
+            braking = must_brake(states["mallet"], states["mallet_velocity"], reach)
+            task.step(np.where(braking, task.observations[:, :2], part.numpy()))
             codes.append(task.codes)
             reward, threat = rewards.reward(task, codes[-1], setup, bank.numpy())
             gained.append(reward)

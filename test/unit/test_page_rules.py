@@ -1,5 +1,6 @@
 import pytest
 
+from airhockey_policy.display.keystrokes import Typing
 from airhockey_policy.display.origins import refusal
 
 
@@ -30,3 +31,11 @@ def test_the_views_own_page_may_connect(host, origin, viewer_host):
 )
 def test_other_pages_are_refused(host, origin, viewer_host, cause):
     assert cause in refusal(host, origin, viewer_host)
+
+
+def test_a_number_counts_once_it_is_no_longer_being_typed():
+    typing, box = Typing(1.2), ("tracker", "blackout_ms")
+    for second, value in enumerate((2, 25, 250)):
+        assert typing.finished(second) == []
+        typing.type(box, value, second)
+    assert (typing.finished(3.3), typing.finished(9)) == ([(box, 250)], [])

@@ -1,0 +1,139 @@
+"""The live view, as a person in a browser meets it."""
+
+import io
+import os
+import re
+import signal
+import threading
+
+import numpy as np
+import pytest
+
+from support.browser import address, needs_chromium, needs_viser, opened
+from support.paths import needs_ros
+from support.rig import lab
+from support.system import private_domain, up
+
+pytestmark = [needs_ros, needs_viser, needs_chromium]
+
+
+def says(page, text):
+    page.get_by_text(text).first.wait_for()
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).dispatch_event("click")
+
+
+def far_half(page):
+    """Its box on the screen, found by its tint. The whole table must be in sight."""
+    from PIL import Image
+
+    page.evaluate("document.querySelector('.mantine-Notification-root')?.remove(); drawing = true")
+    canvas = page.locator("canvas[data-engine]").bounding_box()
+    for _ in range(40):
+        pixels = np.array(Image.open(io.BytesIO(page.screenshot(clip=canvas))).convert("RGB"), int)
+        red, green, blue = np.moveaxis(pixels, -1, 0)
+        rows, columns = np.nonzero((red > green + 4) & (blue > red + 4) & (green > 200))
+        if len(rows) > 500 and columns.max() < canvas["width"] - 10:
+            break
+    page.evaluate("drawing = false")
+    left, right, top, bottom = columns.min(), columns.max(), rows.min(), rows.max()
+    assert right - left < min(left, canvas["width"] / 2)  # So there is room for the near half.
+    assert right < canvas["width"] - 10
+    for x, y in ((2 * left - right, bottom), (right, bottom)):
+        assert page.evaluate(f"document.elementFromPoint({x}, {y}).tagName") == "CANVAS"
+    return (left + right) / 2, (top + bottom) / 2
+
+
+def test_a_browser_watches_controls_and_plays_the_simulation():
+    from std_msgs.msg import String
+
+    from airhockey_policy import topics
+    from airhockey_policy.ros import wire
+    from airhockey_policy.ros.client import connect
+
+    arguments = "viewer:=true", "count:=0", "serve:=false", "blackout_ms:=600"
+    with (
+        private_domain() as domain,
+        up(domain, "sim", *arguments) as system,
+        opened(url := address(system)) as page,
+        connect("/airhockey", domain) as client,
+    ):
+        assert url.startswith("http://127.0.0.1:")
+        says(page, "active: following the policy")
+        assert page.title() == "Air hockey"
+        says(page, re.compile(r"puck.*as\sseen.*mallet"))
+        press(page, "Fire a shot")
+        says(page, re.compile(r"k0 Saved \d of 1"))
+        says(page, "64 channels")
+        page.get_by_label("Model").dispatch_event("click")
+        page.get_by_role("option", name="kalman").dispatch_event("click")
+        says(page, "kalman Saved 0 of 0")
+        says(page, re.compile(r"k0 Saved \d of 1"))
+
+        blackouts, box = [], page.locator("input.mantine-NumberInput-input").first
+
+        def note(message):
+            blackouts.append(topics.decode(message.data)["blackout_ms"])
+
+        client.node.create_subscription(String, "tracker/settings", note, wire.LATCHED)
+        assert client.spin(180, lambda: blackouts)
+        client.set_parameter("tracker", "blackout_ms", 2000.0)
+        page.wait_for_function("box => box.value == 2000", arg=box.element_handle())
+        box.focus()
+        box.blur()
+        press(page, "Stop the arm")
+        says(page, "Why: mallet/stop was called. airhockey arm resumes.")
+        press(page, "Fire a shot")
+        says(page, "fire was refused")
+        client.trigger("mallet/arm")
+        page.get_by_text("fire was refused").wait_for(state="detached")
+        assert box.input_value() == "2000"
+        box.select_text()
+        box.evaluate("() => [...'250'].forEach(d => document.execCommand('insertText', false, d))")
+        assert client.spin(180, lambda: 250 in blackouts)
+        assert blackouts == [600, 2000, 250]
+
+        far_half(page)
+        page.set_viewport_size({"width": 390, "height": 760})
+        says(page, "following the policy")
+        x, y = far_half(page)
+        page.mouse.move(x, y)
+        page.mouse.down()
+        page.mouse.move(x + 15, y + 10, steps=3)
+        says(page, "robot 0 : 0 you")
+        page.mouse.up()
+        system.popen.send_signal(signal.SIGINT)
+        says(page, "Nothing here is live any more")
+        assert "following the policy" not in page.inner_text("body")
+
+
+@pytest.mark.parametrize("mode", ["robot", "hil"])
+def test_with_a_real_arm_the_page_stops_it_offers_no_game_and_admits_a_lost_link(tmp_path, mode):
+    with lab(tmp_path, "calibration:=identity", "viewer:=true", mode=mode) as rig:
+        if mode == "hil":
+            rig.puck = lambda: None
+        rig.wait(lambda: "Live view: " in rig.system.output)
+        ready, armed, failures = threading.Event(), threading.Event(), []
+
+        def browse():
+            try:
+                with opened(address(rig.system)) as page:
+                    says(page, "Arm disarmed")
+                    assert not re.search("Fire a shot|To play|Play", page.inner_text("body"))
+                    ready.set()
+                    armed.wait()
+                    press(page, "Stop the arm")
+                    says(page, re.compile("Why: .*airhockey arm resumes"))
+                    os.kill(rig.system.nodes()["viewer"], signal.SIGKILL)
+                    says(page, "No connection: the run has ended")
+            except Exception as error:
+                failures.append(error)
+
+        (browser := threading.Thread(target=browse, daemon=True)).start()
+        rig.wait(lambda: ready.is_set() or failures)
+        rig.arm()
+        armed.set()
+        rig.wait(lambda: not browser.is_alive())
+        assert (failures, rig.state.startswith("stopped")) == ([], True)

@@ -1,0 +1,53 @@
+"""`play:=game` on the nodes."""
+
+import json
+import shutil
+
+import pytest
+
+from support.paths import ROOT, needs_ros
+from support.rig import lab, resting
+from support.system import private_domain, up
+
+pytestmark = needs_ros
+
+
+@pytest.mark.long
+def test_a_game_is_recorded_replayed_exactly_and_reported_as_it_was_called(tmp_path, cli):
+    (shots := tmp_path / "shots.csv").write_text("x,y,vx,vy\n0.3,0.05,-0.6,0\n0.3,-0.2,-0.55,0")
+    arguments = "play:=game", f"shots:={shots}", "count:=2", "lockstep:=true", "blackout_ms:=0"
+    with (
+        private_domain() as domain,
+        up(domain, "sim", *arguments, f"record:={tmp_path}/bag") as run,
+    ):
+        assert run.wait() == 0
+        *_, saves, goals = (line for line in run.output.splitlines() if not line.startswith("["))
+    assert saves == "Saved 2 of 2 shots, save rate 100.0% (2 returned)"
+    attacks = json.loads(cli("replay", tmp_path / "bag", "--model", "k0_keeper", "--json")[1])
+    assert (attacks["attacks"]["count"], attacks["attacks"]["max_target_difference_mm"]) == (2, 0)
+    assert "Saved 2 of 2" in cli("report", tmp_path / "bag", "--output", tmp_path / "page.html")[1]
+    assert goals in (tmp_path / "page.html").read_text()
+
+
+def test_a_robot_begins_a_game_and_swaps_its_attacker_while_running(tmp_path):
+    from airhockey_policy.errors import AirHockeyError
+
+    def is_home():
+        return (rig.targets[-1].point.x, rig.targets[-1].point.y) == (-0.86, 0)
+
+    with lab(tmp_path, "calibration:=identity", "model:=k0_keeper") as rig:
+        rig.puck = resting(-0.6, 0.2)
+        rig.arm()
+        rig.ticks(60)
+        assert is_home()
+        rig.client.set_parameter("policy", "play", "game")
+        rig.wait(lambda: abs(rig.joints - rig.commands[0]).max() > 0.1)
+        with pytest.raises(AirHockeyError, match=r"cannot attack.*Keeping k0_attacker"):
+            rig.client.set_parameter("policy", "attacker", "k0")
+        mine = shutil.copy(ROOT / "models/k0_attacker.onnx", tmp_path / "mine.onnx")
+        rig.client.set_parameter("policy", "attacker", str(mine))
+        rig.wait(lambda: f"Using the attacker {mine}" in rig.system.output)
+        rig.puck = resting(-0.05, 0.2)
+        rig.wait(lambda: rig.diagnostics["policy"].message == "the puck is out of reach")
+        rig.wait(is_home)
+        assert rig.state.startswith("active")
