@@ -189,9 +189,7 @@ def _fixed(mode: str, real_arm: bool, real_puck: bool, chosen: Parameters) -> di
     fixed: dict[str, Value] = {"simulated_arm": not real_arm}
     if mode == "sim":
         fixed |= {"arm": "sim", "puck": "sim"}
-        drive, play = chosen["simulator"]["drive"], chosen["policy"]["play"]
-        # The mallet node would follow the policy in this, but only once it has heard from it.
-        fixed["lagging_drive"] = drive != "ideal" or play == GAME
+        fixed["lagging_drive"] = chosen["simulator"]["drive"] != "ideal"
     else:
         fixed |= {"lockstep": False, "lagging_drive": True}
         fixed["drive"] = "ideal" if real_arm else "lagging"

@@ -90,6 +90,6 @@ def _states(view: View) -> list[tuple[str, str]]:
     doing = f", {view.activity.text}" if view.activity and view.live else ""
     return [
         ("Arm", view.state or "no mallet node is heard"),
-        ("Policy", PurePath(view.model).name + doing),
+        ("Policy", PurePath(view.model).name + doing or "no policy node is heard"),
         ("Latency", latency if view.latency_ms and view.live else "not reported"),
     ]

@@ -54,6 +54,8 @@ class Watcher:
             if tick := timeline.add(role, *received):
                 view.show_tick(tick, self._collector.add(tick))
                 self._heard = time.monotonic()
+        if (model := timeline.model.get("source", "")) != view.model:
+            view.model, view.memory = model, []
         if memory := self._memory.take():
             view.memory = list(memory.message.data)
         if crossing := self._crossing.take():
@@ -65,6 +67,5 @@ class Watcher:
         # A latched state outlives a node that was killed.
         gone = now - timeline.heard.get("mallet", now) > _GONE_NS
         view.settings, view.state = timeline.settings, ArmStatus() if gone else timeline.state
-        view.model = timeline.model.get("source", "")
         view.live = time.monotonic() - self._heard < _SILENT
         return view

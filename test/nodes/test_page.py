@@ -12,7 +12,7 @@ import pytest
 from support.browser import address, needs_chromium, needs_viser, opened
 from support.paths import needs_ros
 from support.rig import lab
-from support.system import private_domain, up
+from support.system import private_domain, up, wait_for
 
 pytestmark = [needs_ros, needs_viser, needs_chromium]
 
@@ -26,24 +26,27 @@ def press(page, name):
 
 
 def far_half(page):
-    """Its box on the screen, found by its tint. The whole table must be in sight."""
+    """Wait until the whole table is in sight, and return the middle of its tinted half."""
     from PIL import Image
 
-    page.evaluate("document.querySelector('.mantine-Notification-root')?.remove(); drawing = true")
-    canvas = page.locator("canvas[data-engine]").bounding_box()
-    for _ in range(40):
-        pixels = np.array(Image.open(io.BytesIO(page.screenshot(clip=canvas))).convert("RGB"), int)
-        red, green, blue = np.moveaxis(pixels, -1, 0)
-        rows, columns = np.nonzero((red > green + 4) & (blue > red + 4) & (green > 200))
-        if len(rows) > 500 and columns.max() < canvas["width"] - 10:
-            break
-    page.evaluate("drawing = false")
-    left, right, top, bottom = columns.min(), columns.max(), rows.min(), rows.max()
-    assert right - left < min(left, canvas["width"] / 2)  # So there is room for the near half.
-    assert right < canvas["width"] - 10
-    for x, y in ((2 * left - right, bottom), (right, bottom)):
-        assert page.evaluate(f"document.elementFromPoint({x}, {y}).tagName") == "CANVAS"
-    return (left + right) / 2, (top + bottom) / 2
+    def uncovered(x, y):
+        return page.evaluate(f"document.elementFromPoint({x}, {y})?.tagName") == "CANVAS"
+
+    def in_sight():
+        pixels = np.array(Image.open(io.BytesIO(page.screenshot())).convert("RGB"), int)
+        canvas = page.locator("canvas[data-engine]").bounding_box()
+        red, green, blue = pixels[: int(canvas["height"]), : int(canvas["width"])].T
+        columns, rows = np.nonzero((red > green + 4) & (blue > red + 4) & (green > 170))
+        if len(rows) < 500:
+            return False
+        left, right, bottom = columns.min(), columns.max(), rows.max()
+        middle[:] = columns.mean(), rows.mean()
+        return uncovered(right + 10, bottom) and uncovered(2 * left - right - 10, bottom)
+
+    middle = []
+    page.add_style_tag(content=".mantine-Notification-root { display: none }")
+    wait_for(in_sight)
+    return middle
 
 
 def test_a_browser_watches_controls_and_plays_the_simulation():

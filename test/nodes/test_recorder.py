@@ -10,6 +10,7 @@ import yaml
 from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
 
+from airhockey_policy.table.outcomes import Outcome
 from support import bags
 from support.paths import needs_ros
 from support.rig import LBR, lab, rig_only
@@ -35,7 +36,9 @@ def refereed(bag):
 
 
 def outcomes(page):
-    return re.findall(r"<b>Shot \d+: (\w+)</b>", page.read_text())
+    values = {outcome.text: outcome.value for outcome in Outcome}
+    texts = re.findall(r"<b>Shot \d+: (.*?)</b>", page.read_text())
+    return [values.get(text, text) for text in texts]
 
 
 def has_messages(bag, topic):
@@ -74,6 +77,7 @@ def test_the_report_shows_the_goal_and_measures_the_tracker(bag, cli, tmp_path):
     text = page.read_text()
     assert outcomes(page) == refereed(bag)
     assert refereed(bag)[3] == "conceded"
+    assert "The policy aimed at the wrong place" in text
     assert "The puck had been hidden for" in text
     assert "median 400 ms" in text
     assert "median 100 ms, from 100 to 100 ms" in text

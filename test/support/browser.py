@@ -15,15 +15,9 @@ needs_viser = pytest.mark.skipif(
 )
 needs_chromium = pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on the PATH")
 _OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-# Without a graphics card a frame takes most of a second, so the page draws only when asked to.
-_DRAW_ON_REQUEST = """
-for (const name of ["drawElements", "drawArrays", "drawElementsInstanced", "clear"]) {
-  const draw = WebGL2RenderingContext.prototype[name];
-  WebGL2RenderingContext.prototype[name] = function (...words) {
-    if (window.drawing) draw.apply(this, words);
-  };
-}
-window.requestAnimationFrame = (then) => setTimeout(() => then(performance.now()), 250);
+# Without a graphics card a frame is costly, so the page draws two a second at most.
+_FEW_FRAMES = """
+window.requestAnimationFrame = (then) => setTimeout(() => then(performance.now()), 500);
 window.cancelAnimationFrame = clearTimeout;
 """
 
@@ -42,6 +36,6 @@ def opened(url, width=700, height=600):
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_OFFLINE)
         page = browser.new_page(viewport={"width": width, "height": height})
         page.set_default_timeout(1000 * HANG_SECONDS)
-        page.add_init_script(_DRAW_ON_REQUEST)
+        page.add_init_script(_FEW_FRAMES)
         page.goto(url)
         yield page

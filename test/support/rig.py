@@ -55,7 +55,14 @@ class Rig:
     """Set `puck` to a function for its position, and the other attributes to cause faults."""
 
     def __init__(
-        self, client, domain, driver=LBR, sensor_hz=100, point=False, joints=iiwa.HOME_POSE
+        self,
+        client,
+        domain,
+        driver=LBR,
+        sensor_hz=100,
+        point=False,
+        joints=iiwa.HOME_POSE,
+        sensor="puck/raw",
     ):
         from diagnostic_msgs.msg import DiagnosticArray
         from geometry_msgs.msg import PointStamped, PoseArray, PoseStamped
@@ -82,9 +89,7 @@ class Rig:
         self._kinds = JointState, PointStamped if point else PoseStamped
         node = self.node
         self._states = node.create_publisher(JointState, driver["states"], 1)
-        self._sensor = node.create_publisher(
-            self._kinds[1], "puck/raw", wire.SENSOR if point else 10
-        )
+        self._sensor = node.create_publisher(self._kinds[1], sensor, wire.SENSOR if point else 10)
         on_command = self._on_command
         if os.environ.get("ROS_DISTRO") == "humble":  # Its callbacks get the message alone.
             on_command = functools.partial(on_command, info=None)

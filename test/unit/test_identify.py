@@ -1,16 +1,14 @@
 import json
-from itertools import islice, takewhile
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 from airhockey_policy.setups import CHALLENGE, load_setup
-from airhockey_policy.simulation.aimed_shots import flight
-from airhockey_policy.table.splits import Shot
 from airhockey_policy.tracking.identification import identify
 from airhockey_policy.tracking.prediction import errors_mm, free_flights
 from support import bags
+from support.knocks import knocked, recorded
 from support.paths import beside_the_checkout
 from support.setups import setup_with
 
@@ -23,22 +21,6 @@ DULL = setup_with(
     table={"length": 1.93, "width": 0.86},
     physics=dict(zip(NAMES, (0.7, 0.06, 0.78, 0.93), strict=True)),
 )
-
-
-def knocked(setup, strokes=50, seed=0, noise=0.0005):
-    """Rows of (seconds, x, y) at 50 Hz, from MuJoCo, with a pause after each stroke."""
-    rng, rows, table = np.random.default_rng(seed), [], setup.table
-    for stroke in range(strokes):
-        heading, speed = rng.uniform(0, 2 * np.pi), rng.uniform(0.8, 3.5)
-        shot = Shot(*rng.uniform(-0.35, 0.35, 2), speed * np.cos(heading), speed * np.sin(heading))
-        path = islice(flight(shot, setup.physics, table), 200)
-        path = takewhile(lambda state: abs(state[0]) < table.half_length, path)
-        rows += [(1 + 5 * stroke + 0.02 * n, *rng.normal(s[:2], noise)) for n, s in enumerate(path)]
-    return np.array(rows)
-
-
-def recorded(path, rows):
-    return bags.write(path, bags.motion_capture(rows.tolist()))
 
 
 @pytest.mark.parametrize("setup", [CHALLENGE, LIVELY, DULL], ids=["default", "lively", "dull"])
