@@ -29,7 +29,6 @@ class Stage:
         server.initial_camera.position = _EYE
         server.initial_camera.look_at = _CENTRE
         server.initial_camera.fov = _FIELD
-        self._fitted: dict[int, tuple[float, float]] = {}
         self._pad: Any = None
         self._solids: dict[tuple[str, scene.Colour], Any] = {}
         self._links: list[tuple[Any, Any]] = []
@@ -60,12 +59,10 @@ class Stage:
         """Widen the field of a narrow window until the whole table and the arm's base are in it."""
         setup, clients = view.setup, self._server.get_clients()
         reach = max(setup.table.half_length - _CENTRE[0], _CENTRE[0] - setup.robot.base_x) + _MARGIN
-        self._fitted = {key: fit for key, fit in self._fitted.items() if key in clients}
-        for key, client in clients.items():
-            if (fit := (client.camera.aspect, reach)) != self._fitted.get(key) and fit[0] > 0:
-                self._fitted[key] = fit
-                half = reach / math.dist(_EYE, _CENTRE) / fit[0]
-                client.camera.fov = max(2 * math.atan(half), _FIELD)
+        for camera in (client.camera for client in clients.values()):
+            half = reach / math.dist(_EYE, _CENTRE) / max(camera.aspect, 0.2)
+            if abs(camera.fov - (field := max(2 * math.atan(half), _FIELD))) > 1e-3:
+                camera.fov = field
 
     def _add_pad(self, view: View) -> None:
         """A drag anywhere on the far half leads the far mallet there, and leaves the camera."""

@@ -23,7 +23,7 @@ FOLLOW_THROUGH_TICKS = 3
 # An attempt that has not moved the puck ends. The way home then also restores the arm's posture.
 _FRUITLESS_TICKS, _PAUSE_TICKS = ticks(2500), ticks(600)
 _ATTEMPTS, _STIRRED = 4, 0.02
-_BRAKING, _SLACK = 7.0, 0.004
+_BRAKING, _SLACK, _SIDE_MARGIN = 7.0, 0.004, 0.003
 
 
 def must_brake(mallet: Floats, swing: Floats, reach: Reach) -> Bools:
@@ -99,7 +99,8 @@ class Attack:
         swing = np.subtract(mallet, self._recent[-2][2]) / PERIOD
         braking = must_brake(np.array(mallet), swing, self._arm.playable)
         x, y = np.where(braking, mallet, self._target).tolist()
-        return x, y
+        side = self._arm.playable.high[1] - _SIDE_MARGIN
+        return x, min(max(y, -side), side) if math.isfinite(y) else y
 
     def _act(self, puck: Point | None, joints: JointReading, mallet: Point) -> Point:
         step = Step(self._steps, puck, joints, np.array(mallet))

@@ -41,11 +41,14 @@ def far_half(page):
             return False
         left, right, bottom = columns.min(), columns.max(), rows.max()
         middle[:] = columns.mean(), rows.mean()
-        return uncovered(right + 10, bottom) and uncovered(2 * left - right - 10, bottom)
+        near_goal = 2 * left - right
+        return uncovered(right + 10, bottom) and uncovered(near_goal - 10, bottom)
 
     middle = []
     page.add_style_tag(content=".mantine-Notification-root { display: none }")
+    page.evaluate("window.eager = true")
     wait_for(in_sight)
+    page.evaluate("window.eager = false")
     return middle
 
 
@@ -100,6 +103,7 @@ def test_a_browser_watches_controls_and_plays_the_simulation():
 
         far_half(page)
         page.set_viewport_size({"width": 390, "height": 760})
+        page.reload()
         says(page, "following the policy")
         x, y = far_half(page)
         page.mouse.move(x, y)

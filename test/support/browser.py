@@ -15,10 +15,11 @@ needs_viser = pytest.mark.skipif(
 )
 needs_chromium = pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on the PATH")
 _OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-# Without a graphics card a frame is costly, so the page draws two a second at most.
+# Without a graphics card a frame is costly, so the page draws two a second, unless `eager`.
 _FEW_FRAMES = """
-window.requestAnimationFrame = (then) => setTimeout(() => then(performance.now()), 500);
-window.cancelAnimationFrame = clearTimeout;
+const request = window.requestAnimationFrame.bind(window);
+window.requestAnimationFrame = (then) =>
+  request((time) => (window.eager ? then(time) : setTimeout(() => request(then), 500)));
 """
 
 

@@ -207,10 +207,11 @@ def test_the_puck_follows_its_recording_until_it_is_touched(rally, cli, tmp_path
 def test_a_report_needs_no_robot(rally, cli, tmp_path):
     page = tmp_path / "page.html"
     assert (
-        "With no robot, 1 of 3 shots went in" in cli("report", rally, *FRAMES, "--output", page)[1]
+        "With no robot, 1 of 2 shots went in" in cli("report", rally, *FRAMES, "--output", page)[1]
     )
-    labels = re.findall(r"<b>Shot \d+: (\w+)</b>", page.read_text())
-    assert labels == ["conceded", "missed", "unknown"]
+    labels = re.findall(r"<b>Shot \d+: (.*?)</b>", page.read_text())
+    assert labels == ["conceded", "missed the goal"]
+    assert "The run ended during shot 3" in page.read_text()
     assert "--puck-frame Puck" in page.read_text()
 
 

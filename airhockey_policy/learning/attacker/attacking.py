@@ -36,7 +36,7 @@ class World(NamedTuple):
 
 
 class Tables:
-    """Plays on from where it stopped. `outcomes` and `threat` add up over all attacks."""
+    """Plays on from where it stopped. `outcomes`, `threat` and `strain` add up over all attacks."""
 
     def __init__(self, size: int, worlds: Sequence[World], seed: int) -> None:
         self._tasks = []
@@ -46,11 +46,12 @@ class Tables:
             task.reset(seed + number)
             self._tasks.append(task)
         self._setups = [world.episodes[0].setup for world in worlds]
+        self._strains = list(map(rewards.Strain, self._tasks, self._setups))
         self._sizes = [len(task.states) for task in self._tasks]
         self._memory = torch.zeros(sum(self._sizes), network.STATE_SIZE)
         self._action = torch.zeros(sum(self._sizes), 2)
         self.outcomes: Counter[Outcome | None] = Counter()
-        self.threat = 0.0
+        self.threat = self.strain = 0.0
         self._observe()
 
     @torch.no_grad()
@@ -101,7 +102,9 @@ class Tables:
         self._observe()
         ended = np.concatenate(codes)
         self.outcomes.update(OUTCOMES[code] for code in ended[ended > 0].tolist())
-        return np.concatenate(gained), ended
+        strain = np.concatenate([strain.cost() for strain in self._strains])
+        self.strain += float(strain.sum())
+        return np.concatenate(gained) - strain, ended
 
     def _observe(self) -> None:
         self._observation = torch.from_numpy(np.vstack([t.observations for t in self._tasks]))

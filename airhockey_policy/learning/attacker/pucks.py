@@ -18,7 +18,14 @@ from airhockey_policy.table.splits import Shot
 from airhockey_policy.tracking.faults import FaultSettings
 
 _NEAR_GOAL = "near the goal"
-_KINDS = (*loose.KINDS, loose.DRIFTING, loose.AT_A_RIM, loose.IN_A_CORNER, _NEAR_GOAL, _NEAR_GOAL)
+_KINDS = (
+    *loose.KINDS,
+    loose.DRIFTING,
+    loose.AT_A_RIM,
+    *[loose.IN_A_CORNER] * 2,
+    _NEAR_GOAL,
+    _NEAR_GOAL,
+)
 _AWAY_SHARE, _CLEAN_SHARE, _BLACKOUT_SHARE = 0.5, 0.4, 0.35
 _SPIN = 8.0
 # A puck that is in the goal by then is the keeper's.

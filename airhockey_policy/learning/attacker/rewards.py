@@ -8,15 +8,18 @@ from airhockey_policy.arrays import Bools, Floats, Ints
 from airhockey_policy.setups import Setup
 from airhockey_policy.simulation.planar.batch import PlanarTask
 from airhockey_policy.simulation.planar.kernel import OUTCOMES
+from airhockey_policy.table.geometry import PERIOD
 from airhockey_policy.table.outcomes import Outcome
 
-_WORTH = {Outcome.CONCEDED: -4.0, Outcome.STOPPED: -0.2, Outcome.TIMEOUT: -0.5}
+_WORTH = {Outcome.CONCEDED: -4.0, Outcome.STOPPED: -0.2, Outcome.TIMEOUT: -1.0}
 _BY_CODE = np.array([_WORTH.get(outcome, 0.0) if outcome else 0.0 for outcome in OUTCOMES])
 _RETURNED = OUTCOMES.index(Outcome.RETURNED)
 _CLEARING, _PACE, _THREAT, _BACK_HOME = 0.5, 0.25, 1.8, 0.2
 # The simulated mallet is soft, and could squeeze a puck through. A real one would jam.
 _FREE_OVERLAP, _PINCH_COST = 0.006, 4.0
 _MAX_BANKS = 3
+# In MuJoCo an iiwa's tip trails its command by this many metres for each m/s².
+_GIVE, _RIM_MARGIN, _RIM_COST, _JERK_COST = 0.0008, 0.001, 25.0, 3e-5
 # Direct shots are found first. Where a bank is meant, they are worth less, by the path's slope.
 _FLAT, _STEEP, _OTHERWISE = 0.1, 0.55, 0.15
 
@@ -37,6 +40,27 @@ def reward(task: PlanarTask, codes: Ints, setup: Setup, banks: Bools) -> tuple[F
     gained[over] += _THREAT * danger * as_meant
     gained[over] += _BACK_HOME * (1 - away / 0.3).clip(-1)
     return gained, float(danger.sum())
+
+
+class Strain:
+    """The planar arm follows perfectly. A real one swings past a hard stop, and rings if shaken."""
+
+    def __init__(self, task: PlanarTask, setup: Setup) -> None:
+        self._task, table = task, setup.table
+        self._bounds = -table.ahead(0.0), table.half_width - table.mallet_radius
+        self._places = np.tile(task.states["mallet"], (4, 1, 1))
+
+    def cost(self) -> Floats:
+        """Call it after each tick."""
+        states, places = self._task.states, self._places
+        places[:] = [*places[1:], states["commanded"]["task"][:, :2]]
+        fresh = states["step"] == 0
+        places[:, fresh] = places[-1, fresh]
+        earlier, latest = np.diff(places, 2, axis=0) / PERIOD**2
+        tip = places[-1] - _GIVE * (earlier + latest) / 2
+        beyond = (np.abs(tip) - self._bounds + _RIM_MARGIN).clip(0).sum(-1)
+        cost: Floats = _RIM_COST * beyond + _JERK_COST * np.square(latest - earlier).sum(-1)
+        return cost
 
 
 def threat(task: PlanarTask, setup: Setup, rows: Ints | slice = slice(None)) -> Floats:

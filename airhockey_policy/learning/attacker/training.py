@@ -41,10 +41,10 @@ _KIND = "attacker checkpoint"
 _DISCOUNT_PER_TICK, _LAMBDA, _EPOCHS, _BATCHES = 0.998, 0.9, 2, 8
 _CRITIC_RATE, _CRITIC_WARM_UP, _FINAL_DEVIATION = 2e-3, 15, 0.12
 # Strokes are held for longer while the noise is wide, which explores further at less cost.
-_COARSE_DEVIATION = 0.3
+_COARSE_DEVIATIONS = 0.14, 0.3
 _LONGEST_STROKE, _STROKE_WEIGHT = 2.0, 0.02
 _VALIDATION_SEED, _OWN_GOAL_WEIGHT = 65407, 10
-_CLEARED, _THREAT, _OWN_GOALS = "cleared", "threat", "own goals"
+_CLEARED, _THREAT, _STRAIN, _OWN_GOALS = "cleared", "threat", "strain", "own goals"
 
 
 class Trainer(RoundTrainer):
@@ -84,7 +84,7 @@ class Trainer(RoundTrainer):
             rates = recipe.learning_rate * (iteration >= _CRITIC_WARM_UP), _CRITIC_RATE
             for group, rate in zip(self.optimiser.param_groups, rates, strict=True):
                 group["lr"] = rate * (0.02 + 0.98 * left)
-            hold = 2 + (deviation > _COARSE_DEVIATION)
+            hold = 1 + sum(deviation > bound for bound in _COARSE_DEVIATIONS)
             self._improve(tables.gather(self.attacker, deviation, hold), deviation, hold)
         return self.validate(), self._export(number)
 
@@ -107,7 +107,7 @@ class Trainer(RoundTrainer):
             descend(self.optimiser, losses.mean())
 
     def validate(self) -> Scores:
-        """In percent. The round with the highest sum is kept, so own goals count against it."""
+        """In percent. The round with the highest sum is kept, so costs are negative."""
         tables = Tables(self.recipe.tables, self._validation, _VALIDATION_SEED)
         for _ in range(min(self.recipe.iterations, 3 * CLEARING_TICKS // DECISIONS)):
             tables.gather(self.attacker, 0.0, 1)
@@ -115,6 +115,7 @@ class Trainer(RoundTrainer):
         return {
             _CLEARED: percent * tables.outcomes[Outcome.RETURNED],
             _THREAT: percent * tables.threat,
+            _STRAIN: -percent * tables.strain,
             _OWN_GOALS: -_OWN_GOAL_WEIGHT * percent * tables.outcomes[Outcome.CONCEDED],
         }
 
@@ -137,7 +138,7 @@ def train_attacker(
         report(
             f"Round {number} of {recipe.rounds}: {scores[_CLEARED]:.1f}% of planar pucks cleared, "
             f"{abs(scores[_OWN_GOALS]) / _OWN_GOAL_WEIGHT:.2f}% conceded, "
-            f"threat {scores[_THREAT]:.1f} of 100"
+            f"threat {scores[_THREAT]:.1f} of 100, strain {-scores[_STRAIN]:.1f}"
         )
     write_atomically(output, trainer.best)
 
