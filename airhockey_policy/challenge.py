@@ -47,5 +47,4 @@ def build_agent(env_info: dict[str, Any], **kwargs: Any) -> Any:
             Agent.__init__(self, env_info, controller)
 
     play, attacker = kwargs.get("play", GAME), kwargs.get("attacker", ATTACKER)
-    # Its servo follows well, and steps from the last command keep its sag out of the loop.
-    return ChallengeAgent(Controller(kwargs.get("model", "k0_keeper"), None, play, attacker, True))
+    return ChallengeAgent(Controller(kwargs.get("model", "k0_keeper"), None, play, attacker))

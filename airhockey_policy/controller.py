@@ -30,6 +30,9 @@ from airhockey_policy.setups import Setup, load_setup
 from airhockey_policy.table.geometry import PERIOD, Point
 from airhockey_policy.tracking.shot_detector import ShotSettings
 
+# With no driver's filter before it, a simulated servo swings this far past the end of a stroke.
+_UNFILTERED_STROKE_MM = 35.0
+
 
 class Controller:
     """What the policy node and the mallet node do, as one object that is stepped every 20 ms.
@@ -74,8 +77,11 @@ class Controller:
         self._motion = updated(
             MotionSettings(lagging_drive=lagging_drive), {"speed_limit": speed_limit}
         )
+        self._watchdog = WatchdogSettings()
         if self._attacker:
             self._motion = self._motion.in_game()
+        if self._attacker and not lagging_drive:
+            self._watchdog = WatchdogSettings(max_mallet_error_mm=_UNFILTERED_STROKE_MM)
         self._shot_settings = shot_settings or ShotSettings()
         self._guard_settings = guard_settings
         self.home: Floats = self._kinematics.home.copy()
@@ -93,7 +99,7 @@ class Controller:
             self._guard_settings,
             self._attacker,
         )
-        self._arm = ArmControl(self._kinematics, self._motion, WatchdogSettings())
+        self._arm = ArmControl(self._kinematics, self._motion, self._watchdog)
         self._arm.configure(self._defender.contract.arm)
         self._arm.calibrated = True
 

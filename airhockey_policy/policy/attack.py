@@ -23,7 +23,7 @@ FOLLOW_THROUGH_TICKS = 3
 # An attempt that has not moved the puck ends. The way home then also restores the arm's posture.
 _FRUITLESS_TICKS, _PAUSE_TICKS = ticks(2500), ticks(600)
 _ATTEMPTS, _STIRRED = 4, 0.02
-_BRAKING, _SLACK, _SIDE_MARGIN = 7.0, 0.004, 0.003
+_BRAKING, _SLACK, _SIDE_MARGIN = 5.0, 0.004, 0.003
 
 
 def must_brake(mallet: Floats, swing: Floats, reach: Reach) -> Bools:
