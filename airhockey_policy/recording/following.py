@@ -44,11 +44,8 @@ class ShotFollower:
             self._was_away |= puck[0] > _OPPONENTS_REACH if puck else self._unseen > GONE_TICKS
             if goal or (self._detector.confirmed and self._was_away):
                 back = _BEFORE_A_GOAL if goal else since_launch or 0
-                self.number, self.step, self._was_away = (
-                    self.number + 1,
-                    min(back, self._free),
-                    False,
-                )
+                self.number += 1
+                self.step, self._was_away = min(back, self._free), False
                 self._referee = Referee(self._patience_ms, self._table, game)
         elif self.step is not None:
             self.step += 1

@@ -250,8 +250,9 @@ class Timeline:
                 median, worst = values["latency_median_ms"], values["latency_max_ms"]
                 self._open.command_latency_ms = float(median), float(worst)
             elif node in ("tracker", "policy") or (node == "simulator" and level > 1):
-                problem = f"{node}: {status.message}" if level else ""
-                problem *= values.get("activity") != Activity.OUT_OF_REACH.value or level > 1
+                # A puck out of reach is a warning for the operator, and no fault.
+                harmless = int(values.get("activity") == Activity.OUT_OF_REACH.value)
+                problem = f"{node}: {status.message}" if level > harmless else ""
                 # Messages that differ only in a figure tell of the same fault.
                 kind = problem.translate(dict.fromkeys(b"0123456789"))
                 if problem and kind != self._problems.get(node):

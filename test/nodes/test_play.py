@@ -9,10 +9,9 @@ from support.paths import ROOT, needs_ros
 from support.rig import lab, resting
 from support.system import private_domain, up
 
-pytestmark = needs_ros
+pytestmark = [needs_ros, pytest.mark.long]
 
 
-@pytest.mark.long
 def test_a_game_is_recorded_replayed_exactly_and_reported_as_it_was_called(tmp_path, cli):
     (shots := tmp_path / "shots.csv").write_text("x,y,vx,vy\n0.3,0.05,-0.6,0\n0.3,-0.2,-0.55,0")
     arguments = "play:=game", f"shots:={shots}", "count:=2", "lockstep:=true", "blackout_ms:=0"
