@@ -21,6 +21,7 @@ CORE = [
 
 def pytest_addoption(parser):
     parser.addoption("--property-ticks", type=int, default=15_000, help="commands to check")
+    parser.addoption("--measure", action="store_true", help="also try the measuring scripts")
     parser.addoption("--core", action="store_true", help="only what package.xml is enough for")
 
 
@@ -40,6 +41,11 @@ def pytest_collection_modifyitems(items):
         own = [file for file in files if file.parent == folder]
         places |= {file: (number / len(own), file) for number, file in enumerate(own)}
     items.sort(key=lambda item: places[item.path])
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("measure") and not item.config.getoption("measure"):
+        pytest.skip("it tries a script in docs/measure: give --measure")
 
 
 def pytest_ignore_collect(collection_path, config):

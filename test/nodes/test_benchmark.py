@@ -6,10 +6,9 @@ import pytest
 from support.paths import ROOT, needs_ros
 from support.system import Process
 
-pytestmark = needs_ros
+pytestmark = [needs_ros, pytest.mark.long, pytest.mark.measure]
 
 
-@pytest.mark.long
 def test_the_robot_mode_benchmark_plays_its_shots_and_reports_them():
     command = [sys.executable, ROOT / "docs" / "measure" / "robot_mode.py", "--count", 2]
     with Process(command, 0) as benchmark:
@@ -18,7 +17,6 @@ def test_the_robot_mode_benchmark_plays_its_shots_and_reports_them():
     assert report["shots"] == 2
 
 
-@pytest.mark.long
 def test_the_benchmark_of_neighbours_counts_commands_and_launches():
     script = ROOT / "docs" / "measure" / "neighbours.py"
     with Process([sys.executable, script, "--starts=2", "--kills=1", "--launches=1"], 0) as run:

@@ -33,6 +33,7 @@ def far_half(page):
         return page.evaluate(f"document.elementFromPoint({x}, {y})?.tagName") == "CANVAS"
 
     def in_sight():
+        page.wait_for_timeout(500)
         pixels = np.array(Image.open(io.BytesIO(page.screenshot())).convert("RGB"), int)
         canvas = page.locator("canvas[data-engine]").bounding_box()
         red, green, blue = pixels[: int(canvas["height"]), : int(canvas["width"])].T
@@ -126,7 +127,7 @@ def test_with_a_real_arm_the_page_stops_it_offers_no_game_and_admits_a_lost_link
 
         def browse():
             try:
-                with opened(address(rig.system)) as page:
+                with opened(address(rig.system), picture=False) as page:
                     says(page, "Arm disarmed")
                     assert not re.search("Fire a shot|To play|Play", page.inner_text("body"))
                     ready.set()

@@ -21,6 +21,10 @@ const request = window.requestAnimationFrame.bind(window);
 window.requestAnimationFrame = (then) =>
   request((time) => (window.eager ? then(time) : setTimeout(() => request(then), 500)));
 """
+_NO_PICTURE = """
+for (const name of ["drawElements", "drawArrays", "drawElementsInstanced", "clear"])
+  WebGL2RenderingContext.prototype[name] = () => {};
+"""
 
 
 def address(system):
@@ -29,7 +33,7 @@ def address(system):
 
 
 @contextlib.contextmanager
-def opened(url, width=700, height=600):
+def opened(url, width=700, height=600, picture=True):
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=1000 * HANG_SECONDS)
@@ -37,6 +41,6 @@ def opened(url, width=700, height=600):
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_OFFLINE)
         page = browser.new_page(viewport={"width": width, "height": height})
         page.set_default_timeout(1000 * HANG_SECONDS)
-        page.add_init_script(_FEW_FRAMES)
+        page.add_init_script(_FEW_FRAMES + _NO_PICTURE * (not picture))
         page.goto(url)
         yield page
