@@ -9,7 +9,7 @@ export LD_LIBRARY_PATH := $(shell echo "$$LD_LIBRARY_PATH" | tr : '\n' | grep -v
 # The tests start hundreds of processes, which must not each compile the same modules.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-kilted test-jazzy install
+.PHONY: demo test lint test-kilted test-jazzy test-research install
 .NOTPARALLEL:
 
 demo: .venv/.demo
@@ -31,6 +31,9 @@ lint: .venv/.all
 
 test-kilted: .venv/.all
 	$(BIN)/python $(PYTEST)
+
+test-research: .venv/.all
+	$(BIN)/python $(PYTEST) --research -m research
 
 ifeq ($(shell uname -sm),Linux x86_64)
 test-jazzy: .venv-jazzy/.all

@@ -21,7 +21,7 @@ CORE = [
 
 def pytest_addoption(parser):
     parser.addoption("--property-ticks", type=int, default=15_000, help="commands to check")
-    parser.addoption("--measure", action="store_true", help="also try the measuring scripts")
+    parser.addoption("--research", action="store_true", help="also the studies and benchmarks")
     parser.addoption("--core", action="store_true", help="only what package.xml is enough for")
 
 
@@ -35,7 +35,7 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(items):
     """Spread each folder's files over the run: node tests wait, and the others compute."""
-    files = sorted({item.path for item in items}, reverse=True)  # The study is long, and first.
+    files = sorted({item.path for item in items}, reverse=True)
     places = {}
     for folder in {file.parent for file in files}:
         own = [file for file in files if file.parent == folder]
@@ -44,8 +44,8 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("measure") and not item.config.getoption("measure"):
-        pytest.skip("it tries a script in docs/measure: give --measure")
+    if item.get_closest_marker("research") and not item.config.getoption("research"):
+        pytest.skip("a study or a benchmark: `make test-research` runs it")
 
 
 def pytest_ignore_collect(collection_path, config):

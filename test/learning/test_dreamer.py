@@ -42,6 +42,7 @@ def test_latents_are_sampled_by_their_probabilities_with_a_straight_through_grad
     assert mode(probabilities[None, :, None]).tolist() == [[0, 1, 0]]
 
 
+@pytest.mark.research
 def test_the_world_model_learns_and_only_the_switch_lets_it_see_the_true_puck():
     for privileged in (True, False):
         recipe = dataclasses.replace(SMOKE, steps_per_update=8, warm_up=1, model_rate=0.01)
@@ -72,6 +73,7 @@ def test_acting_is_deterministic():
     assert torch.equal(agent(*inputs)[0], agent(*inputs)[0])
 
 
+@pytest.mark.research
 def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path):
     recipe = dataclasses.replace(SMOKE, steps=2000, checkpoint_steps=1000, validation_shots=1)
 

@@ -188,6 +188,7 @@ def test_the_interval_resamples_seeds_within_each_task():
     assert 40 <= spread["low"] < spread["score"] == 50 < spread["high"] <= 60
 
 
+@pytest.mark.research
 def test_the_study_scores_each_method_in_each_condition(tmp_path, cli, monkeypatch):
     monkeypatch.setattr("airhockey_policy.study.fbm.run.FB_METHODS", ["fb_task"])
     flags = "--episodes 8 --rounds 1 --updates 1 --validation-shots 1 --seeds 1 --count 1 --jobs 1"

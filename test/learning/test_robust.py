@@ -33,6 +33,7 @@ def test_training_covers_the_lively_table():
     assert np.less(real, curriculum.PHYSICS_HIGH).all()
 
 
+@pytest.mark.research
 def test_a_resumed_run_gives_the_same_model(tmp_path):
     train_robust(TINY, whole := tmp_path / "whole.onnx", print)
     trainer = Trainer(TINY)
@@ -94,6 +95,7 @@ def test_statistics_agree_with_scipy():
     assert summary.envelope((0, 1, 2, 3, 4), (99, 95, 90, 91, 10)) == "0 to 1, 3"
 
 
+@pytest.mark.research
 def test_the_robustness_study_takes_a_users_model_and_plays_nothing_twice(
     cli, tmp_path, monkeypatch
 ):

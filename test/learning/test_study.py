@@ -21,6 +21,7 @@ from airhockey_policy.tracking.faults import FaultSettings
 from support.system import AIRHOCKEY, Process, is_running, wait_for
 
 
+@pytest.mark.research
 def test_smoke_study_survives_a_kill_and_never_mixes_or_overwrites(tmp_path, refused):
     folder = tmp_path / "study"
     words = ("study", "--budget", "smoke", "--output", folder, "--jobs", 2)
@@ -73,6 +74,7 @@ def test_no_test_split_is_opened_before_every_model_is_frozen():
     assert all(job.after == names for job in design.test_jobs(budget, names) if job.needs)
 
 
+@pytest.mark.research
 def test_jobs_run_on_ray_and_the_alias_pairs_pass_the_papers_audit(tmp_path):
     job = Job("audit", partial(evaluation_jobs.alias_audit, generate_split("calibration")), 1)
     store = Store(tmp_path, {})

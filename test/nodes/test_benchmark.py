@@ -6,7 +6,7 @@ import pytest
 from support.paths import ROOT, needs_ros
 from support.system import Process
 
-pytestmark = [needs_ros, pytest.mark.long, pytest.mark.measure]
+pytestmark = [needs_ros, pytest.mark.long, pytest.mark.research]
 
 
 def test_the_robot_mode_benchmark_plays_its_shots_and_reports_them():

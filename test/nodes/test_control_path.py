@@ -108,6 +108,7 @@ def test_compose_keeps_topics_parameters_and_braking(tmp_path):
 
 
 @pytest.mark.long
+@pytest.mark.research
 def test_the_benchmark_times_every_pipeline():
     command = [*AIRHOCKEY, "bench", "--only", "latency", "--ticks", 60, "--json"]
     with private_domain() as domain, Process(command, domain) as process:

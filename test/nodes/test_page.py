@@ -25,7 +25,7 @@ def press(page, name):
     page.get_by_role("button", name=name).dispatch_event("click")
 
 
-def far_half(page):
+def far_half(page, width, height):
     """Wait until the whole table is in sight, and return the middle of its tinted half."""
     from PIL import Image
 
@@ -46,10 +46,12 @@ def far_half(page):
         return uncovered(right + 10, bottom) and uncovered(near_goal - 10, bottom)
 
     middle = []
+    page.evaluate("sessionStorage.picture = true")
+    page.set_viewport_size({"width": width, "height": height})
+    page.reload()
+    says(page, "following the policy")
     page.add_style_tag(content=".mantine-Notification-root { display: none }")
-    page.evaluate("window.eager = true")
     wait_for(in_sight)
-    page.evaluate("window.eager = false")
     return middle
 
 
@@ -102,11 +104,8 @@ def test_a_browser_watches_controls_and_plays_the_simulation():
         assert client.spin(180, lambda: 250 in blackouts)
         assert blackouts == [600, 2000, 250]
 
-        far_half(page)
-        page.set_viewport_size({"width": 390, "height": 760})
-        page.reload()
-        says(page, "following the policy")
-        x, y = far_half(page)
+        far_half(page, 700, 400)
+        x, y = far_half(page, 390, 760)
         page.mouse.move(x, y)
         page.mouse.down()
         page.mouse.move(x + 15, y + 10, steps=3)
@@ -127,7 +126,7 @@ def test_with_a_real_arm_the_page_stops_it_offers_no_game_and_admits_a_lost_link
 
         def browse():
             try:
-                with opened(address(rig.system), picture=False) as page:
+                with opened(address(rig.system)) as page:
                     says(page, "Arm disarmed")
                     assert not re.search("Fire a shot|To play|Play", page.inner_text("body"))
                     ready.set()

@@ -15,15 +15,14 @@ needs_viser = pytest.mark.skipif(
 )
 needs_chromium = pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on the PATH")
 _OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-# Without a graphics card a frame is costly, so the page draws two a second, unless `eager`.
-_FEW_FRAMES = """
-const request = window.requestAnimationFrame.bind(window);
-window.requestAnimationFrame = (then) =>
-  request((time) => (window.eager ? then(time) : setTimeout(() => request(then), 500)));
-"""
+# Without a graphics card a frame is costly. So none is drawn unless a `picture` is wanted.
 _NO_PICTURE = """
-for (const name of ["drawElements", "drawArrays", "drawElementsInstanced", "clear"])
-  WebGL2RenderingContext.prototype[name] = () => {};
+if (!sessionStorage.picture) {
+  const request = window.requestAnimationFrame.bind(window);
+  window.requestAnimationFrame = (then) => request(() => setTimeout(() => request(then), 300));
+  for (const name of ["drawElements", "drawArrays", "drawElementsInstanced", "clear"])
+    WebGL2RenderingContext.prototype[name] = () => {};
+}
 """
 
 
@@ -33,7 +32,7 @@ def address(system):
 
 
 @contextlib.contextmanager
-def opened(url, width=700, height=600, picture=True):
+def opened(url, width=700, height=600):
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=1000 * HANG_SECONDS)
@@ -41,6 +40,6 @@ def opened(url, width=700, height=600, picture=True):
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_OFFLINE)
         page = browser.new_page(viewport={"width": width, "height": height})
         page.set_default_timeout(1000 * HANG_SECONDS)
-        page.add_init_script(_FEW_FRAMES + _NO_PICTURE * (not picture))
+        page.add_init_script(_NO_PICTURE)
         page.goto(url)
         yield page

@@ -215,6 +215,7 @@ def test_a_report_needs_no_robot(rally, cli, tmp_path):
     assert "--puck-frame Puck" in page.read_text()
 
 
+@pytest.mark.research
 def test_k0_robust_keeps_a_real_tables_pucks_out(cli):
     """Motion capture from mrdinghr/air-hockey, a student project at TU Darmstadt."""
     words = "--policy", "k0_robust", "--shots", beside_the_checkout("real_table"), *FRAMES

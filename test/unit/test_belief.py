@@ -85,6 +85,7 @@ def test_belief_defends_without_training():
     assert not result.broken
 
 
+@pytest.mark.research
 def test_the_probe_finds_more_in_the_memory_than_in_the_observation(cli, refused, tmp_path):
     plot = tmp_path / "probe.png"
     result = json.loads(cli("probe", "k0", "--fit", "calibration", "--output", plot, "--json")[1])

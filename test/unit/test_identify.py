@@ -82,6 +82,7 @@ def test_too_little_is_refused_and_nothing_is_overwritten(refused, tmp_path):
     assert "lab.yaml for the setup" in refused(*words, bag, "--force")
 
 
+@pytest.mark.research
 def test_the_real_table_gives_the_shipped_setup(cli, tmp_path):
     folder, output = beside_the_checkout("real_table"), tmp_path / "lab.yaml"
     assert cli("identify", folder, *bags.FRAMES, "--output", output)[0] == 0
