@@ -46,6 +46,7 @@ class Contestant:
         shot_settings = shot_settings or ShotSettings()
         self.ticks, self.slowest_step = 0, 0.0
         self.seen: Point | None = None
+        self.contract, self.attacks = defender.contract, attacker is not None
         self.world, table = World(1, setup.check()), setup.table
         self.drive = DRIVES[drive](self.world)
         self._screen = Screen(

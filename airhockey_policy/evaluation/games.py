@@ -20,7 +20,6 @@ from airhockey_policy.table.loose import CLEARING_TICKS
 from airhockey_policy.table.splits import Shot
 
 FORMAT_VERSION = 1
-_HOME_ERROR = 0.01
 
 
 class Moment(NamedTuple):
@@ -86,10 +85,7 @@ def clear(player: Contestant, pucks: Sequence[Shot]) -> Iterator[Clearing]:
     for puck in pucks:
         broken, waited = set[str](), 0
         world.remove_puck()
-        while (
-            waited <= LONGEST_GAP
-            or np.abs(world.joints[0] - world.kinematics.home).max() > _HOME_ERROR
-        ):
+        while waited <= LONGEST_GAP or not world.is_home():
             broken |= _tick(player, None)
             waited += 1
         world.launch(puck)

@@ -14,18 +14,13 @@ from airhockey_policy.arm.state import State
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.evaluation.contestant import Contestant
 from airhockey_policy.evaluation.episodes import Rollout
-from airhockey_policy.policy.defender import Defender
-from airhockey_policy.policy.guard import GuardSettings
 from airhockey_policy.policy.observation import Scale
 from airhockey_policy.policy.translation import Translator
-from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.simulation.match import ServedMatch
 from airhockey_policy.simulation.world import STEPS_PER_TICK
 from airhockey_policy.table.geometry import ticks
 from airhockey_policy.table.outcomes import CONTACT_REWARD
 from airhockey_policy.table.splits import Shot
-from airhockey_policy.tracking.faults import FaultSettings
-from airhockey_policy.tracking.shot_detector import ShotSettings
 
 _PATIENCE_MS = 60_000
 
@@ -33,33 +28,16 @@ _PATIENCE_MS = 60_000
 class RobotTable(Contestant):
     """A simulated table with one arm. A stop of the arm ends the run, as it does in `sim`."""
 
-    def __init__(
-        self,
-        defender: Defender,
-        faults: FaultSettings,
-        seed: int = 0,
-        drive: str = "ideal",
-        setup: Setup = CHALLENGE,
-        shot_settings: ShotSettings | None = None,
-        guard_settings: GuardSettings | None = None,
-        attacker: Defender | None = None,
-    ) -> None:
-        super().__init__(
-            defender, faults, seed, drive, setup, shot_settings, guard_settings, attacker
-        )
-        self._clearing = attacker is not None
-        contract = defender.contract
-        self._translator = Translator(contract, setup.kinematics)
-        self._workspace = Scale(contract.workspace_low, contract.workspace_high)
-
     @property
     def stops(self) -> int:
         return int(self.controller.state is State.STOPPED)
 
     def play(self, shots: Sequence[Shot]) -> Iterator[Rollout]:
         """Yield a rollout for each shot. Its actions are the targets, scaled as a model's are."""
+        translator = Translator(self.contract, self.world.kinematics)
+        workspace = Scale(self.contract.workspace_low, self.contract.workspace_high)
         match = ServedMatch(self.drive, shots)
-        match.clearing = self._clearing
+        match.clearing = self.attacks
         self.sense(match.puck)
         for _ in shots:
             while not match.playing:
@@ -75,7 +53,7 @@ class RobotTable(Contestant):
                 touches.append(match.touched)
             joints, velocities, mallet, sensed, puck = map(np.array, zip(*states, strict=True))
             inputs = zip(joints, velocities, mallet, sensed, np.arange(len(puck)), strict=True)
-            observed = [self._translator.observe(*(v[None] for v in row)) for row in inputs]
+            observed = [translator.observe(*(v[None] for v in row)) for row in inputs]
             outcome, rewards = match.score.outcomes[-1], CONTACT_REWARD * np.diff(touches)
             rewards[-1] += outcome.reward
             yield Rollout(
@@ -84,7 +62,7 @@ class RobotTable(Contestant):
                 np.vstack(observed),
                 puck,
                 mallet,
-                self._workspace.normalise(np.array(targets) * self._translator.stretch),
+                workspace.normalise(np.array(targets) * translator.stretch),
                 rewards,
                 sensed,
             )

@@ -8,12 +8,12 @@ from __future__ import annotations
 import numpy as np
 
 from airhockey_policy.simulation.drives import IdealDrive
+from airhockey_policy.simulation.match import ROLL_ON_TICKS
 from airhockey_policy.simulation.model import TIMESTEP
 from airhockey_policy.table.game import GONE_TICKS, GameScore, Umpire, next_side, serve
 from airhockey_policy.table.geometry import Point, ticks
 from airhockey_policy.table.splits import Shot
 
-ROLL_ON_TICKS = ticks(200)
 _PAUSE_TICKS = ROLL_ON_TICKS + GONE_TICKS + ticks(200)
 OURS, THEIRS = -1, 1
 
@@ -42,14 +42,13 @@ class Duel:
         x, y = (-self._holder * self._drives[self._holder].world.puck[0, :2]).tolist()
         return x, y
 
-    def advance(self, steps: int) -> bool:
-        """Returns whether our mallet touched the puck."""
+    def advance(self, steps: int) -> None:
         if self._holder:
             x, y, vx, vy, spin = self._drives[self._holder].world.puck[0].tolist()
             if x + vx * steps * TIMESTEP / 2 > 0:
                 self.place(Shot(-x, -y, -vx, -vy, spin), -self._holder)
-        self._drives[THEIRS].advance(steps)
-        return bool(self._drives[OURS].advance(steps)[0])
+        for drive in self._drives.values():
+            drive.advance(steps)
 
     def place(self, shot: Shot, side: int = OURS) -> None:
         """Put the puck on the table, given in the frame of that side."""
@@ -68,7 +67,7 @@ class Duel:
         if self._waited == ROLL_ON_TICKS:
             self._remove_puck()
         elif self._waited >= _PAUSE_TICKS and ready:
-            shot = serve(self._rng, OURS, self._table)
+            shot = serve(self._rng, self._table)
             mallet = self._drives[self._side].world.pose.tip[0, :2]
             if np.hypot(*(mallet - (shot.x, shot.y))) > 1.5 * self._table.reach:
                 self.place(shot, self._side)

@@ -20,9 +20,9 @@ from airhockey_policy.tracking.approaches import Approach
 from airhockey_policy.tracking.shot_detector import ShotDetector, ShotSettings
 
 # The puck rolls on after the verdict, so that the policy too can see that the shot is over.
-_ROLL_ON_TICKS = ticks(200)
+ROLL_ON_TICKS = ticks(200)
 _PAUSE_TICKS = ticks(700)
-_HOME_ERROR, _HOME_SPEED = 0.01, 0.02
+_HOME_SPEED = 0.02
 
 
 class Match:
@@ -37,7 +37,7 @@ class Match:
         self.score = Score()
         self.playing = self.requested = self.touched = self.clearing = False
         self.automatic = True
-        self.step = _ROLL_ON_TICKS
+        self.step = ROLL_ON_TICKS
         self._settings = settings or ShotSettings()
         self._referee = Referee(self._settings.lost_timeout_ms, self._table)
         self._broken: set[str] = set()
@@ -66,7 +66,7 @@ class Match:
         if not self.playing:
             if self.clearing and self.step == 1 and self._is_on_its_way():
                 self.step = 0
-            if self.step == _ROLL_ON_TICKS:
+            if self.step == ROLL_ON_TICKS:
                 world.remove_puck()
             self._between_shots(arm_is_active)
             return None
@@ -115,7 +115,7 @@ class ServedMatch(Match):
         """What the sensor reports."""
         if self._recording:
             return self._recording.samples[self._milliseconds // STEPS_PER_TICK]
-        return self._true_puck if self.playing or self.step < _ROLL_ON_TICKS else None
+        return self._true_puck if self.playing or self.step < ROLL_ON_TICKS else None
 
     def advance(self, steps: int) -> None:
         super().advance(steps)
@@ -138,11 +138,11 @@ class ServedMatch(Match):
     def _between_shots(self, arm_is_active: bool) -> None:
         world = self.world
         if not arm_is_active:
-            self.step = min(self.step, _ROLL_ON_TICKS)
+            self.step = min(self.step, ROLL_ON_TICKS)
         elif (
             (self.automatic or self.requested)
-            and self.step >= _ROLL_ON_TICKS + _PAUSE_TICKS
-            and np.abs(world.joints[0] - world.kinematics.home).max() < _HOME_ERROR
+            and self.step >= ROLL_ON_TICKS + _PAUSE_TICKS
+            and world.is_home()
             and np.abs(world.velocities).max() < _HOME_SPEED
         ):
             shot = self._shots[len(self.score.outcomes) % len(self._shots)]

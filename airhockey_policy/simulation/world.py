@@ -21,6 +21,7 @@ ALL = slice(None)
 _SMOOTHING = 0.274
 _SWIVEL_LIMIT = 0.95 * np.pi / 2
 _OFF_THE_TABLE = 5.0
+_HOME_ERROR = 0.01
 
 
 class World:
@@ -64,6 +65,10 @@ class World:
     def puck(self) -> Floats:
         """The true x, y, vx, vy and spin in the table frame, (size, 5)."""
         return self._state[:, self._puck]
+
+    def is_home(self) -> bool:
+        """Whether every joint is at its home position, at whatever speed."""
+        return bool(np.abs(self.joints - self.kinematics.home).max() < _HOME_ERROR)
 
     def broken(self) -> list[set[str]]:
         """Return the names of the constraints that each arm breaks now."""

@@ -155,11 +155,11 @@ class Umpire:
         return Rally(end, PERIOD * (latest - self._begun), self._crossings)
 
 
-def serve(rng: np.random.Generator, side: int, table: Table) -> Shot:
-    """Return a puck at rest on our half for `side` -1, or on the far one, clear of the mallet."""
+def serve(rng: np.random.Generator, table: Table) -> Shot:
+    """Return a puck at rest on the half at -x, clear of the rims."""
     nearest, furthest = _SERVE_X
     x, y = rng.uniform(nearest, furthest * table.half_length), table.rim_y - 2 * table.mallet_radius
-    return Shot(side * x, rng.uniform(-y, y), 0.0, 0.0)
+    return Shot(-x, rng.uniform(-y, y), 0.0, 0.0)
 
 
 def next_side(end: End, side: int) -> int:
