@@ -1,4 +1,5 @@
 // What viser has no setting for: the tab's title, a layout for phones, and a lost connection.
+// It runs on every connection, after a line that sets `run`, which is new with each viewer.
 document.title = "Air hockey";
 if (!document.getElementById("airhockey-lost")) {
   const style = document.createElement("style");
@@ -16,12 +17,21 @@ if (!document.getElementById("airhockey-lost")) {
   notice.textContent = "No connection: the run has ended, or the live view has. The arm's state is not known here.";
   document.head.append(style);
   document.body.append(notice);
-  let last, missed = 0;
+  let watched = run, last, missed = 0;
+  // viser connects to whoever has the port next. That must not pass for a run that may still be armed.
+  notice.addEventListener("connected", ({ detail }) => {
+    if (last === "ended") watched = detail;
+    if (watched === detail || watched === null) return;
+    watched = null;
+    notice.append(" Another run has this address now: reload to watch that one.");
+    notice.hidden = false;
+  });
   setInterval(() => {
     // A folded panel has no pulse to read. The last pulse of a run is "ended", and the page says so.
     const pulse = document.getElementById("airhockey-pulse")?.dataset.pulse;
     missed = pulse === last && pulse !== undefined && pulse !== "ended" ? missed + 1 : 0;
-    last = pulse;
-    notice.hidden = missed < 4;
+    last = pulse ?? last;
+    notice.hidden = missed < 4 && watched !== null;
   }, 1000);
 }
+document.getElementById("airhockey-lost").dispatchEvent(new CustomEvent("connected", { detail: run }));

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import io
 import math
+import secrets
 import socket
 import time
 from collections import deque
@@ -63,8 +64,9 @@ class Page:
         gui.configure_theme(show_share_button=False, show_logo=False, control_width="medium")
         gui.main_panel.dock_right()
         gui.main_panel.set_width(_PANEL_WIDTH)
+        run = f'const run = "{secrets.token_hex(8)}";\n'
         script = resources.files(__package__).joinpath("page.js").read_text()
-        gui._websock_interface.queue_message(RunJavascriptMessage(script))
+        gui._websock_interface.queue_message(RunJavascriptMessage(run + script))
         gui.add_button("Stop the arm", color="red").on_click(self._asking(STOP))
         self._readout, self._refusal = gui.add_html(""), gui.add_html("")
         self._controls: dict[tuple[str, str], Any] = {

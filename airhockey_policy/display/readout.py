@@ -27,7 +27,9 @@ def banner(view: View) -> tuple[str, str, str]:
     """Return the most pressing thing to say, what goes with it, and its colours."""
     state = view.state
     if view.ended or state.reason == SHUTTING_DOWN:
-        return "The run has ended", "Nothing here is live any more.", _DARK
+        # Control goes on when the viewer alone is ended.
+        doubt = "" if state.reason == SHUTTING_DOWN else ", or its view has"
+        return f"The run has ended{doubt}", "Nothing here is live any more.", _DARK
     if state.state is State.STOPPED:
         return "Arm stopped", f"Why: {state.reason}. `airhockey arm` resumes.", _RED
     if not view.live:

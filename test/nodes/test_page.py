@@ -9,7 +9,7 @@ import threading
 import numpy as np
 import pytest
 
-from support.browser import address, needs_chromium, needs_viser, opened
+from support.browser import OWN_PORT, address, another_view, needs_chromium, needs_viser, opened
 from support.paths import needs_ros
 from support.rig import lab
 from support.system import private_domain, up, wait_for
@@ -62,7 +62,7 @@ def test_a_browser_watches_controls_and_plays_the_simulation():
     from airhockey_policy.ros import wire
     from airhockey_policy.ros.client import connect
 
-    arguments = "viewer:=true", "count:=0", "serve:=false", "blackout_ms:=600"
+    arguments = "viewer:=true", "count:=0", "serve:=false", "blackout_ms:=600", OWN_PORT
     with (
         private_domain() as domain,
         up(domain, "sim", *arguments) as system,
@@ -114,11 +114,15 @@ def test_a_browser_watches_controls_and_plays_the_simulation():
         system.popen.send_signal(signal.SIGINT)
         says(page, "Nothing here is live any more")
         assert "following the policy" not in page.inner_text("body")
+        system.wait()
+        with another_view(url, "next"):
+            says(page, "next Saved 0 of 0")
+            assert not page.get_by_text("No connection").is_visible()
 
 
 @pytest.mark.parametrize("mode", ["robot", "hil"])
 def test_with_a_real_arm_the_page_stops_it_offers_no_game_and_admits_a_lost_link(tmp_path, mode):
-    with lab(tmp_path, "calibration:=identity", "viewer:=true", mode=mode) as rig:
+    with lab(tmp_path, "calibration:=identity", "viewer:=true", OWN_PORT, mode=mode) as rig:
         if mode == "hil":
             rig.puck = lambda: None
         rig.wait(lambda: "Live view: " in rig.system.output)
@@ -135,6 +139,11 @@ def test_with_a_real_arm_the_page_stops_it_offers_no_game_and_admits_a_lost_link
                     says(page, re.compile("Why: .*airhockey arm resumes"))
                     os.kill(rig.system.nodes()["viewer"], signal.SIGKILL)
                     says(page, "No connection: the run has ended")
+                    with another_view(address(rig.system), "stranger"):
+                        says(page, "Another run has this address now")
+                    says(page, "Nothing here is live any more")
+                    page.wait_for_timeout(1500)  # The page looks at its pulse once a second.
+                    assert page.get_by_text("The arm's state is not known here").is_visible()
             except Exception as error:
                 failures.append(error)
 

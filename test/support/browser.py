@@ -4,16 +4,20 @@ import contextlib
 import importlib.util
 import re
 import shutil
+import socket
+from urllib.parse import urlsplit
 
 import pytest
 
-from support.system import HANG_SECONDS
+from support.system import HANG_SECONDS, wait_for
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 needs_viser = pytest.mark.skipif(
     importlib.util.find_spec("viser") is None, reason="the viewer extra is not installed"
 )
 needs_chromium = pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on the PATH")
+# A tab connects to whoever has its port next, and other tests' runs take the default one.
+OWN_PORT = "viewer_port:=18080"
 _OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 # Without a graphics card a frame is costly. So none is drawn unless a `picture` is wanted.
 _NO_PICTURE = """
@@ -29,6 +33,24 @@ if (!sessionStorage.picture) {
 def address(system):
     system.wait_for_output("Live view: ")
     return re.search(r"Live view: (\S+)", system.output)[1]
+
+
+@contextlib.contextmanager
+def another_view(url, model):
+    """The view of another run, which takes the port of one that has gone."""
+    from airhockey_policy.display.page import Page
+    from airhockey_policy.display.view import View
+
+    def free():
+        with socket.socket() as probe:
+            return probe.connect_ex((host, port)) != 0
+
+    host, port = urlsplit(url).hostname, urlsplit(url).port
+    wait_for(free)
+    with contextlib.closing(Page(host, port)) as view:
+        assert view.address == url
+        view.show(View(model=model))
+        yield
 
 
 @contextlib.contextmanager

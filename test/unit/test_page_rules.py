@@ -1,7 +1,10 @@
 import pytest
 
+from airhockey_policy.arm.state import SHUTTING_DOWN, ArmStatus, State
 from airhockey_policy.display.keystrokes import Typing
 from airhockey_policy.display.origins import refusal
+from airhockey_policy.display.readout import banner
+from airhockey_policy.display.view import View
 
 
 @pytest.mark.parametrize(
@@ -39,3 +42,11 @@ def test_a_number_counts_once_it_is_no_longer_being_typed():
         assert typing.finished(second) == []
         typing.type(box, value, second)
     assert (typing.finished(3.3), typing.finished(9)) == ([(box, 250)], [])
+
+
+def test_a_view_that_ends_beside_an_armed_arm_does_not_vouch_for_the_runs_end():
+    def title(state):
+        return banner(View(ended=True, state=state))[0]
+
+    assert title(ArmStatus(f"{State.STOPPED.value}: {SHUTTING_DOWN}")) == "The run has ended"
+    assert title(ArmStatus(State.ACTIVE.value)) == "The run has ended, or its view has"
