@@ -15,11 +15,12 @@ from airhockey_policy.policy.activity import Activity
 from airhockey_policy.policy.loose_puck import LONGEST_GAP
 from airhockey_policy.simulation.duel import OURS, THEIRS, Duel
 from airhockey_policy.simulation.world import STEPS_PER_TICK
-from airhockey_policy.table.geometry import PERIOD, Point
+from airhockey_policy.table.geometry import PERIOD, Point, ticks
 from airhockey_policy.table.loose import CLEARING_TICKS
 from airhockey_policy.table.splits import Shot
 
 FORMAT_VERSION = 1
+_HOMING_TICKS = ticks(30_000)
 
 
 class Moment(NamedTuple):
@@ -86,14 +87,16 @@ def clear(player: Contestant, pucks: Sequence[Shot]) -> Iterator[Clearing]:
         broken, waited = set[str](), 0
         world.remove_puck()
         while waited <= LONGEST_GAP or not world.is_home():
+            if waited > _HOMING_TICKS:
+                raise AirHockeyError(f"the arm was not home {PERIOD * waited:.0f} s after a puck")
             broken |= _tick(player, None)
             waited += 1
         world.launch(puck)
-        (x, y), ticks = (puck.x, puck.y), 0
-        while ticks < CLEARING_TICKS and -table.half_length <= x <= 0:
+        (x, y), played = (puck.x, puck.y), 0
+        while played < CLEARING_TICKS and -table.half_length <= x <= 0:
             broken |= _tick(player, (x, y))
-            (x, y), ticks = world.puck[0, :2].tolist(), ticks + 1
-        yield Clearing(x > 0, x < -table.half_length, PERIOD * ticks, (x, y), broken)
+            (x, y), played = world.puck[0, :2].tolist(), played + 1
+        yield Clearing(x > 0, x < -table.half_length, PERIOD * played, (x, y), broken)
 
 
 def tally(results: Sequence[Clearing]) -> dict[str, Any]:

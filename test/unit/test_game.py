@@ -152,6 +152,13 @@ def test_the_shipped_attacker_clears_loose_pucks_on_every_robot(setup):
     assert [(result.cleared, result.broken) for result in results] == [(True, set())] * 3
 
 
+def test_clearing_ends_with_an_error_if_the_arm_never_gets_home(monkeypatch):
+    player = Contestant(load_defender("centre"), FaultSettings())
+    monkeypatch.setattr(player.world, "is_home", lambda: False)
+    with pytest.raises(AirHockeyError, match="not home 30 s after"):
+        next(clear(player, loose_pucks(1, 7, CHALLENGE.kinematics.playable, CHALLENGE.physics)))
+
+
 def test_a_shot_in_a_game_lasts_until_the_puck_is_cleared(cli, refused, tmp_path):
     (shots := tmp_path / "shots.csv").write_text("x,y,vx,vy\n0.3,0.05,-0.6,0")
     words = "evaluate", "--policy", "k0_keeper", "--shots", shots, "--json"
