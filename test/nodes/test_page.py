@@ -25,6 +25,15 @@ def press(page, name):
     page.get_by_role("button", name=name).dispatch_event("click")
 
 
+def swipe(page, places):
+    screen = page.context.new_cdp_session(page)
+    screen.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
+    for number, (x, y) in enumerate(places):
+        kind, points = "touchMove" if number else "touchStart", [{"x": x, "y": y}]
+        screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+
 def far_half(page, width, height):
     """Wait until the whole table is in sight, and return the middle of its tinted half."""
     from PIL import Image
@@ -56,6 +65,7 @@ def far_half(page, width, height):
 
 
 def test_a_browser_watches_controls_and_plays_the_simulation():
+    from geometry_msgs.msg import PointStamped
     from std_msgs.msg import String
 
     from airhockey_policy import topics
@@ -106,11 +116,16 @@ def test_a_browser_watches_controls_and_plays_the_simulation():
 
         far_half(page, 700, 400)
         x, y = far_half(page, 390, 760)
+        led = []
+        client.node.create_subscription(PointStamped, topics.OPPONENT, led.append, wire.BUFFERED)
         page.mouse.move(x, y)
         page.mouse.down()
         page.mouse.move(x + 15, y + 10, steps=3)
         says(page, "robot 0 : 0 you")
         page.mouse.up()
+        assert client.spin(180, lambda: led and led[-1].point.y < -0.03)
+        swipe(page, [(x, y - rise) for rise in (0, 8, 16, 20)])
+        assert client.spin(180, lambda: led[-1].point.y > 0.1)
         system.popen.send_signal(signal.SIGINT)
         says(page, "Nothing here is live any more")
         assert "following the policy" not in page.inner_text("body")

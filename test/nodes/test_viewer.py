@@ -1,3 +1,4 @@
+import math
 import os
 import signal
 import socket
@@ -6,7 +7,8 @@ import pytest
 
 from support.browser import address, needs_viser
 from support.paths import needs_ros
-from support.rig import lab, resting
+from support.rig import lab, rig_only
+from support.system import up
 
 pytestmark = needs_ros
 
@@ -44,27 +46,40 @@ def test_the_viewer_cannot_arm_and_neither_a_stuck_browser_nor_its_crash_stops_c
         assert rig.state.startswith("active")
 
 
-def test_markers_show_the_truth_a_blackout_and_where_the_puck_may_cross(tmp_path):
+def test_markers_show_the_truth_a_blackout_and_where_the_puck_may_cross():
+    from rosgraph_msgs.msg import Clock
     from visualization_msgs.msg import MarkerArray
 
-    arguments = "markers:=true", "blackout_ms:=700", "model:=belief"
-    with lab(tmp_path, "calibration:=identity", *arguments) as rig:
-        shown = {}
+    from airhockey_policy.ros.wire import to_stamp
+
+    arguments = "markers:=true", "blackout_ms:=700", "model:=belief", "use_sim_time:=true"
+    with (
+        rig_only() as rig,
+        up(rig.domain, "robot", "record:=false", "calibration:=identity", *arguments),
+    ):
+        shown, now, thrown = {}, 100 * 10**9, math.inf
+        rig.puck, rig.stamp = (lambda: None), lambda offset=0.0: to_stamp(now)
+        clock = rig.node.create_publisher(Clock, "/clock", 10)
 
         def show(array):
+            """Time passes only with a frame, so the blackout cannot go by between two."""
+            nonlocal now
             shown.clear()
             shown.update({marker.ns: marker for marker in array.markers})
+            now += 2 * 10**7
+            clock.publish(Clock(clock=to_stamp(now)))
+            rig.send_puck((0.6 - 1.5e-9 * max(now - thrown, 0), -0.2, 0.0))
 
         rig.node.create_subscription(MarkerArray, "markers", show, 1)
-        rig.puck = resting(0.3, -0.2)
-        rig.wait(lambda: {"arm", "puck"} <= set(shown) and shown["puck"].pose.position.y < -0.199)
+        rig.wait(lambda: rig.targets and {"arm", "puck"} <= set(shown))
+        assert shown["puck"].pose.position.y == pytest.approx(-0.2, abs=0.001)
         assert {marker.header.frame_id for marker in shown.values()} == {"table"}
         assert shown["mallet"].pose.position.x == pytest.approx(-0.86, abs=0.002)
 
         def both_drawn():
             return "puck" in shown and any(name.startswith("crossing") for name in shown)
 
-        rig.throw(vx=-1.5)
+        thrown = now + 2 * 10**8
         rig.wait(both_drawn)
         assert "BLACKOUT" in shown["status"].text
         assert "seen" not in shown
