@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 
@@ -43,7 +44,14 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: places[item.path])
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
+    # The stand-in driver and sensor run in this process. A full collection of all that the other
+    # tests have imported would silence them for over a second, which rightly stops an arm.
+    if item.path.parent.name == "nodes":
+        gc.freeze()
+    else:
+        gc.unfreeze()
     if item.get_closest_marker("research") and not item.config.getoption("research"):
         pytest.skip("a study or a benchmark: `make test-research` runs it")
 

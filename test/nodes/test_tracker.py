@@ -2,6 +2,7 @@ import json
 import math
 import os
 import re
+from functools import partial
 
 import numpy as np
 import pytest
@@ -79,7 +80,9 @@ class TestMotionCapture:
         rig.wait(lambda: "also carries a body" in rig.system.output)
         assert "also carries a body" in rig.run("doctor")[1]
 
-    def test_faults_change_while_running(self, rig):
+    def test_faults_change_while_running(self, rig, request):
+        for name in ("noise_mm", "blackout_ms"):
+            request.addfinalizer(partial(rig.client.set_parameter, "tracker", name, 0.0))
         assert rig.run("set", "tracker", "noise_mm", "5")[0] == 0
         rig.ticks(5)
         assert 0.003 < np.std([point[0] for point in rig.ticks(50) if point]) < 0.007
@@ -92,7 +95,6 @@ class TestMotionCapture:
 
         rig.throw(vx=-1.0)
         rig.wait(hidden_for_20_ticks)
-        rig.client.set_parameter("tracker", "blackout_ms", 0.0)
 
     def test_bad_changes_are_refused_with_a_reason(self, rig):
         with pytest.raises(AirHockeyError, match="blackout_ms is -5, expected a number from 0"):
