@@ -31,7 +31,7 @@ def active(rig):
 @pytest.mark.parametrize("kind", BAD_MODELS)
 def test_a_bad_model_is_refused_in_the_reply(rig, tmp_path, kind):
     make, cause = BAD_MODELS[kind]
-    make(path := tmp_path / "model.onnx")
+    rig.meanwhile(make, path := tmp_path / "model.onnx")
     with pytest.raises(AirHockeyError, match=f"{re.escape(cause)}.*Keeping k0"):
         rig.client.set_parameter("policy", "model", str(path))
     assert rig.client.get_parameters("policy", ["model"]) == {"model": "k0"}
@@ -40,8 +40,9 @@ def test_a_bad_model_is_refused_in_the_reply(rig, tmp_path, kind):
 
 def test_a_model_that_is_too_slow_or_unusable_is_refused_with_the_figure(rig, tmp_path):
     elsewhere = {"workspace_low": [0.6, -0.4], "workspace_high": [1.3, 0.4]}
+    slow = rig.meanwhile(slow_model, tmp_path / "slow.onnx", always=True)
     for path, cause in (
-        (slow_model(tmp_path / "slow.onnx", always=True), r"it takes \d+ ms a step"),
+        (slow, r"it takes \d+ ms a step"),
         (with_contract(tmp_path / "far.onnx", **elsewhere), "its workspace is x 0.6 to 1.3 m"),
     ):
         with pytest.raises(AirHockeyError, match=f"{cause}.*Keeping k0"):
@@ -49,7 +50,8 @@ def test_a_model_that_is_too_slow_or_unusable_is_refused_with_the_figure(rig, tm
 
 
 def test_a_model_that_turns_slow_stops_the_arm(rig, tmp_path):
-    rig.client.set_parameter("policy", "model", str(slow_model(tmp_path / "m.onnx", always=False)))
+    slow = rig.meanwhile(slow_model, tmp_path / "slow.onnx", always=False)
+    rig.client.set_parameter("policy", "model", str(slow))
     rig.hover()
     rig.wait_until_stopped()
     assert "the model takes" in rig.state

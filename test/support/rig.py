@@ -6,6 +6,7 @@ import itertools
 import math
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -119,6 +120,13 @@ class Rig:
         with Process([*AIRHOCKEY, *words], self.domain) as process:
             self.wait(lambda: process.ended)
             return process.wait(), process.output
+
+    def meanwhile(self, work, *arguments, **options):
+        """Return the result of `work`, during which the stand-ins keep going."""
+        with ThreadPoolExecutor(1) as pool:
+            future = pool.submit(work, *arguments, **options)
+            self.wait(future.done)
+        return future.result()
 
     def refusal(self):
         try:
