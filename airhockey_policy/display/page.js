@@ -17,21 +17,20 @@ if (!document.getElementById("airhockey-lost")) {
   notice.textContent = "No connection: the run has ended, or the live view has. The arm's state is not known here.";
   document.head.append(style);
   document.body.append(notice);
-  let watched = run, last, missed = 0;
-  // viser connects to whoever has the port next. That must not pass for a run that may still be armed.
-  notice.addEventListener("connected", ({ detail }) => {
-    if (last === "ended") watched = detail;
-    if (watched === detail || watched === null) return;
-    watched = null;
-    notice.append(" Another run has this address now: reload to watch that one.");
-    notice.hidden = false;
-  });
+  let last, missed = 0;
   setInterval(() => {
     // A folded panel has no pulse to read. The last pulse of a run is "ended", and the page says so.
     const pulse = document.getElementById("airhockey-pulse")?.dataset.pulse;
     missed = pulse === last && pulse !== undefined && pulse !== "ended" ? missed + 1 : 0;
-    last = pulse ?? last;
-    notice.hidden = missed < 4 && watched !== null;
+    last = pulse;
+    notice.hidden = missed < 4 && !notice.dataset.taken;
   }, 1000);
 }
-document.getElementById("airhockey-lost").dispatchEvent(new CustomEvent("connected", { detail: run }));
+// viser connects to whoever has the port next. That must not pass for a run that may still be armed.
+const lost = document.getElementById("airhockey-lost");
+lost.dataset.run ??= run;
+if (lost.dataset.run !== run && !lost.dataset.taken) {
+  lost.dataset.taken = true;
+  lost.append(" Another run has this address now: reload to watch that one.");
+  lost.hidden = false;
+}

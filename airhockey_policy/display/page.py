@@ -35,6 +35,8 @@ _SETTLING = 1.0
 # A number is sent once it has stood for this long, so that 250 is not also 2 and 25.
 _TYPING = 1.2
 _LAST_DELIVERY = 0.2
+# After this, page.js lets a tab follow the next run on the port.
+_RELEASE_TAB = 'delete document.getElementById("airhockey-lost").dataset.run'
 
 
 class Request(NamedTuple):
@@ -120,6 +122,7 @@ class Page:
     def close(self) -> None:
         if self.browsers:
             self.show(replace(self._view, ended=True, live=False, blackout=False))
+            self._server.gui._websock_interface.queue_message(RunJavascriptMessage(_RELEASE_TAB))
             self._server.flush()
             time.sleep(_LAST_DELIVERY)
         with contextlib.redirect_stdout(io.StringIO()):
