@@ -12,7 +12,7 @@ import pytest
 from support.browser import OWN_PORT, address, another_view, needs_chromium, needs_viser, opened
 from support.paths import needs_ros
 from support.rig import lab
-from support.system import private_domain, up, wait_for
+from support.system import HANG_SECONDS, private_domain, up, wait_for
 
 pytestmark = [needs_ros, needs_viser, needs_chromium]
 
@@ -97,7 +97,7 @@ def test_a_browser_watches_controls_and_plays_the_simulation():
             blackouts.append(topics.decode(message.data)["blackout_ms"])
 
         client.node.create_subscription(String, "tracker/settings", note, wire.LATCHED)
-        assert client.spin(180, lambda: blackouts)
+        assert client.spin(HANG_SECONDS, lambda: blackouts)
         client.set_parameter("tracker", "blackout_ms", 2000.0)
         page.wait_for_function("box => box.value == 2000", arg=box.element_handle())
         box.focus()
@@ -111,7 +111,7 @@ def test_a_browser_watches_controls_and_plays_the_simulation():
         assert box.input_value() == "2000"
         box.select_text()
         box.evaluate("() => [...'250'].forEach(d => document.execCommand('insertText', false, d))")
-        assert client.spin(180, lambda: 250 in blackouts)
+        assert client.spin(HANG_SECONDS, lambda: 250 in blackouts)
         assert blackouts == [600, 2000, 250]
 
         far_half(page, 700, 400)
@@ -123,9 +123,9 @@ def test_a_browser_watches_controls_and_plays_the_simulation():
         page.mouse.move(x + 15, y + 10, steps=3)
         says(page, "robot 0 : 0 you")
         page.mouse.up()
-        assert client.spin(180, lambda: led and led[-1].point.y < -0.03)
+        assert client.spin(HANG_SECONDS, lambda: led and led[-1].point.y < -0.03)
         swipe(page, [(x, y - rise) for rise in (0, 8, 16, 20)])
-        assert client.spin(180, lambda: led[-1].point.y > 0.1)
+        assert client.spin(HANG_SECONDS, lambda: led[-1].point.y > 0.1)
         system.popen.send_signal(signal.SIGINT)
         says(page, "Nothing here is live any more")
         assert "following the policy" not in page.inner_text("body")

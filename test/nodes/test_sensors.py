@@ -9,7 +9,7 @@ import pytest
 from airhockey_policy.message_fields import puck_position
 from support.messages import environment_with
 from support.paths import ROOT, needs_ros
-from support.rig import lab, rig_only
+from support.rig import SimulatedTime, lab, rig_only
 from support.system import AIRHOCKEY, Process
 
 pytestmark = [needs_ros, pytest.mark.long]
@@ -71,27 +71,19 @@ def test_a_type_that_cannot_be_read_is_named(tmp_path):
 
 
 def test_simulated_time_paces_the_ticks_and_a_missing_clock_is_named(tmp_path):
-    from rosgraph_msgs.msg import Clock
-
-    from airhockey_policy.ros.wire import to_stamp
     from support.system import up
 
     arguments = "record:=false", "calibration:=identity", "use_sim_time:=true"
     with rig_only() as rig, up(rig.domain, "robot", *arguments):
-        rig.puck, clock = (lambda: None), rig.node.create_publisher(Clock, "/clock", 10)
+        clock = SimulatedTime(rig)
         for node in ("tracker", "policy", "mallet"):
             said(rig, "use_sim_time is set, and nothing arrives on /clock", node)
         assert not rig.pucks
-        now = 100 * 10**9
-        rig.stamp = lambda offset=0.0: to_stamp(now)
 
         def play(steps):
-            nonlocal now
             rig.pucks.clear()
             for _ in range(steps):
-                now += 10**7
-                clock.publish(Clock(clock=to_stamp(now)))
-                rig.send_puck((0.5, 0.1, 0.0))
+                clock.step(10**7, (0.5, 0.1, 0.0))
                 rig.client.spin(0.033)
             return [puck_position(message) for message in rig.pucks]
 

@@ -7,7 +7,7 @@ import pytest
 
 from support.browser import address, needs_viser
 from support.paths import needs_ros
-from support.rig import lab, rig_only
+from support.rig import SimulatedTime, lab, rig_only
 from support.system import up
 
 pytestmark = needs_ros
@@ -47,28 +47,20 @@ def test_the_viewer_cannot_arm_and_neither_a_stuck_browser_nor_its_crash_stops_c
 
 
 def test_markers_show_the_truth_a_blackout_and_where_the_puck_may_cross():
-    from rosgraph_msgs.msg import Clock
     from visualization_msgs.msg import MarkerArray
-
-    from airhockey_policy.ros.wire import to_stamp
 
     arguments = "markers:=true", "blackout_ms:=700", "model:=belief", "use_sim_time:=true"
     with (
         rig_only() as rig,
         up(rig.domain, "robot", "record:=false", "calibration:=identity", *arguments),
     ):
-        shown, now, thrown = {}, 100 * 10**9, math.inf
-        rig.puck, rig.stamp = (lambda: None), lambda offset=0.0: to_stamp(now)
-        clock = rig.node.create_publisher(Clock, "/clock", 10)
+        shown, clock, thrown = {}, SimulatedTime(rig), math.inf
 
         def show(array):
             """Time passes only with a frame, so the blackout cannot go by between two."""
-            nonlocal now
             shown.clear()
             shown.update({marker.ns: marker for marker in array.markers})
-            now += 2 * 10**7
-            clock.publish(Clock(clock=to_stamp(now)))
-            rig.send_puck((0.6 - 1.5e-9 * max(now - thrown, 0), -0.2, 0.0))
+            clock.step(2 * 10**7, (0.6 - 1.5e-9 * max(clock.now - thrown, 0), -0.2, 0.0))
 
         rig.node.create_subscription(MarkerArray, "markers", show, 1)
         rig.wait(lambda: rig.targets and {"arm", "puck"} <= set(shown))
@@ -79,7 +71,7 @@ def test_markers_show_the_truth_a_blackout_and_where_the_puck_may_cross():
         def both_drawn():
             return "puck" in shown and any(name.startswith("crossing") for name in shown)
 
-        thrown = now + 2 * 10**8
+        thrown = clock.now + 2 * 10**8
         rig.wait(both_drawn)
         assert "BLACKOUT" in shown["status"].text
         assert "seen" not in shown

@@ -254,6 +254,24 @@ class Rig:
         self.diagnostics |= {status.name.split(":")[0]: status for status in message.status}
 
 
+class SimulatedTime:
+    """Publishes /clock and stamps the rig's messages. The puck is sent only with a `step`."""
+
+    def __init__(self, rig):
+        from rosgraph_msgs.msg import Clock
+
+        from airhockey_policy.ros.wire import to_stamp
+
+        self.now, self._rig, self._kind = 100 * 10**9, rig, Clock
+        self._clock = rig.node.create_publisher(Clock, "/clock", 10)
+        rig.puck, rig.stamp = (lambda: None), lambda offset=0.0: to_stamp(self.now)
+
+    def step(self, nanoseconds, puck):
+        self.now += nanoseconds
+        self._clock.publish(self._kind(clock=self._rig.stamp()))
+        self._rig.send_puck(puck)
+
+
 @contextlib.contextmanager
 def rig_only(**options):
     from airhockey_policy.ros.client import connect

@@ -48,5 +48,5 @@ def test_a_view_that_ends_beside_an_armed_arm_does_not_vouch_for_the_runs_end():
     def title(state):
         return banner(View(ended=True, state=state))[0]
 
-    assert title(ArmStatus(f"{State.STOPPED.value}: {SHUTTING_DOWN}")) == "The run has ended"
+    assert title(ArmStatus.of(State.STOPPED, SHUTTING_DOWN)) == "The run has ended"
     assert title(ArmStatus(State.ACTIVE.value)) == "The run has ended, or its view has"
