@@ -200,6 +200,9 @@ def _puck(survey: Survey, calibration: Calibration) -> Finding:
     readings = [r for r in survey.puck_readings if r and any(r) and np.isfinite(r).all()]
     repeats = survey.tracker.repeat_is_lost and survey.tracker.tracker != "camera"
     if not readings or (repeats and len(set(map(tuple, readings))) == 1):
+        sources = {p.node.rpartition("/")[2] for p in survey.topics["sensor"].publishers}
+        if sources == {"simulator"}:
+            return Finding("ok", "puck", "simulated, and not in play")
         remedy = "lay it on the table in the sensor's view, and run this again"
         return Finding("warning", "puck", "the sensor does not see the puck", remedy)
     tracker = survey.statuses.get("tracker")

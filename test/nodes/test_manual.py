@@ -6,6 +6,7 @@ import pytest
 
 from airhockey_policy.setups import CHALLENGE
 from support import bags
+from support.findings import sound
 from support.knocks import knocked, recorded
 from support.manual import typed_in
 from support.paths import ROOT, needs_ros
@@ -93,7 +94,11 @@ def test_the_first_run_checklist(tmp_path, cli, monkeypatch):
         rig.state = ""
         with reader.start("up hil", patient):
             rig.wait(lambda: rig.state.startswith("disarmed") and rig.ticks(10))
-            assert "The striker's end is now at x -0.860" in finish(reader.start("doctor"))
+            with reader.start("doctor", "--json") as doctor:
+                rig.wait(lambda: doctor.ended)
+                findings = sound(doctor.wait(), doctor.output)
+            assert "The striker's end is now at x -0.860" in findings["setup"]["found"]
+            assert findings["puck"]["found"] == "simulated, and not in play"
             finish(reader.start("arm"))
             rig.wait(lambda: rig.state.startswith("active"))
 

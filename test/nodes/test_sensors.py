@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from airhockey_policy.message_fields import puck_position
+from support.findings import sound
 from support.messages import environment_with
 from support.paths import ROOT, needs_ros
 from support.rig import SimulatedTime, lab, rig_only
@@ -44,8 +45,8 @@ def test_tf_needs_no_calibration_follows_a_bumped_table_and_is_recorded(tmp_path
         rig.wait(lambda: rig.ticks(25) == [pytest.approx((0.5, 0.07), abs=1e-4)] * 25)
         with Process([*AIRHOCKEY, "doctor", "--json"], rig.domain, **packages) as doctor:
             rig.wait(lambda: doctor.ended)
-            findings = json.loads(doctor.output.splitlines()[-1])["findings"]
-        assert "x 0.500, y 0.070" in {f["check"]: f["found"] for f in findings}["puck"]
+            findings = sound(doctor.wait(), doctor.output)
+        assert "x 0.500, y 0.070" in findings["puck"]["found"]
     *_, last = RecordedPuck(Roles(bag, TopicOptions())).readings()
     assert last.position == pytest.approx((0.5, 0.07, 0), abs=1e-4)
 

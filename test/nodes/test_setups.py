@@ -9,6 +9,7 @@ import pytest
 from airhockey_policy.bringup.wiring import plan
 from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.setups import load_setup
+from support.findings import sound
 from support.paths import needs_ros
 from support.rig import UR, lab
 from support.system import parameter_file, private_domain, up
@@ -56,7 +57,7 @@ def test_a_ur_is_examined_armed_and_driven_on_its_drivers_topics(tmp_path):
     arm = load_setup("ur5e").kinematics
     arguments = "setup:=ur5e", "calibration:=identity", "model:=kalman"
     with lab(tmp_path, *arguments, driver=UR, joints=arm.home + 0.05 * np.eye(6)[0]) as rig:
-        findings = {f["check"]: f for f in json.loads(rig.run("doctor", "--json")[1])["findings"]}
+        findings = sound(*rig.run("doctor", "--json"))
         assert findings["setup"]["found"].startswith("ur5e at a 1.948 x 1.038 m table")
         assert "homing would take" in findings["arm"]["found"]
         rig.arm()

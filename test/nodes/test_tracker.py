@@ -1,4 +1,3 @@
-import json
 import math
 import os
 import re
@@ -8,6 +7,7 @@ import numpy as np
 import pytest
 
 from airhockey_policy.errors import AirHockeyError
+from support.findings import sound
 from support.paths import needs_ros
 from support.rig import lab, resting, rig_only
 from support.system import AIRHOCKEY, Process
@@ -103,10 +103,7 @@ class TestMotionCapture:
             rig.client.set_parameter("tracker", "units", "mm")
 
     def test_doctor_passes_without_moving_the_arm(self, rig):
-        code, output = rig.run("doctor", "--json")
-        findings = {f["check"]: f for f in json.loads(output.splitlines()[-1])["findings"]}
-        slow = [f for f in findings.values() if "runs at" in f["found"]]  # The test machine's load.
-        assert code == 0 or slow
+        findings = sound(*rig.run("doctor", "--json"))
         for check in ("controller", "joint names", "calibration", "puck", "model", "arm"):
             assert findings[check]["level"] == "ok"
         # The rig is the one process here that keeps Fast DDS's own choice of transport.
