@@ -27,7 +27,8 @@ cases:
       - {do: cut_joint_states, expect: {state: stopped, reason: stale, within_ms: 60000}}
     expect: {max_stops: 0, max_latency_ms: 60000}
   - name: parked
-    arguments: {model: =parked.onnx, count: 2, noise_mm: 2, flicker: 0.1, shots: shots.csv}
+    arguments:
+      {model: =parked.onnx, count: 2, noise_mm: 2, flicker: 0.1, shots: shots.csv, lockstep: true}
     expect: {min_save_rate: 1}
 """
 

@@ -1,12 +1,14 @@
 import math
 import os
 import re
+import time
 from functools import partial
 
 import numpy as np
 import pytest
 
 from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.message_fields import puck_position
 from support.findings import sound
 from support.paths import needs_ros
 from support.rig import lab, resting, rig_only
@@ -55,21 +57,21 @@ class TestMotionCapture:
         ],
     )
     def test_a_bad_sample_is_rejected(self, rig, reason, position, age):
-        before, seen = rejected(rig, reason), []
+        from airhockey_policy.ros.wire import to_stamp
+
+        before, start = rejected(rig, reason), len(rig.pucks)
 
         def try_once():
-            rig.puck = lambda: None
-            for _ in range(2):
-                rig.send_puck((0.5, 0.1, 0.0))
+            rig.puck, now, good = (lambda: None), time.time_ns(), (0.5, 0.1, 0.0)
+            for point, seconds in ((good, 0), (good, 0.002), (position, 0.004 - age)):
+                rig.send_puck(point, to_stamp(now + round(1e9 * seconds)))
                 rig.client.spin(0.002)
-            rig.send_puck(position, age)
-            rig.client.spin(0.002)
             rig.puck = resting(0.5, 0.1)
-            seen.extend(rig.ticks(10))
+            rig.ticks(10)
             return rejected(rig, reason) > before
 
         rig.wait(try_once)
-        assert all(point == HERE for point in filter(None, seen))
+        assert all(point == HERE for point in filter(None, map(puck_position, rig.pucks[start:])))
 
     def test_of_two_bodies_the_moving_one_is_followed_with_a_warning(self, rig):
         rig.follow(lambda seconds: (0.5, 0.1 + 0.1 * math.sin(3 * seconds), 0.0))

@@ -1,10 +1,8 @@
 """A stand-in for a lab's arm driver and motion capture, run inside the test's own process."""
 
 import contextlib
-import functools
 import itertools
 import math
-import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -46,6 +44,7 @@ PATIENT = {
     "max_clock_jump_ms": 2000,
 }
 _SHUFFLED = [4, 0, 6, 2, 1, 5, 3]
+_LAG = 0.04  # The time constant of the stand-in arm, in seconds.
 
 
 def resting(x, y):
@@ -73,6 +72,7 @@ class Rig:
 
         from airhockey_policy import topics
         from airhockey_policy.ros import wire
+        from airhockey_policy.ros.loop import Inbox
 
         self.client, self.node, self.domain, self.names = (
             client,
@@ -91,15 +91,16 @@ class Rig:
         node = self.node
         self._states = node.create_publisher(JointState, driver["states"], 1)
         self._sensor = node.create_publisher(self._kinds[1], sensor, wire.SENSOR if point else 10)
-        on_command = self._on_command
-        if os.environ.get("ROS_DISTRO") == "humble":  # Its callbacks get the message alone.
-            on_command = functools.partial(on_command, info=None)
-        node.create_subscription(JointTrajectory, driver["trajectory"], on_command, 100)
-        node.create_subscription(Float64MultiArray, driver["forward"], on_command, 100)
-        node.create_subscription(PoseArray, "puck", lambda m: self.pucks.append(m), 100)
-        node.create_subscription(
-            PointStamped, "mallet/target", lambda m: self.targets.append(m), 100
-        )
+        self._streams = [
+            (Inbox(node, kind, topic, wire.LOSSLESS), kind, keep)
+            for kind, topic, keep in (
+                (JointTrajectory, driver["trajectory"], self._on_command),
+                (Float64MultiArray, driver["forward"], self._on_command),
+                (PoseArray, "puck", lambda message, _: self.pucks.append(message)),
+                (PointStamped, "mallet/target", lambda message, _: self.targets.append(message)),
+            )
+        ]
+        self._driven = time.monotonic()
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 20)
         for topic, name in ((topics.MALLET_STATE, "state"), (topics.CONTRACT, "contract")):
             node.create_subscription(String, topic, self._setter(name), wire.LATCHED)
@@ -111,6 +112,7 @@ class Rig:
 
     def ticks(self, count):
         """Return the tracker's next positions, None where hidden."""
+        self._catch_up()
         start = len(self.pucks)
         self.wait(lambda: len(self.pucks) >= start + count)
         return [puck_position(message) for message in self.pucks[start : start + count]]
@@ -205,10 +207,10 @@ class Rig:
         assert (self.differences(2) <= iiwa.ACCELERATION_LIMITS * 0.02 * period).all()
         assert constraints.clearances(commands, Kinematics().pose(commands)).min() >= 0
 
-    def send_puck(self, position, age=0.0):
+    def send_puck(self, position, stamp=None):
         if position is not None:
             message = self._kinds[1]()
-            message.header.stamp, message.header.frame_id = self.stamp(-age), "world"
+            message.header.stamp, message.header.frame_id = stamp or self.stamp(), "world"
             point = message.point if hasattr(message, "point") else message.pose.position
             dither = self.dither * math.sin(next(self._count))
             point.x, point.y, point.z = (value + dither for value in position)
@@ -222,8 +224,17 @@ class Rig:
     def _setter(self, name):
         return lambda message: setattr(self, name, message.data)
 
+    def _catch_up(self):
+        """Callbacks get one message a round, which leaves a busy machine seconds behind."""
+        for inbox, kind, keep in self._streams:
+            while taken := inbox.handle.take_message(kind, False):
+                keep(*taken)
+
     def _drive(self):
-        step = 0.22 * (self.goal - self.joints) * (not self.blocked)
+        self._catch_up()
+        now = time.monotonic()
+        elapsed, self._driven = now - self._driven, now
+        step = -math.expm1(-elapsed / _LAG) * (self.goal - self.joints) * (not self.blocked)
         self.joints = self.joints + step
         if self.driver_silent:
             return
@@ -232,7 +243,7 @@ class Rig:
         message.header.stamp = self.stamp(self.driver_clock_offset)
         message.position = [math.nan, *self.joints[order].tolist()]
         speeds = {
-            "true": [0.0, *(100 * step[order]).tolist()],
+            "true": [0.0, *(step[order] / elapsed).tolist()],
             "nan": [math.nan] * 8,
             "none": [],
         }
@@ -242,8 +253,8 @@ class Rig:
             self.after_state()
 
     def _on_command(self, message, info):
-        number = info["publication_sequence_number"] if info else len(self._sendings)
-        self._sendings.append((number, info["source_timestamp"] / 1e9 if info else time.time()))
+        number = info.get("publication_sequence_number", len(self._sendings))  # Humble has none.
+        self._sendings.append((number, info["source_timestamp"] / 1e9))
         self.goal = np.array(
             message.data if hasattr(message, "data") else message.points[0].positions
         )
