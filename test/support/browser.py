@@ -64,4 +64,7 @@ def opened(url, width=700, height=600):
         page.set_default_timeout(1000 * HANG_SECONDS)
         page.add_init_script(_NO_PICTURE)
         page.goto(url)
-        yield page
+        try:
+            yield page
+        except Exception as error:
+            raise AssertionError(f"the page says {page.inner_text('body')!r}") from error
