@@ -181,9 +181,7 @@ class Rig:
     def start_moving(self):
         """A puck that slides to and fro before the goal keeps the mallet going."""
         self.follow(lambda seconds: (-0.65, 0.15 * math.sin(6 * seconds), 0.0))
-        self.wait(
-            lambda: len(self.commands) > 2 and np.ptp(self.commands[-2:], axis=0).max() > 0.004
-        )
+        self.wait(lambda: len(self.commands) > 2 and self._last_move() > 0.004)
 
     def differences(self, order):
         """Of commands that were sent one after another. DDS drops some if we are held up.
@@ -195,7 +193,7 @@ class Rig:
         breaks = np.diff(numbers) != 1
         assert breaks.sum() <= 1, f"commands went missing more than once: {numbers}"
         if order == 2:
-            per_tick = 2 if hasattr(self.messages[-1], "data") else 1
+            per_tick = self._commands_per_tick()
             breaks[per_tick - 1 :] |= times[per_tick:] - times[:-per_tick] > 0.03
         runs = np.split(commands, np.flatnonzero(breaks) + 1)
         return np.abs(np.concatenate([np.diff(run, order, axis=0) for run in runs]))
@@ -223,6 +221,13 @@ class Rig:
 
     def _setter(self, name):
         return lambda message: setattr(self, name, message.data)
+
+    def _commands_per_tick(self):
+        return 2 if hasattr(self.messages[-1], "data") else 1
+
+    def _last_move(self):
+        """The most that a joint was told to move in a whole tick, whichever the controller."""
+        return np.abs(self.commands[-1] - self.commands[-1 - self._commands_per_tick()]).max()
 
     def _catch_up(self):
         """Callbacks get one message a round, which leaves a busy machine seconds behind."""
