@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>airhockey_policy</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Air-hockey defence with a robot arm that holds through tracking blackouts.</description>
   <maintainer email="maintainers@airhockey-policy.example">airhockey_policy maintainers</maintainer>
   <license>Apache-2.0</license>

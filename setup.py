@@ -28,13 +28,13 @@ TRAIN = [*SIM, "torch>=2.5", "onnx>=1.16", "numba>=0.60"]
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.2.0",
     description="Air-hockey defence with a robot arm that holds through tracking blackouts",
     maintainer="airhockey_policy maintainers",
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "recording/*.css", "display/*.js"]},
+    package_data={NAME: ["py.typed", "tools/report/*.css", "tools/live_view/*.js"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (SHARE, ["package.xml"]),

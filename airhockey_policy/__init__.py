@@ -4,25 +4,22 @@ from __future__ import annotations
 
 import importlib
 import os
-import sys
 from typing import TYPE_CHECKING, Any
 
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.moved import MovedModules
+from airhockey_policy.common.errors import AirHockeyError
 
 if TYPE_CHECKING:
     from airhockey_policy.controller import Controller
     from airhockey_policy.policy.runtime import Policy
-    from airhockey_policy.setups import Setup, load_setup
+    from airhockey_policy.world import Setup, load_setup
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["AirHockeyError", "Controller", "Policy", "Setup", "load_setup"]
 _HOMES = {"Controller": "controller", "Policy": "policy.runtime"}
-_HOMES |= {"Setup": "setups", "load_setup": "setups"}
+_HOMES |= {"Setup": "world", "load_setup": "world"}
 
 # onnxruntime reports usage to Microsoft unless this is set before its first import.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-sys.meta_path.append(MovedModules())
 
 
 def __getattr__(name: str) -> Any:

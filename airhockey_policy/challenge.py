@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from airhockey_policy.arrays import Floats
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.controller import Controller
-from airhockey_policy.errors import AirHockeyError
 from airhockey_policy.policy.activity import ATTACKER, GAME
-from airhockey_policy.setups import CHALLENGE
+from airhockey_policy.world import CHALLENGE
 
 
 class Agent:

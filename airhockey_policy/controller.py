@@ -18,17 +18,17 @@ from airhockey_policy.arm.limiter import MAX_SPEED_FRACTION, Command
 from airhockey_policy.arm.state import State
 from airhockey_policy.arm.supervisor import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
-from airhockey_policy.arrays import Floats
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.settings import updated
 from airhockey_policy.policy.activity import ATTACKER, DEFEND, GAME, Activity, PlaySettings
 from airhockey_policy.policy.catalogue import load_attacker, load_defender
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.guard import GuardSettings
 from airhockey_policy.policy.session import Session
-from airhockey_policy.settings import updated
-from airhockey_policy.setups import Setup, load_setup
 from airhockey_policy.table.geometry import PERIOD, Point
 from airhockey_policy.tracking.shot_detector import ShotSettings
+from airhockey_policy.world import Setup, load_setup
 
 # With no driver's filter before it, a simulated servo swings this far past the end of a stroke.
 _UNFILTERED_STROKE_MM = 35.0

@@ -1,11 +1,13 @@
-"""Names and text formats of the topics, shared by the nodes and by the readers of bags."""
+"""Names and contents of the topics, shared by the nodes and by the readers of bags."""
 
 from __future__ import annotations
 
 import json
+import math
 from typing import Any
 
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.table.geometry import Point
 
 RAW_PUCK, PUCK, CLEAN_PUCK, TARGET = "puck/raw", "puck", "puck/clean", "mallet/target"
 READING = "puck/reading"
@@ -43,3 +45,16 @@ def decode(text: str) -> dict[str, Any]:
             f"its format_version is {version!r:.20}, and this release reads {FORMAT_VERSION}"
         )
     return fields
+
+
+def stamp_of(message: Any) -> int:
+    """Return the stamp of a message's header, in nanoseconds."""
+    return int(message.header.stamp.sec * 1_000_000_000 + message.header.stamp.nanosec)
+
+
+def puck_position(message: Any) -> Point | None:
+    """Return the puck of a tracker's PoseArray, or None if it is hidden or not finite."""
+    for pose in message.poses:
+        x, y = pose.position.x, pose.position.y
+        return (x, y) if math.isfinite(x) and math.isfinite(y) else None
+    return None

@@ -2,7 +2,7 @@
 
 from airhockey_policy.bringup.arguments import MODES
 from airhockey_policy.bringup.node_settings import NODES
-from airhockey_policy.settings import describe
+from airhockey_policy.common.settings import describe
 
 INTRODUCTION = """# Launch arguments and parameters
 

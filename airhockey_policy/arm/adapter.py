@@ -8,8 +8,8 @@ import numpy as np
 
 from airhockey_policy.arm.kinematics import Kinematics, joint_velocity, tip_velocity
 from airhockey_policy.arm.limiter import MAX_SPEED_FRACTION, Command, Limiter, shrink
-from airhockey_policy.arrays import Floats
-from airhockey_policy.settings import setting
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.common.settings import setting
 from airhockey_policy.table.geometry import PERIOD
 
 # Without the servo in the loop to damp it, a higher gain overshoots on every tick.

@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from airhockey_policy.arrays import Floats
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.common.errors import AirHockeyError
 
 MAX_JOINTS = 12
 Vector = tuple[float, ...]

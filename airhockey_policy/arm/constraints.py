@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from airhockey_policy.arm.chain import homogeneous
-from airhockey_policy.arm.mount import CHALLENGE_ROBOT, Robot
-from airhockey_policy.arrays import Floats
+from airhockey_policy.arm.robot import CHALLENGE_ROBOT, Robot
+from airhockey_policy.common.arrays import Floats
 from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
 
 if TYPE_CHECKING:

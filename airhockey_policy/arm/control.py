@@ -14,7 +14,7 @@ from airhockey_policy.arm.pacing import Pacer
 from airhockey_policy.arm.state import OVERTAKEN, ArmStatus, State
 from airhockey_policy.arm.supervisor import MotionSettings, Supervisor
 from airhockey_policy.arm.watchdog import Watchdog, WatchdogSettings
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.table.geometry import PERIOD, TABLE_FRAME
 
 # After a longer gap between commands the arm has lost too much speed to go on at the old one.

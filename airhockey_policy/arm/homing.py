@@ -11,8 +11,8 @@ from airhockey_policy.arm import constraints
 from airhockey_policy.arm.adapter import Adapter, ArmSettings
 from airhockey_policy.arm.kinematics import Kinematics, joint_velocity
 from airhockey_policy.arm.limiter import Command
-from airhockey_policy.arrays import Floats
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.table.geometry import PERIOD
 
 _LIFT = 0.2

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from airhockey_policy.arm import iiwa
-from airhockey_policy.arm.mount import CHALLENGE_ROBOT, Robot
-from airhockey_policy.arrays import Floats
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.arm.robot import CHALLENGE_ROBOT, Robot
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.common.errors import AirHockeyError
 
 SIMULATED_NAMES = ",".join(f"joint_{number}" for number in range(1, iiwa.JOINTS + 1))
 _PLAUSIBLE_ANGLE, _PLAUSIBLE_SPEED = 2 * math.pi + 0.1, 100.0

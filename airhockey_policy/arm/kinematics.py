@@ -15,10 +15,10 @@ import numpy as np
 
 from airhockey_policy.arm.chain import homogeneous, yawed
 from airhockey_policy.arm.constraints import Constraints
-from airhockey_policy.arm.mount import CHALLENGE_ROBOT, Robot
-from airhockey_policy.arrays import Floats
+from airhockey_policy.arm.robot import CHALLENGE_ROBOT, Robot
+from airhockey_policy.common.arrays import Floats
 from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
-from airhockey_policy.table.loose import Reach
+from airhockey_policy.table.reach import Reach
 
 HOME_TIP = np.array([*CHALLENGE_TABLE.home, CHALLENGE_ROBOT.tip_height])
 DAMPING = 0.05**2

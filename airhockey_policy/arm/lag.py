@@ -10,7 +10,7 @@ from operator import truediv
 
 from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.limiter import MAX_SPEED_FRACTION
-from airhockey_policy.arrays import Floats
+from airhockey_policy.common.arrays import Floats
 from airhockey_policy.table.geometry import PERIOD, ticks
 
 # By how many seconds a moving arm trails its commands when it gets them all. That is learnt.

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from airhockey_policy.arm.kinematics import Kinematics
-from airhockey_policy.arm.mount import CHALLENGE_ROBOT, Robot
-from airhockey_policy.arrays import Floats
+from airhockey_policy.arm.robot import CHALLENGE_ROBOT, Robot
+from airhockey_policy.common.arrays import Floats
 from airhockey_policy.table.geometry import PERIOD
 
 # A 50 Hz staircase through the LBR driver's filter peaks 12% above its mean speed.

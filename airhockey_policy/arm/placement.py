@@ -9,8 +9,8 @@ import numpy as np
 from airhockey_policy.arm.constraints import TILT, TIP_X, TIP_Y, TIP_Z
 from airhockey_policy.arm.kinematics import Kinematics, joint_velocity, tip_velocity
 from airhockey_policy.arm.limiter import shrink
-from airhockey_policy.arrays import Bools, Floats
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.arrays import Bools, Floats
+from airhockey_policy.common.errors import AirHockeyError
 
 _SEEDS, _SEARCH_STEPS, _FINALISTS = 256, 60, 24
 _STEPS, _GRID = 24, (12, 15)

@@ -14,8 +14,8 @@ from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.limiter import MAX_SPEED_FRACTION, Command
 from airhockey_policy.arm.state import State
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.settings import setting
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.settings import setting
 from airhockey_policy.table.geometry import TABLE_FRAME, Point
 
 _AT_REST = 0.1

@@ -13,8 +13,8 @@ import numpy as np
 from urdf_parser_py.urdf import URDF
 
 from airhockey_policy.arm.chain import NO_TURN, Chain, Joint, Vector, homogeneous
-from airhockey_policy.errors import AirHockeyError, unknown
-from airhockey_policy.files import MEGABYTE, read_text
+from airhockey_policy.common.errors import AirHockeyError, unknown
+from airhockey_policy.common.files import MEGABYTE, read_text
 
 MAX_BYTES = 5 * MEGABYTE
 _Frame = tuple[Vector, Vector]

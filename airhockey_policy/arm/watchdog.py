@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from airhockey_policy.arrays import Floats
-from airhockey_policy.settings import setting
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.common.settings import setting
 from airhockey_policy.table.geometry import TIP_HEIGHT, ticks
 
 # Under a user's own profile, Fast DDS's shared memory can hold up a publisher for 333 ms while

@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from airhockey_policy.bringup.driver_presets import DRIVERS
 from airhockey_policy.bringup.node_settings import NODES, BagShotSettings, PlayerSettings
 from airhockey_policy.bringup.parameter_file import SIM_TIME
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.scheduling import SchedulingSettings
+from airhockey_policy.common.settings import Setting, Value, describe
 from airhockey_policy.policy.activity import PlaySettings
-from airhockey_policy.scheduling import SchedulingSettings
-from airhockey_policy.settings import Setting, Value, describe
 
 DEFAULT_NAMESPACE = "airhockey"
 _PARAMETERS = {name: s for node in NODES.values() for name, s in describe(node).items()}

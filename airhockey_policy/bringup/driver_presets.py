@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 
 from airhockey_policy.arm import driver_limits
-from airhockey_policy.arm.mount import URDF, Robot
+from airhockey_policy.arm.robot import URDF, Robot
 from airhockey_policy.bringup.parameter_file import read_parameters
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.files import share_directory
-from airhockey_policy.settings import Value
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.files import share_directory
+from airhockey_policy.common.settings import Value
 
 DRIVERS = ("lbr", "iiwa_ros2", "ur", "ros2_control")
 # The first of each is the usual one.

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from airhockey_policy.bringup.arguments import DEFAULT_NAMESPACE, MODES
-from airhockey_policy.errors import AirHockeyError, is_misspelt, unknown
+from airhockey_policy.common.errors import AirHockeyError, is_misspelt, unknown
 from airhockey_policy.policy.catalogue import robot_choices
 
 # A driver's launch file may use these too, and mean something else.

@@ -22,7 +22,7 @@ from airhockey_policy.bringup import wiring
 from airhockey_policy.bringup.arguments import MODES
 from airhockey_policy.bringup.inclusion import include
 from airhockey_policy.bringup.plans import Plan, ProcessPlan
-from airhockey_policy.errors import AirHockeyError, explain_missing_extras
+from airhockey_policy.common.errors import AirHockeyError, explain_missing_extras
 
 _PACKAGE = "airhockey_policy"
 

@@ -8,19 +8,19 @@ from airhockey_policy import topics
 from airhockey_policy.arm.joint_states import SIMULATED_NAMES, parse_names
 from airhockey_policy.arm.supervisor import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.scheduling import SchedulingSettings
+from airhockey_policy.common.settings import MAX_SEED, describe, setting
 from airhockey_policy.policy.activity import DEFEND, GAME, PlaySettings
 from airhockey_policy.policy.guard import GuardSettings
 from airhockey_policy.recording.bag_options import ApproachOptions, FrameOptions, TopicOptions
-from airhockey_policy.scheduling import SchedulingSettings
-from airhockey_policy.settings import MAX_SEED, describe, setting
-from airhockey_policy.setups.parameters import MountSettings, SetupSettings
 from airhockey_policy.simulation.drivers import DRIVER_MODELS
 from airhockey_policy.tracking.calibration import IDENTITY, UNITS, Calibration, load_calibration
-from airhockey_policy.tracking.camera_settings import CameraSettings
+from airhockey_policy.tracking.camera.settings import CameraSettings
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.tracking.screening import ScreenSettings
 from airhockey_policy.tracking.shot_detector import ShotSettings
+from airhockey_policy.world.parameters import MountSettings, SetupSettings
 
 
 def _bag_option(name: str) -> str:

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from airhockey_policy.bringup.node_settings import NODES
-from airhockey_policy.errors import AirHockeyError, is_misspelt, unknown
-from airhockey_policy.files import MEGABYTE, read_text
-from airhockey_policy.scheduling import SchedulingSettings
-from airhockey_policy.settings import Setting, Value, convert_all, describe
-from airhockey_policy.yaml_text import parse_yaml
+from airhockey_policy.common.errors import AirHockeyError, is_misspelt, unknown
+from airhockey_policy.common.files import MEGABYTE, read_text
+from airhockey_policy.common.scheduling import SchedulingSettings
+from airhockey_policy.common.settings import Setting, Value, convert_all, describe
+from airhockey_policy.common.yaml_text import parse_yaml
 
 Parameters = dict[str, dict[str, Value]]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from airhockey_policy.bringup.node_settings import CONTROL_NODES, OPTIONAL_NODES
 from airhockey_policy.bringup.parameter_file import SIM_TIME
-from airhockey_policy.settings import Value
+from airhockey_policy.common.settings import Value
 
 COMPOSED = "composed"
 

@@ -6,15 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from airhockey_policy.bringup.node_settings import PlayerSettings, bag_options
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.settings import Value
 from airhockey_policy.policy.guard import GuardSettings
 from airhockey_policy.recording import messages
 from airhockey_policy.recording.puck import TF, RecordedPuck
 from airhockey_policy.recording.recording import CAMERA_INFO, SENSOR, Recording
 from airhockey_policy.recording.timeline import JOINTS
-from airhockey_policy.settings import Value
 from airhockey_policy.tracking.calibration import IDENTITY
-from airhockey_policy.tracking.camera_settings import CameraSettings
+from airhockey_policy.tracking.camera.settings import CameraSettings
 from airhockey_policy.tracking.screening import ScreenSettings
 from airhockey_policy.tracking.shot_detector import ShotSettings
 

@@ -20,15 +20,15 @@ from airhockey_policy.bringup.parameter_file import (
     read_parameters,
 )
 from airhockey_policy.bringup.plans import NodePlan, Plan
-from airhockey_policy.errors import AirHockeyError, unknown
-from airhockey_policy.files import check_writable
+from airhockey_policy.common.errors import AirHockeyError, unknown
+from airhockey_policy.common.files import check_writable
+from airhockey_policy.common.scheduling import parse_cpus
+from airhockey_policy.common.settings import BOOLEANS, Value, convert_all, updated
 from airhockey_policy.policy.activity import GAME
 from airhockey_policy.policy.catalogue import load_attacker, load_defender
 from airhockey_policy.recording.folders import check_bag_folder
-from airhockey_policy.scheduling import parse_cpus
-from airhockey_policy.settings import BOOLEANS, Value, convert_all, updated
-from airhockey_policy.setups.parameters import configured, setup_from
 from airhockey_policy.simulation import drivers
+from airhockey_policy.world.parameters import configured, setup_from
 
 # No simulated arm can be hurt, so a busy desktop should not stop it.
 _SIMULATED_TIMEOUTS: dict[str, Value] = {
@@ -235,7 +235,7 @@ def _check(parameters: Parameters) -> None:
     if "recorder" in settings and settings["recorder"].folder:
         check_bag_folder(Path(settings["recorder"].folder).expanduser())
     if simulator := settings.get("simulator"):
-        from airhockey_policy.evaluation.sources import open_shots  # A robot has no MuJoCo.
+        from airhockey_policy.simulation.shots.sources import open_shots  # A robot has no MuJoCo.
 
         if simulator.puck == "sim":
             options = bag_options(simulator)

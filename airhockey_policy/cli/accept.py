@@ -8,7 +8,7 @@ from pathlib import Path
 
 from airhockey_policy.bringup.arguments import parse_assignments
 from airhockey_policy.cli.options import Parser, report
-from airhockey_policy.files import check_writable, unused_name, write_atomically
+from airhockey_policy.common.files import check_writable, unused_name, write_atomically
 
 
 def register(commands: Parser) -> None:
@@ -26,9 +26,9 @@ def register(commands: Parser) -> None:
 
 
 def _test(options: Namespace) -> int:
-    from airhockey_policy.acceptance import results, runner
-    from airhockey_policy.acceptance.scenario import read_scenario
     from airhockey_policy.bringup.processes import catching_signals
+    from airhockey_policy.tools.acceptance import results, runner
+    from airhockey_policy.tools.acceptance.scenario import read_scenario
 
     cases = read_scenario(options.scenario, parse_assignments(options.arguments))
     if options.junit:

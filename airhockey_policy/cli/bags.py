@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from airhockey_policy.cli.options import Parser, report, settings_from
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.files import check_writable, write_atomically
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.files import check_writable, write_atomically
+from airhockey_policy.common.settings import Setting
 from airhockey_policy.policy.activity import ATTACKER
 from airhockey_policy.recording.bag_options import TopicOptions
-from airhockey_policy.settings import Setting
 from airhockey_policy.table.geometry import PERIOD
 
 _LISTED_SHOTS = 20
@@ -90,7 +90,7 @@ def _export(options: Namespace) -> None:
 
 def _report(options: Namespace) -> None:
     from airhockey_policy.recording.recording import Recording
-    from airhockey_policy.recording.report import Report
+    from airhockey_policy.tools.report.page import Report
 
     output: Path = options.output
     if output.suffix.lower() in (".mcap", ".db3", ".yaml", ".bag", ".zstd", ".active"):

@@ -10,12 +10,12 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from airhockey_policy.bench import presentation
 from airhockey_policy.cli.options import Parser, report
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.files import check_writable, write_atomically
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.files import check_writable, write_atomically
+from airhockey_policy.common.settings import Setting
 from airhockey_policy.ros.transport import choose_transport
-from airhockey_policy.settings import Setting
+from airhockey_policy.tools.bench import presentation
 
 FORMAT_VERSION = 1
 _GRAPH_PARTS = ("latency", "load", "joints", "busy")
@@ -49,7 +49,9 @@ def _bench(options: Namespace) -> None:
         choose_transport()
     # Every import comes first, so that a missing extra does not end a run half way.
     names = {part: "graph" if part in _GRAPH_PARTS else part for part in options.only}
-    modules = {p: importlib.import_module(f"airhockey_policy.bench.{n}") for p, n in names.items()}
+    modules = {
+        p: importlib.import_module(f"airhockey_policy.tools.bench.{n}") for p, n in names.items()
+    }
     if "load" in modules:
         importlib.import_module("viser")
     figures: dict[str, Any] = {"format_version": FORMAT_VERSION, "machine": _machine()}

@@ -13,18 +13,18 @@ from airhockey_policy.bringup.arguments import DEFAULT_NAMESPACE
 from airhockey_policy.bringup.names import absolute_namespace, require_name
 from airhockey_policy.bringup.node_settings import SensorSettings
 from airhockey_policy.cli.options import Parser, new_output, settings_from
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.files import check_writable, unused_name, write_atomically
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.files import check_writable, unused_name, write_atomically
+from airhockey_policy.common.settings import Setting
 from airhockey_policy.ros.transport import choose_transport
-from airhockey_policy.settings import Setting
-from airhockey_policy.setups import load_setup
 from airhockey_policy.table.geometry import Table
-from airhockey_policy.tracking import fitting
+from airhockey_policy.tracking import calibration_fit
 from airhockey_policy.tracking.calibration import Calibration, sensor_kind
+from airhockey_policy.world import load_setup
 
 if TYPE_CHECKING:
     from airhockey_policy.ros.sensors import StillPuck
-    from airhockey_policy.tracking.camera_survey import CameraSurvey
+    from airhockey_policy.tracking.camera.survey import CameraSurvey
 
 T = TypeVar("T")
 _MAX_RESIDUAL = Setting(10.0, "Refuse a fit with a larger residual", "mm", 0.01, 100)
@@ -60,7 +60,7 @@ def _calibrate(options: Namespace) -> None:
     output, size = new_output(options, inputs), load_setup(options.setup).table
     kind, camera = sensor_kind(settings.tracker), None
     if kind == "camera":
-        from airhockey_policy.tracking.camera_survey import CameraSurvey  # It needs OpenCV.
+        from airhockey_policy.tracking.camera.survey import CameraSurvey  # It needs OpenCV.
 
         camera = CameraSurvey(settings, size)
         if options.empty_table:
@@ -72,7 +72,7 @@ def _calibrate(options: Namespace) -> None:
         if options.points and not options.empty_table:
             raise AirHockeyError("with --points there is no --picture without --empty-table")
     points = options.points or _measure(settings, options, size, camera)
-    calibration = fitting.fit(kind, *fitting.read_points(points, kind), size)
+    calibration = calibration_fit.fit(kind, *calibration_fit.read_points(points, kind), size)
     _show(calibration)
     if camera:
         calibration = camera.completed(calibration)
@@ -102,8 +102,14 @@ def _measure(
     from airhockey_policy.ros.sensors import StillPuck
 
     require_name("--puck-topic", settings.puck_topic)
-    record, places = unused_name(options.output.with_suffix(".points.csv")), fitting.places(size)
-    columns = *fitting.SENSOR_COLUMNS[sensor_kind(settings.tracker)], *fitting.TABLE_COLUMNS
+    record, places = (
+        unused_name(options.output.with_suffix(".points.csv")),
+        calibration_fit.places(size),
+    )
+    columns = (
+        *calibration_fit.SENSOR_COLUMNS[sensor_kind(settings.tracker)],
+        *calibration_fit.TABLE_COLUMNS,
+    )
     lines = [",".join(columns)]
     with connect(absolute_namespace(options.namespace)) as client:
         puck = StillPuck(client, settings)

@@ -12,23 +12,23 @@ from typing import TYPE_CHECKING
 
 from airhockey_policy.bringup.node_settings import SimulatorSettings
 from airhockey_policy.cli.options import Parser, report, settings_from
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.files import check_writable, write_atomically
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.files import check_writable, write_atomically
+from airhockey_policy.common.settings import MAX_SEED, Setting, describe
 from airhockey_policy.policy.activity import GAME, PlaySettings
 from airhockey_policy.policy.guard import GuardSettings
 from airhockey_policy.recording.bag_options import ApproachOptions, TopicOptions
-from airhockey_policy.settings import MAX_SEED, Setting, describe
-from airhockey_policy.setups import load_setup
+from airhockey_policy.rules.outcomes import Outcome
+from airhockey_policy.rules.score import Score
+from airhockey_policy.simulation.shots.paper import SPLITS
 from airhockey_policy.table.geometry import PERIOD
-from airhockey_policy.table.outcomes import Outcome
 from airhockey_policy.table.physics import Physics
-from airhockey_policy.table.score import Score
-from airhockey_policy.table.splits import SPLITS
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.tracking.shot_detector import ShotSettings
+from airhockey_policy.world import load_setup
 
 if TYPE_CHECKING:
-    from airhockey_policy.evaluation.episodes import Rollout
+    from airhockey_policy.simulation.episodes import Rollout
 
 _PAPER, _ROBOT = "paper", "robot"
 _TRACE_HEADER = "shot,t,puck_x,puck_y,mallet_x,mallet_y,puck_vx,puck_vy,visible\n"
@@ -78,9 +78,9 @@ class _Run:
     """What the options ask to be played."""
 
     def __init__(self, options: Namespace) -> None:
-        from airhockey_policy.evaluation.sources import open_shots
         from airhockey_policy.policy.catalogue import load_attacker, load_defender
-        from airhockey_policy.simulation.aimed_shots import is_bag
+        from airhockey_policy.simulation.shots.aiming import is_bag
+        from airhockey_policy.simulation.shots.sources import open_shots
 
         self._options = options
         self.faults = settings_from(options, FaultSettings())
@@ -112,8 +112,8 @@ class _Run:
             report(note)
 
     def play(self, chosen: slice = slice(None)) -> Iterator[Rollout]:
-        from airhockey_policy.evaluation.episodes import episodes_for, play
-        from airhockey_policy.evaluation.robot_protocol import RobotTable
+        from airhockey_policy.simulation.episodes import episodes_for, play
+        from airhockey_policy.simulation.robot_protocol import RobotTable
 
         shots, seed, drive = self.source.shots, self._options.seed, self._options.drive
         if self.protocol == _PAPER:
@@ -161,7 +161,7 @@ def _evaluate(options: Namespace) -> None:
 
 
 def _animate(options: Namespace) -> None:
-    from airhockey_policy.display.animation import animate
+    from airhockey_policy.tools.animation import animate
 
     check_writable(
         options.output, inputs=(options.shots, options.policy, options.attacker, options.setup)

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from airhockey_policy.cli.options import Parser, new_output, report, settings_from
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.files import unused_name, write_atomically
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.files import unused_name, write_atomically
 from airhockey_policy.recording.bag_options import TopicOptions
 
 if TYPE_CHECKING:
-    from airhockey_policy.tracking.identification import Identification
+    from airhockey_policy.recording.identification.fit import Identification
 
 _UNITS = {"length": "m", "width": "m", "drag": "1/s"}
 _UNITS |= dict.fromkeys(("dry_drag", "tilt_x", "tilt_y"), "m/s²")
@@ -30,11 +30,15 @@ def register(commands: Parser) -> None:
 
 
 def _identify(options: Namespace) -> None:
-    from airhockey_policy.display.predictions import picture
+    from airhockey_policy.recording.identification.fit import identify
+    from airhockey_policy.recording.identification.prediction import (
+        HORIZON,
+        errors_mm,
+        free_flights,
+    )
     from airhockey_policy.recording.tracks import each_bag, track
-    from airhockey_policy.setups.writing import setup_file
-    from airhockey_policy.tracking.identification import identify
-    from airhockey_policy.tracking.prediction import HORIZON, errors_mm, free_flights
+    from airhockey_policy.tools.prediction_picture import picture
+    from airhockey_policy.world.writing import setup_file
 
     if options.output.suffix.lower() not in (".yaml", ".yml") or options.output.stem == "metadata":
         raise AirHockeyError(f"{options.output}: expected a name such as lab.yaml for the setup")

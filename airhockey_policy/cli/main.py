@@ -24,7 +24,7 @@ from airhockey_policy.cli import (
     train,
 )
 from airhockey_policy.cli.options import Parser
-from airhockey_policy.errors import AirHockeyError, explain_missing_extras
+from airhockey_policy.common.errors import AirHockeyError, explain_missing_extras
 
 
 def build_parser() -> Parser:

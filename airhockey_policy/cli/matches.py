@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING
 
 from airhockey_policy.bringup.node_settings import SimulatorSettings
 from airhockey_policy.cli.options import Parser, report, settings_from
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.files import check_writable, write_atomically
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.files import check_writable, write_atomically
+from airhockey_policy.common.settings import MAX_SEED, Setting, describe
 from airhockey_policy.policy.activity import ATTACKER, DEFEND, GAME, PlaySettings
-from airhockey_policy.settings import MAX_SEED, Setting, describe
-from airhockey_policy.setups import load_setup
 from airhockey_policy.table.geometry import PERIOD, ticks
 from airhockey_policy.tracking.faults import FaultSettings
+from airhockey_policy.world import load_setup
 
 if TYPE_CHECKING:
-    from airhockey_policy.evaluation.contestant import Contestant
+    from airhockey_policy.simulation.robot import SimulatedRobot
 
 _KEEPER, _LONGEST_ANIMATION = "k0_keeper", 30
 _PLAY = replace(describe(PlaySettings)["play"], default=GAME)
@@ -47,18 +47,18 @@ def register(commands: Parser) -> None:
 
 def _player(
     options: Namespace, defender: str, play: str, attacker: str, faults: FaultSettings
-) -> Contestant:
-    from airhockey_policy.evaluation.contestant import Contestant
+) -> SimulatedRobot:
     from airhockey_policy.policy.catalogue import load_attacker, load_defender
+    from airhockey_policy.simulation.robot import SimulatedRobot
 
     setup = load_setup(options.setup).check()
     keeper = load_defender(defender, simulated=False, setup=setup)
     striker = None if play == DEFEND else load_attacker(attacker)
-    return Contestant(keeper, faults, options.seed, options.drive, setup, attacker=striker)
+    return SimulatedRobot(keeper, faults, options.seed, options.drive, setup, attacker=striker)
 
 
 def _match(options: Namespace) -> None:
-    from airhockey_policy.evaluation.games import Game
+    from airhockey_policy.simulation.games import Game
 
     if options.animation:
         models = options.policy, options.attacker, options.opponent, options.opponent_attacker
@@ -79,7 +79,7 @@ def _match(options: Namespace) -> None:
             report(f"{PERIOD * tick:6.1f} s: {rallies[-1].end.value}")
     game.duel.finish()
     if options.animation:
-        from airhockey_policy.display.animation import animate_game
+        from airhockey_policy.tools.animation import animate_game
 
         name, table = Path(options.policy).stem, ours.world.setup.table
         write_atomically(options.animation, animate_game(moments, name, table))
@@ -94,8 +94,8 @@ def _match(options: Namespace) -> None:
 
 
 def _clear(options: Namespace) -> None:
-    from airhockey_policy.evaluation.games import clear, summarise, tally
-    from airhockey_policy.table.loose import loose_pucks
+    from airhockey_policy.rules.loose_pucks import loose_pucks
+    from airhockey_policy.simulation.games import clear, summarise, tally
 
     faults = settings_from(options, FaultSettings())
     player = _player(options, options.policy, GAME, options.attacker, faults)

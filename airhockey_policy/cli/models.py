@@ -7,9 +7,9 @@ from argparse import Namespace
 from pathlib import Path
 
 from airhockey_policy.cli.options import Parser, settings_from
-from airhockey_policy.files import check_writable, write_atomically
+from airhockey_policy.common.files import check_writable, write_atomically
 from airhockey_policy.policy.wrapping.flags import WrapOptions
-from airhockey_policy.setups import load_setup
+from airhockey_policy.world import load_setup
 
 
 def register(commands: Parser) -> None:

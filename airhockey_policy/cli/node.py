@@ -9,7 +9,7 @@ import os
 import signal
 import sys
 
-from airhockey_policy.errors import AirHockeyError, explain_missing_extras
+from airhockey_policy.common.errors import AirHockeyError, explain_missing_extras
 from airhockey_policy.ros.transport import choose_transport
 
 

@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from airhockey_policy.cli.options import Parser, new_output, report
-from airhockey_policy.errors import AirHockeyError, unknown
-from airhockey_policy.files import share_directory, write_atomically
-from airhockey_policy.learning.fbm import tasks
-from airhockey_policy.learning.fbm.reward_files import load_reward
+from airhockey_policy.common.errors import AirHockeyError, unknown
+from airhockey_policy.common.files import share_directory, write_atomically
+from airhockey_policy.common.settings import Setting
 from airhockey_policy.policy.interception import FREE_CONTRACT
-from airhockey_policy.settings import Setting
+from airhockey_policy.research.fbm import tasks
+from airhockey_policy.research.fbm.reward_files import load_reward
 
 _POORLY_EXPRESSED = 0.2
 _CHOICES = (*tasks.TASKS, "or FILE.py[:FUNCTION]")
@@ -29,7 +29,7 @@ def register(commands: Parser) -> None:
 
 
 def _task(options: Namespace) -> None:
-    from airhockey_policy.learning.fbm.base_model import BaseModel
+    from airhockey_policy.research.fbm.base_model import BaseModel
 
     source = options.base or share_directory() / "models" / "fbm_base.npz"
     output = new_output(options, inputs=(source, options.objective.rsplit(":", 1)[0]))

@@ -9,10 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
-from airhockey_policy.errors import AirHockeyError, unknown
-from airhockey_policy.files import check_writable
-from airhockey_policy.settings import Setting, Value, describe, updated
-from airhockey_policy.setups.parameters import SetupSettings
+from airhockey_policy.common.errors import AirHockeyError, unknown
+from airhockey_policy.common.files import check_writable
+from airhockey_policy.common.settings import Setting, Value, describe, updated
+from airhockey_policy.world.parameters import SetupSettings
 
 S = TypeVar("S")
 Handler = Callable[[argparse.Namespace], int | None]

@@ -8,10 +8,10 @@ from argparse import Namespace
 from pathlib import Path
 
 from airhockey_policy.cli.options import Parser
-from airhockey_policy.files import check_writable, write_atomically
-from airhockey_policy.settings import Setting, describe
-from airhockey_policy.setups import load_setup
+from airhockey_policy.common.files import check_writable, write_atomically
+from airhockey_policy.common.settings import Setting, describe
 from airhockey_policy.tracking.faults import FaultSettings
+from airhockey_policy.world import load_setup
 
 _MAX_SHOTS = 2000
 _POSITION = "_position_mm"
@@ -30,9 +30,9 @@ def register(commands: Parser) -> None:
 
 
 def _probe(options: Namespace) -> None:
-    from airhockey_policy.evaluation.probing import SOURCES, figure, probe
     from airhockey_policy.policy.catalogue import load_defender
-    from airhockey_policy.simulation.aimed_shots import load_shots
+    from airhockey_policy.research.probing import SOURCES, figure, probe
+    from airhockey_policy.simulation.shots.aiming import load_shots
 
     if options.output:
         check_writable(options.output, inputs=(options.policy, options.fit, options.shots))

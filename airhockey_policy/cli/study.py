@@ -6,10 +6,10 @@ from argparse import Namespace
 from pathlib import Path
 
 from airhockey_policy.cli.options import Parser, report, settings_from
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.learning.recipes import FBM_STUDY
-from airhockey_policy.settings import Setting
-from airhockey_policy.study.budgets import BUDGETS
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.settings import Setting
+from airhockey_policy.research.study.budgets import BUDGETS
+from airhockey_policy.training.recipes import FBM_STUDY
 
 _JOBS = Setting(0, "Local processes; 0 for one per core", high=1024)
 _RIVALS = ("k0_robust", "gru64_robust", "kalman", "belief", "k0")
@@ -45,14 +45,14 @@ def register(commands: Parser) -> None:
 
 
 def _study(options: Namespace) -> None:
-    from airhockey_policy.study.run import run_study
+    from airhockey_policy.research.study.run import run_study
 
     folder = options.output or Path("runs") / options.budget
     run_study(BUDGETS[options.budget], folder, options.jobs, options.ray, options.until, report)
 
 
 def _robustness(options: Namespace) -> None:
-    from airhockey_policy.study.robustness.run import run_robustness
+    from airhockey_policy.research.study.robustness.run import run_robustness
 
     _refuse_paper_flags(options)
     counts = options.count, options.headline_count
@@ -66,7 +66,7 @@ def _robustness(options: Namespace) -> None:
 
 
 def _fbm(options: Namespace) -> None:
-    from airhockey_policy.study.fbm.run import run_comparison
+    from airhockey_policy.research.study.fbm.run import run_comparison
 
     _refuse_paper_flags(options)
     recipe, shots = settings_from(options, FBM_STUDY), (options.shots, options.count)

@@ -14,10 +14,10 @@ from airhockey_policy.bringup.arguments import DEFAULT_NAMESPACE, MODES, parse_a
 from airhockey_policy.bringup.names import absolute_namespace
 from airhockey_policy.bringup.node_settings import NODES
 from airhockey_policy.cli.options import Parser
-from airhockey_policy.errors import AirHockeyError, unknown
-from airhockey_policy.files import check_writable, write_atomically
+from airhockey_policy.common.errors import AirHockeyError, unknown
+from airhockey_policy.common.files import check_writable, write_atomically
+from airhockey_policy.common.settings import convert_all, describe
 from airhockey_policy.ros.transport import choose_transport
-from airhockey_policy.settings import convert_all, describe
 from airhockey_policy.topics import STOP
 
 if TYPE_CHECKING:
@@ -89,8 +89,8 @@ def _doctor(options: Namespace) -> int:
     if options.picture:
         check_writable(options.picture, suffix=".png")
     with _connect(options) as client:
-        from airhockey_policy.doctor.checks import examine
-        from airhockey_policy.doctor.survey import survey
+        from airhockey_policy.tools.doctor.checks import examine
+        from airhockey_policy.tools.doctor.survey import survey
 
         findings = list(examine(seen := survey(client)))
     healthy = all(finding.level != "error" for finding in findings)

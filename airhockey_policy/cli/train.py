@@ -5,8 +5,8 @@ from __future__ import annotations
 from argparse import Namespace
 
 from airhockey_policy.cli.options import Parser, new_output, report, settings_from
-from airhockey_policy.files import write_atomically
-from airhockey_policy.learning.recipes import (
+from airhockey_policy.common.files import write_atomically
+from airhockey_policy.training.recipes import (
     FBM_PRESETS,
     TEACHER_PRESETS,
     AttackerRecipe,
@@ -16,7 +16,7 @@ from airhockey_policy.learning.recipes import (
     StudentRecipe,
     TeacherRecipe,
 )
-from airhockey_policy.setups import Setup, load_setup
+from airhockey_policy.world import Setup, load_setup
 
 
 def register(commands: Parser) -> None:
@@ -42,7 +42,7 @@ def _setup(options: Namespace) -> Setup:
 
 
 def _student(options: Namespace) -> None:
-    from airhockey_policy.learning.relabelling import train_student
+    from airhockey_policy.research.relabelling import train_student
 
     train_student(
         settings_from(options, StudentRecipe()), new_output(options), report, _setup(options)
@@ -51,7 +51,7 @@ def _student(options: Namespace) -> None:
 
 
 def _robust(options: Namespace) -> None:
-    from airhockey_policy.learning.robust.training import train_robust
+    from airhockey_policy.research.robust.training import train_robust
 
     train_robust(
         settings_from(options, RobustRecipe()), new_output(options), report, _setup(options)
@@ -60,7 +60,7 @@ def _robust(options: Namespace) -> None:
 
 
 def _keeper(options: Namespace) -> None:
-    from airhockey_policy.learning.keeper.training import compare, train_keeper
+    from airhockey_policy.training.keeper.training import compare, train_keeper
 
     recipe, setup = settings_from(options, KeeperRecipe()), _setup(options)
     train_keeper(recipe, new_output(options, inputs=[recipe.start]), report, setup)
@@ -70,7 +70,7 @@ def _keeper(options: Namespace) -> None:
 
 
 def _attacker(options: Namespace) -> None:
-    from airhockey_policy.learning.attacker.training import compare, train_attacker
+    from airhockey_policy.training.attacker.training import compare, train_attacker
 
     recipe, setup = settings_from(options, AttackerRecipe()), _setup(options)
     train_attacker(recipe, new_output(options, inputs=[recipe.start]), report, setup)
@@ -80,7 +80,7 @@ def _attacker(options: Namespace) -> None:
 
 
 def _teacher(options: Namespace) -> None:
-    from airhockey_policy.learning.dreamer.training import train_teacher
+    from airhockey_policy.research.dreamer.training import train_teacher
 
     recipe, output = settings_from(options, TEACHER_PRESETS[options.preset]), new_output(options)
     trainer = train_teacher(recipe, output.with_suffix(".checkpoint.npz"), report, _setup(options))
@@ -89,7 +89,7 @@ def _teacher(options: Namespace) -> None:
 
 
 def _fbm(options: Namespace) -> None:
-    from airhockey_policy.learning.fbm.training import train_fbm
+    from airhockey_policy.research.fbm.training import train_fbm
 
     recipe = settings_from(options, FBM_PRESETS[options.preset])
     train_fbm(recipe, new_output(options), report, _setup(options))

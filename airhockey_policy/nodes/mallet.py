@@ -15,8 +15,8 @@ from airhockey_policy import topics
 from airhockey_policy.arm.control import ArmControl
 from airhockey_policy.arm.state import SHUTTING_DOWN, ArmStatus, State
 from airhockey_policy.bringup.node_settings import MalletSettings
-from airhockey_policy.clocks import ArmClock
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.clocks import ArmClock
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.policy.activity import GAME
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.ros import cdr, wire

@@ -8,12 +8,12 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import DisplaySettings
-from airhockey_policy.display.scene import ARM, ROD_WIDTH, Shape, moving_shapes, table_shapes
 from airhockey_policy.ros import wire
 from airhockey_policy.ros.base import OK, BaseNode, Status
 from airhockey_policy.ros.loop import Loop
-from airhockey_policy.ros.watcher import Watcher
 from airhockey_policy.table.geometry import TABLE_FRAME
+from airhockey_policy.tools.live_view.watcher import Watcher
+from airhockey_policy.tools.solids import ARM, ROD_WIDTH, Shape, moving_shapes, table_shapes
 
 _FRAME = 1 / 25
 _TYPES = {"box": Marker.CUBE, "disc": Marker.CYLINDER}

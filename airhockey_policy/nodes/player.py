@@ -15,15 +15,15 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import PlayerSettings
 from airhockey_policy.bringup.replay_preset import open_recording
-from airhockey_policy.message_fields import stamp_of
 from airhockey_policy.recording.puck import TF, RecordedPuck
 from airhockey_policy.recording.recording import CAMERA_INFO
 from airhockey_policy.recording.timeline import JOINTS
 from airhockey_policy.ros import wire
 from airhockey_policy.ros.base import OK, BaseNode, Status
 from airhockey_policy.ros.loop import Loop
-from airhockey_policy.setups import CHALLENGE
 from airhockey_policy.table.geometry import PERIOD
+from airhockey_policy.topics import stamp_of
+from airhockey_policy.world import CHALLENGE
 
 _KINDS = {
     wire.type_name(kind): kind

@@ -11,7 +11,7 @@ from std_srvs.srv import Trigger
 
 from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import PolicySettings
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.policy.activity import GAME, Activity
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.fitness import StepTimes

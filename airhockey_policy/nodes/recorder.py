@@ -17,7 +17,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import RecorderSettings
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.recording.bag_writer import BagWriter, Topic
 from airhockey_policy.recording.folders import FREE_MB, dated_folder, disk_problem, free_megabytes
 from airhockey_policy.recording.timeline import SETTINGS_TOPICS

@@ -18,10 +18,8 @@ from trajectory_msgs.msg import JointTrajectory
 from airhockey_policy import topics
 from airhockey_policy.arm.state import ArmStatus, State
 from airhockey_policy.bringup.node_settings import CommandSettings, SimulatorSettings, bag_options
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.evaluation.sources import open_shots
-from airhockey_policy.files import check_writable, write_atomically
-from airhockey_policy.message_fields import puck_position, stamp_of
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.files import check_writable, write_atomically
 from airhockey_policy.policy.activity import GAME
 from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status
@@ -29,11 +27,13 @@ from airhockey_policy.ros.joint_input import JointInput
 from airhockey_policy.ros.loop import Inbox, Loop, take_in_order
 from airhockey_policy.simulation.drives import DRIVES, FollowingDrive
 from airhockey_policy.simulation.match import Match, MirroredMatch, ServedMatch
-from airhockey_policy.simulation.open_table import Hand, OpenTable
+from airhockey_policy.simulation.open_table import FarMallet, OpenTable
+from airhockey_policy.simulation.shots.sources import open_shots
 from airhockey_policy.simulation.trajectory_rules import read_trajectory
 from airhockey_policy.simulation.wall_clock import WallClock
 from airhockey_policy.simulation.world import STEPS_PER_TICK, World
 from airhockey_policy.table.geometry import PERIOD_NS, TABLE_FRAME
+from airhockey_policy.topics import puck_position, stamp_of
 
 # A pose that repeats exactly means "lost", so a resting puck must not.
 _DITHER = 1e-6
@@ -110,7 +110,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         return self._mallet_state.state is State.ACTIVE
 
     @property
-    def _hand(self) -> Hand | None:
+    def _hand(self) -> FarMallet | None:
         return self._match.hand if isinstance(self._match, OpenTable) else None
 
     def _connect_puck(self) -> Match:

@@ -12,11 +12,11 @@ from std_srvs.srv import Trigger
 
 from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import ViewerSettings
-from airhockey_policy.display.page import FIRE, STOP, Page, Request
 from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import OK, BaseNode, Status
 from airhockey_policy.ros.loop import Loop
-from airhockey_policy.ros.watcher import Watcher
+from airhockey_policy.tools.live_view.page import FIRE, STOP, Page, Request
+from airhockey_policy.tools.live_view.watcher import Watcher
 
 _FRAME = 1 / 25
 

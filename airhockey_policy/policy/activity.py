@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum
 
-from airhockey_policy.settings import setting
+from airhockey_policy.common.settings import setting
 
 DEFEND, GAME, ATTACKER = "defend", "game", "k0_attacker"
 

@@ -9,15 +9,15 @@ import numpy as np
 
 from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.kinematics import Kinematics
-from airhockey_policy.arrays import Floats
+from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.belief import CROSSING, BeliefDefender
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.onnx_model import PREVIOUS_ACTION
 from airhockey_policy.policy.stepper import stepper_for
 from airhockey_policy.policy.translation import Translator
-from airhockey_policy.setups import CHALLENGE
 from airhockey_policy.table.geometry import Point
 from airhockey_policy.topics import step_size
+from airhockey_policy.world import CHALLENGE
 
 MEMORY_CHANNELS = 64
 _HIDDEN = (math.nan, math.nan)

@@ -9,12 +9,13 @@ import numpy as np
 
 from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.kinematics import Kinematics
-from airhockey_policy.arrays import Bools, Floats
+from airhockey_policy.common.arrays import Bools, Floats
 from airhockey_policy.policy.actor import Actor, Step
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.loose_puck import LoosePuck
+from airhockey_policy.rules.loose_pucks import CLEARING_TICKS
 from airhockey_policy.table.geometry import PERIOD, Point, ticks
-from airhockey_policy.table.loose import CLEARING_TICKS, Reach
+from airhockey_policy.table.reach import Reach
 
 # The model watches so many samples before its first answer counts.
 WATCHED_TICKS = 5

@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from airhockey_policy.arrays import Floats
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.policy.belief import BeliefDefender
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.policy.defender import Defender, Memory

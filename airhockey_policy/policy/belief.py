@@ -6,7 +6,7 @@ import dataclasses
 
 import numpy as np
 
-from airhockey_policy.arrays import Floats
+from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.defender import Memory
 from airhockey_policy.policy.interception import (
     Interception,
@@ -14,10 +14,10 @@ from airhockey_policy.policy.interception import (
     free_contract,
 )
 from airhockey_policy.policy.observation import Scale, seen_puck
-from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.table.physics import RIM_Y
 from airhockey_policy.tracking.logit_filters import belief
-from airhockey_policy.tracking.trajectories import Trajectories, TrajectoryFilter
+from airhockey_policy.tracking.trajectory_filter import Trajectories, TrajectoryFilter
+from airhockey_policy.world import CHALLENGE, Setup
 
 # The memory's entry for where the puck may cross the defence line: the chance of each bin.
 CROSSING = "crossing"

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
-from airhockey_policy.errors import AirHockeyError, unknown
-from airhockey_policy.files import share_directory
+from airhockey_policy.common.errors import AirHockeyError, unknown
+from airhockey_policy.common.files import share_directory
 from airhockey_policy.policy.activity import ATTACKER
 from airhockey_policy.policy.baselines import BASELINES, Privileged
 from airhockey_policy.policy.belief import BeliefDefender
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.kalman import Kalman
 from airhockey_policy.policy.onnx_model import OnnxModel
-from airhockey_policy.setups import CHALLENGE, Setup
+from airhockey_policy.world import CHALLENGE, Setup
 
 
 def shipped_models() -> dict[str, Path]:

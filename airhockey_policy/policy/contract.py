@@ -13,7 +13,8 @@ import numpy as np
 
 from airhockey_policy.arm import iiwa
 from airhockey_policy.arm.adapter import ArmSettings
-from airhockey_policy.errors import AirHockeyError, unknown
+from airhockey_policy.common.errors import AirHockeyError, unknown
+from airhockey_policy.common.settings import updated
 from airhockey_policy.policy.features import (
     MALLET_XY,
     PUCK_XY,
@@ -22,10 +23,9 @@ from airhockey_policy.policy.features import (
     measured_features,
     usual_bounds,
 )
-from airhockey_policy.settings import updated
-from airhockey_policy.setups import CHALLENGE, Setup
-from airhockey_policy.setups.reading import from_dict
 from airhockey_policy.table import geometry
+from airhockey_policy.world import CHALLENGE, Setup
+from airhockey_policy.world.reading import from_dict
 
 METADATA_KEY = "airhockey_policy.contract"
 FORMAT_VERSION = 2

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from airhockey_policy.arrays import Floats
+from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.contract import Contract
 
 # Named arrays with a leading batch axis.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from airhockey_policy.setups import Setup
+from airhockey_policy.world import Setup
 
 MALLET_XY, PUCK_XY = ("mallet_x", "mallet_y"), ("puck_x", "puck_y")
 MOTION = ("mallet_vx", "mallet_vy", "puck_vx", "puck_vy")

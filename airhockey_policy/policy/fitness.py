@@ -12,8 +12,8 @@ import numpy as np
 from airhockey_policy.arm.adapter import Adapter
 from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.limiter import Command
-from airhockey_policy.arrays import Floats
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.observation import Scale

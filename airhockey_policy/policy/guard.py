@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 
 from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.common.settings import setting
 from airhockey_policy.policy.detour import Detour
-from airhockey_policy.settings import setting
+from airhockey_policy.rules.threat import REST_RADIUS, is_near_goal
 from airhockey_policy.table.geometry import PERIOD, Point, ticks
 from airhockey_policy.table.physics import Physics, fold
-from airhockey_policy.table.threat import REST_RADIUS, is_near_goal
 from airhockey_policy.tracking.shot_detector import HAND_SPEED
 from airhockey_policy.tracking.trail import Trail
 

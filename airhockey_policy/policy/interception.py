@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from airhockey_policy.arm.adapter import ArmSettings
-from airhockey_policy.arrays import Floats
+from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.policy.features import MALLET_XY, PUCK_XY, VISIBILITY
-from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.table.geometry import Table
 from airhockey_policy.table.physics import Physics, y_after
+from airhockey_policy.world import CHALLENGE, Setup
 
 # No locked prefix and no action filter, at 80% of the joint speed limits.
 FREE_CONTRACT = Contract(

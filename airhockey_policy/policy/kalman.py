@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from airhockey_policy.arrays import Floats
+from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.defender import Memory
 from airhockey_policy.policy.interception import (
     Interception,
@@ -15,8 +15,8 @@ from airhockey_policy.policy.interception import (
     free_contract,
 )
 from airhockey_policy.policy.observation import Scale, seen_puck
-from airhockey_policy.setups import CHALLENGE, Setup
-from airhockey_policy.tracking.puck_filter import Belief, PuckFilter
+from airhockey_policy.tracking.kalman_filter import Belief, PuckFilter
+from airhockey_policy.world import CHALLENGE, Setup
 
 _PATHS = 256
 _PLAN = Interception(reach_y=0.3, push_time=0.15, window=0.1)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from itertools import pairwise
 
+from airhockey_policy.rules.loose_pucks import LOOSE_SPEED, glide
+from airhockey_policy.rules.threat import REST_RADIUS
 from airhockey_policy.table.geometry import PERIOD, Point, ticks
-from airhockey_policy.table.loose import LOOSE_SPEED, Reach, glide
 from airhockey_policy.table.physics import Physics
-from airhockey_policy.table.threat import REST_RADIUS
+from airhockey_policy.table.reach import Reach
 from airhockey_policy.tracking.trail import Sighting, Trail
 
 SETTLING_TICKS = ticks(1000)

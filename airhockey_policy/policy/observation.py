@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from airhockey_policy.arrays import Floats
+from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.policy.features import PUCK_XY, VISIBILITY, measured_features
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from airhockey_policy.arrays import Floats
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.files import MEGABYTE, read_bytes
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.files import MEGABYTE, read_bytes
 from airhockey_policy.policy.contract import ACTION_SIZE, METADATA_KEY, Contract
 from airhockey_policy.policy.defender import Memory
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from airhockey_policy.arrays import Floats
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.files import MEGABYTE, read_bytes, read_text
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.files import MEGABYTE, read_bytes, read_text
 from airhockey_policy.policy.activity import ATTACKER
 from airhockey_policy.policy.catalogue import load_defender, robot_choices
 from airhockey_policy.policy.contract import METADATA_KEY, Contract, contract_for
@@ -23,9 +23,9 @@ from airhockey_policy.policy.wrapping.adapting import adapt
 from airhockey_policy.policy.wrapping.flags import WrapOptions
 from airhockey_policy.policy.wrapping.pruning import prune
 from airhockey_policy.policy.wrapping.tensors import find_roles
-from airhockey_policy.setups import CHALLENGE, Setup, load_setup
-from airhockey_policy.setups.reading import from_dict
 from airhockey_policy.table.geometry import PERIOD
+from airhockey_policy.world import CHALLENGE, Setup, load_setup
+from airhockey_policy.world.reading import from_dict
 
 _FLOATS = onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE, onnx.TensorProto.FLOAT16
 _CHECK_STEPS, _CHECK_VISIBLE_STEPS = 8, 5

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from airhockey_policy.arrays import Floats
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.stepper import stepper_for

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from airhockey_policy.arrays import Floats, Ints
+from airhockey_policy.common.arrays import Floats, Ints
 from airhockey_policy.policy.contract import ACTION_SIZE, Contract
 from airhockey_policy.policy.observation import Scale
 

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import onnxruntime
 
-from airhockey_policy.arrays import Floats
+from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.contract import ACTION_SIZE
 from airhockey_policy.policy.defender import Defender, Memory
 from airhockey_policy.policy.onnx_model import PREVIOUS_ACTION, OnnxModel, running_error

@@ -5,13 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from airhockey_policy.arm.kinematics import Kinematics, joint_velocity, tip_velocity
-from airhockey_policy.arrays import Bools, Floats, Ints
+from airhockey_policy.common.arrays import Bools, Floats, Ints
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.policy.features import MOTION
 from airhockey_policy.policy.observation import Observer
 from airhockey_policy.policy.steering import Steering
-from airhockey_policy.setups import Setup
 from airhockey_policy.table.geometry import PERIOD
+from airhockey_policy.world import Setup
 
 _SETTLING_STEPS = 5
 

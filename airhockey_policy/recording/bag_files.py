@@ -9,8 +9,8 @@ from pathlib import Path
 import yaml
 import zstandard
 
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.files import MEGABYTE, read_text
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.files import MEGABYTE, read_text
 
 ZSTD = b"\x28\xb5\x2f\xfd"
 MAX_UNPACKED_BYTES = 20_000 * MEGABYTE

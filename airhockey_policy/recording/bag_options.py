@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from airhockey_policy.settings import setting
+from airhockey_policy.common.settings import setting
 from airhockey_policy.tracking.calibration import UNITS
 
 ON_GOAL, OFF_GOAL = "on_goal", "off_goal"

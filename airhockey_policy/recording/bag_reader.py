@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.recording.bag_files import ZSTD, missing_files, storage_files, unpack
 from airhockey_policy.recording.storage import MAX_RECORD_BYTES, STORAGES, Entry, Storage
 

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import yaml
 from mcap.writer import Writer
 
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.files import write_atomically
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.files import write_atomically
 from airhockey_policy.recording import messages
 from airhockey_policy.recording.folders import check_bag_folder
 

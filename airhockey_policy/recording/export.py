@@ -9,13 +9,13 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.settings import describe
 from airhockey_policy.recording.recording import STEP_TOPICS, Recording
 from airhockey_policy.recording.shots import RecordedShot, ShotCollector
 from airhockey_policy.recording.timeline import Tick
-from airhockey_policy.settings import describe
+from airhockey_policy.rules.referee import nearest_approach
 from airhockey_policy.table.geometry import PERIOD
-from airhockey_policy.table.referee import nearest_approach
 from airhockey_policy.tracking.faults import FaultSettings
 
 FORMAT_VERSION = 1

@@ -7,8 +7,8 @@ import shutil
 import time
 from pathlib import Path
 
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.files import MEGABYTE, unused_name
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.files import MEGABYTE, unused_name
 
 # The key of the recorder's diagnostics that holds `free_megabytes`.
 FREE_MB = "free_mb"

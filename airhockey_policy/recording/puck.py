@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from airhockey_policy import topics
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.message_fields import puck_position, stamp_of
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.recording import messages
+from airhockey_policy.recording.resampling import Sample
 from airhockey_policy.recording.roles import SENSOR, Roles
 from airhockey_policy.recording.transforms import Reading, Transforms
 from airhockey_policy.table.geometry import Table
+from airhockey_policy.topics import puck_position, stamp_of
 from airhockey_policy.tracking.calibration import IDENTITY, load_calibration
-from airhockey_policy.tracking.resampling import Sample
 from airhockey_policy.tracking.screening import Screen, ScreenSettings
 
 TF = "tf"

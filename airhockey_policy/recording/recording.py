@@ -8,9 +8,9 @@ from typing import Any
 
 from airhockey_policy import topics
 from airhockey_policy.recording.puck import RecordedPuck
+from airhockey_policy.recording.resampling import Sample, on_grid
 from airhockey_policy.recording.roles import CAMERA_INFO, SENSOR, Roles
 from airhockey_policy.recording.timeline import JOINTS, Tick, Timeline
-from airhockey_policy.tracking.resampling import Sample, on_grid
 
 __all__ = ["CAMERA_INFO", "SENSOR", "STEP_TOPICS", "Recording"]
 STEP_TOPICS = topics.STEPS, topics.ATTACK_STEPS

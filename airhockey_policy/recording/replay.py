@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from airhockey_policy import topics
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.policy.actor import Actor, Step
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.guard import GuardSettings
 from airhockey_policy.policy.session import Session
 from airhockey_policy.recording.recording import Recording
 from airhockey_policy.recording.timeline import JOINTS, Tick
+from airhockey_policy.rules.threat import LONGEST_SHOT
 from airhockey_policy.table.geometry import Point
-from airhockey_policy.table.threat import LONGEST_SHOT
 from airhockey_policy.tracking.shot_detector import LOOK_BACK, ShotSettings
 
 FORMAT_VERSION = 1

@@ -11,14 +11,14 @@ from typing import Any, TypeVar
 
 from airhockey_policy import topics
 from airhockey_policy.arm.joint_states import parse_names
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.settings import known_values, updated
 from airhockey_policy.recording import messages
 from airhockey_policy.recording.bag_options import TopicOptions
 from airhockey_policy.recording.bag_reader import Bag, Entry
 from airhockey_policy.recording.timeline import JOINTS, SETTINGS_TOPICS
-from airhockey_policy.settings import known_values, updated
-from airhockey_policy.setups import Setup, load_setup
-from airhockey_policy.setups.parameters import stored_setup
+from airhockey_policy.world import Setup, load_setup
+from airhockey_policy.world.parameters import stored_setup
 
 S = TypeVar("S")
 SENSOR, CAMERA_INFO = "sensor", "camera_info"

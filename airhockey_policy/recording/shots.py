@@ -9,18 +9,18 @@ import numpy as np
 
 from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.state import State
-from airhockey_policy.arrays import Floats
+from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.activity import Activity
 from airhockey_policy.recording.timeline import Tick
-from airhockey_policy.table.geometry import PERIOD
-from airhockey_policy.table.outcomes import Outcome
-from airhockey_policy.table.referee import (
+from airhockey_policy.rules.outcomes import Outcome
+from airhockey_policy.rules.referee import (
     CONTACT_SLACK,
     as_path,
     judge_paths,
     nearest_approach,
 )
-from airhockey_policy.table.threat import LONGEST_SHOT
+from airhockey_policy.rules.threat import LONGEST_SHOT
+from airhockey_policy.table.geometry import PERIOD
 from airhockey_policy.tracking.faults import FaultSettings
 
 UNKNOWN, UNFINISHED = "unknown", "unfinished"

@@ -14,7 +14,7 @@ from mcap.records import Channel, Chunk, Message, Schema
 from mcap.stream_reader import StreamReader, breakup_chunk
 from rosbags.rosbag1 import Reader
 
-from airhockey_policy.files import MEGABYTE
+from airhockey_policy.common.files import MEGABYTE
 from airhockey_policy.recording import messages
 from airhockey_policy.recording.bag_files import ZSTD
 

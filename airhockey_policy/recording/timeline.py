@@ -12,18 +12,18 @@ import numpy as np
 from airhockey_policy import topics
 from airhockey_policy.arm.joint_states import JointReader, JointReading
 from airhockey_policy.arm.state import ArmStatus, State
-from airhockey_policy.arrays import Floats
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.message_fields import puck_position, stamp_of
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.settings import known_values, updated
 from airhockey_policy.policy.activity import GAME, Activity
-from airhockey_policy.recording.following import ShotFollower
-from airhockey_policy.settings import known_values, updated
-from airhockey_policy.setups import CHALLENGE, Setup
-from airhockey_policy.table.game import End, Rally, Umpire
+from airhockey_policy.recording.shot_finding import ShotFollower
+from airhockey_policy.rules.game import End, Rally, Umpire
+from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.table.geometry import Point
-from airhockey_policy.table.outcomes import Outcome
+from airhockey_policy.topics import puck_position, stamp_of
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.tracking.shot_detector import ShotSettings
+from airhockey_policy.world import CHALLENGE, Setup
 
 JOINTS = "joint_states"
 SETTINGS_TOPICS = [topics.settings_topic(n) for n in ("tracker", "policy", "mallet", "simulator")]

@@ -8,13 +8,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from airhockey_policy.arrays import Floats
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.settings import describe
 from airhockey_policy.recording.bag_files import bags_in
 from airhockey_policy.recording.bag_options import TopicOptions
 from airhockey_policy.recording.puck import RecordedPuck
 from airhockey_policy.recording.roles import Roles
-from airhockey_policy.settings import describe
 from airhockey_policy.table.geometry import Table
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.recording import messages
 from airhockey_policy.recording.bag_reader import Bag
 from airhockey_policy.tracking.frames import FramePuck, FrameTree

@@ -20,13 +20,13 @@ from std_msgs.msg import String
 from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import CONTROL_NODES, NodeSettings
 from airhockey_policy.bringup.parameter_file import ROS_PARAMETERS, is_foreign
-from airhockey_policy.clocks import Clock, SimulatedClock
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.clocks import Clock, SimulatedClock
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.scheduling import SchedulingSettings, apply_scheduling
+from airhockey_policy.common.settings import describe, updated
 from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.loop import Inbox, Loop
-from airhockey_policy.scheduling import SchedulingSettings, apply_scheduling
-from airhockey_policy.settings import describe, updated
-from airhockey_policy.setups.parameters import configured
+from airhockey_policy.world.parameters import configured
 
 S = TypeVar("S", bound=NodeSettings)
 _ROS_PARAMETERS = ("use_sim_time", *ROS_PARAMETERS)

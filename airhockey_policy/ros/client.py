@@ -18,8 +18,8 @@ from std_srvs.srv import Trigger
 
 from airhockey_policy import topics
 from airhockey_policy.arm.state import OVERTAKEN
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.settings import Value
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.settings import Value
 
 _DISCOVERY_TIMEOUT = 6.0
 _REPLY_TIMEOUT, _ATTEMPTS = 4.0, 3

@@ -20,7 +20,7 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 
-from airhockey_policy.clocks import Clock
+from airhockey_policy.common.clocks import Clock
 
 # Python handles a signal only once a wait returns.
 _LONGEST_WAIT = 0.05

@@ -10,13 +10,13 @@ import rclpy.task
 from rcl_interfaces.srv import SetParameters, SetParametersAtomically
 from rclpy.callback_groups import ReentrantCallbackGroup
 
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.scheduling import leave_realtime
 from airhockey_policy.policy.catalogue import load_attacker, load_defender
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.fitness import check_contract, check_speed
 from airhockey_policy.policy.onnx_model import OnnxModel
 from airhockey_policy.ros.base import BaseNode
-from airhockey_policy.scheduling import leave_realtime
 
 _POLL = 0.01
 

@@ -13,7 +13,7 @@ import rclpy
 from rclpy.signals import SignalHandlerOptions
 
 from airhockey_policy.bringup import LAUNCHER_PID
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.ros.loop import Loop
 
 # How long a thread that loads a model may keep the interpreter from a tick.

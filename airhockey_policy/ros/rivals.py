@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import MalletSettings
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.ros import wire
 from airhockey_policy.ros.base import BaseNode
 from airhockey_policy.ros.joint_input import JointInput

@@ -12,7 +12,7 @@ from rclpy.qos import ReliabilityPolicy
 from sensor_msgs.msg import Image
 
 from airhockey_policy.bringup.node_settings import SensorSettings
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.tracking.poses import BODIES
 
 PLAIN = ("PoseStamped", "PointStamped")

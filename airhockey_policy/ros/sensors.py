@@ -12,19 +12,19 @@ from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo
 
 from airhockey_policy.bringup.node_settings import SensorSettings
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.message_fields import stamp_of
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.client import Client
 from airhockey_policy.ros.sensor_types import PLAIN, camera_info_topic, find_source, sensor_type
 from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
+from airhockey_policy.topics import stamp_of
 from airhockey_policy.tracking.calibration import Calibration
 from airhockey_policy.tracking.frames import FramePuck
 from airhockey_policy.tracking.poses import BodyReader
 
 if TYPE_CHECKING:
-    from airhockey_policy.tracking.camera_feed import CameraFeed
-    from airhockey_policy.tracking.images import Pixels
+    from airhockey_policy.tracking.camera.feed import CameraFeed
+    from airhockey_policy.tracking.camera.images import Pixels
 
 __all__ = ["GRAPH_INTERVAL", "Sensor", "StillPuck", "camera_info_topic", "sensor_type"]
 GRAPH_INTERVAL = 0.05
@@ -54,9 +54,9 @@ class Sensor:
         self._node, self._settings, self._on_sample = node, settings, on_sample
         self._listen = listen or self._subscribe
         if settings.tracker == "camera":
-            from airhockey_policy.tracking import camera_feed  # Nothing else needs OpenCV.
+            from airhockey_policy.tracking.camera import feed
 
-            self.camera = camera = camera_feed.CameraFeed(settings, calibration, table)
+            self.camera = camera = feed.CameraFeed(settings, calibration, table)
             topic = camera_info_topic(settings)
             self._read(CameraInfo, topic, lambda info: setattr(camera, "info", info), wire.SENSOR)
         if listen is None:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from airhockey_policy.files import share_directory
+from airhockey_policy.common.files import share_directory
 
 _RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 _LOOPBACK = "udp_loopback.xml"

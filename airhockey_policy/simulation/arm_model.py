@@ -11,8 +11,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from airhockey_policy.arm.chain import yawed
-from airhockey_policy.arm.mount import Robot
-from airhockey_policy.setups import Setup
+from airhockey_policy.arm.robot import Robot
+from airhockey_policy.world import Setup
 
 
 class Servo(NamedTuple):

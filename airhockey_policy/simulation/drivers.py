@@ -11,7 +11,7 @@ from airhockey_policy.arm import driver_limits
 from airhockey_policy.arm.chain import Chain
 from airhockey_policy.arm.limiter import MAX_SPEED_FRACTION
 from airhockey_policy.arm.presets import IIWA14
-from airhockey_policy.arrays import Bools, Floats, Ints
+from airhockey_policy.common.arrays import Bools, Floats, Ints
 
 DRIVER_LAG_MS = 40.0
 

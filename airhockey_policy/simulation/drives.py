@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from airhockey_policy.arrays import Bools, Floats
+from airhockey_policy.common.arrays import Bools, Floats
 from airhockey_policy.simulation.drivers import DRIVER_LAG_MS, DRIVER_MODELS, Driver, DriverModel
 from airhockey_policy.simulation.world import ALL, STEPS_PER_TICK, Rows, World
 

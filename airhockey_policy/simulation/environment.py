@@ -13,18 +13,18 @@ from gymnasium.spaces import Box
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from airhockey_policy.arrays import Bools, Floats
-from airhockey_policy.errors import unknown
+from airhockey_policy.common.arrays import Bools, Floats
+from airhockey_policy.common.errors import unknown
+from airhockey_policy.common.settings import updated
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.policy.contract import ACTION_SIZE, Contract
-from airhockey_policy.settings import updated
-from airhockey_policy.setups import Setup, load_setup
-from airhockey_policy.simulation.aimed_shots import load_shots
+from airhockey_policy.rules.shot import Shot
+from airhockey_policy.simulation.shots.aiming import load_shots
 from airhockey_policy.simulation.task import DefenceTask, Episode, draw_episode
 from airhockey_policy.simulation.top_view import top_view
 from airhockey_policy.table.geometry import PERIOD
-from airhockey_policy.table.splits import Shot
 from airhockey_policy.tracking.faults import FaultSettings
+from airhockey_policy.world import Setup, load_setup
 
 ENVIRONMENT_ID = "AirHockeyDefence-v0"
 Info = dict[str, Any]

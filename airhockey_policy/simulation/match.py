@@ -8,15 +8,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from airhockey_policy.arm import constraints
+from airhockey_policy.recording.approaches import Approach
+from airhockey_policy.rules.outcomes import RETURN_SPEED, Outcome
+from airhockey_policy.rules.referee import Referee
+from airhockey_policy.rules.score import Score
+from airhockey_policy.rules.shot import MAX_SPEED, Shot
 from airhockey_policy.simulation.drives import IdealDrive
 from airhockey_policy.simulation.world import STEPS_PER_TICK
 from airhockey_policy.table.geometry import PERIOD, Point, ticks
-from airhockey_policy.table.outcomes import RETURN_SPEED, Outcome
-from airhockey_policy.table.referee import Referee
-from airhockey_policy.table.score import Score
-from airhockey_policy.table.shot_files import MAX_SPEED
-from airhockey_policy.table.splits import Shot
-from airhockey_policy.tracking.approaches import Approach
 from airhockey_policy.tracking.shot_detector import ShotDetector, ShotSettings
 
 # The puck rolls on after the verdict, so that the policy too can see that the shot is over.

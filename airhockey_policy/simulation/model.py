@@ -11,10 +11,10 @@ from functools import cache, lru_cache
 import mujoco
 import numpy as np
 
-from airhockey_policy.setups import CHALLENGE, Setup
 from airhockey_policy.simulation.arm_model import arm_xml, servos, text
 from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
 from airhockey_policy.table.physics import RIM_GLIDE, Physics
+from airhockey_policy.world import CHALLENGE, Setup
 
 TIMESTEP = 0.001
 STIFFNESS, DAMPING = np.array([servo[1:3] for servo in servos(CHALLENGE.robot)]).T

@@ -8,15 +8,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from airhockey_policy.setups import Setup, load_setup
+from airhockey_policy.rules.game import GameScore, Umpire
+from airhockey_policy.rules.outcomes import Outcome
+from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.drives import IdealDrive
-from airhockey_policy.simulation.duel import THEIRS, Duel
 from airhockey_policy.simulation.match import ServedMatch
+from airhockey_policy.simulation.two_players import THEIRS, TwoPlayers
 from airhockey_policy.simulation.world import World
-from airhockey_policy.table.game import GameScore, Umpire
 from airhockey_policy.table.geometry import PERIOD, Point, ticks
-from airhockey_policy.table.outcomes import Outcome
-from airhockey_policy.table.splits import Shot
+from airhockey_policy.world import Setup, load_setup
 
 _HAND_SPEED, _HAND_GAIN = 3.0, 0.5
 # The robot's world holds the puck up to the centre line, so the far mallet stays this far from it.
@@ -24,7 +24,7 @@ _CENTRE_GAP = 0.02
 _ABSENT_TICKS = ticks(20_000)
 
 
-class Hand:
+class FarMallet:
     """The far mallet follows `target`, on a gantry that stands in for a person's arm."""
 
     def __init__(self, setup: Setup) -> None:
@@ -57,19 +57,19 @@ class OpenTable(ServedMatch):
 
     def __init__(self, drive: IdealDrive, shots: Sequence[Shot], seed: int = 0) -> None:
         super().__init__(drive, shots)
-        self.hand: Hand | None = None
+        self.hand: FarMallet | None = None
         self.game, self._umpire = GameScore(), Umpire(self._table)
-        self._duel: Duel | None = None
+        self._players: TwoPlayers | None = None
         self._rng, self._idle = np.random.default_rng(seed), 0
 
     @property
     def puck(self) -> Point | None:
-        return self._duel.puck if self._duel else super().puck
+        return self._players.puck if self._players else super().puck
 
     def take_far_mallet(self, target: Sequence[float]) -> None:
         """The game begins once the served puck is off the table."""
         if math.isfinite(sum(target)):
-            self.hand = self.hand or Hand(self.world.setup)
+            self.hand = self.hand or FarMallet(self.world.setup)
             self.hand.target, self._idle = (target[0], target[1]), 0
 
     def final_score(self) -> GameScore:
@@ -77,19 +77,19 @@ class OpenTable(ServedMatch):
         return GameScore([*self.game.rallies, last] if last else self.game.rallies)
 
     def advance(self, steps: int) -> None:
-        if self._duel is None:
+        if self._players is None:
             super().advance(steps)
         elif steps:
-            self._duel.advance(steps)
+            self._players.advance(steps)
 
     def referee(self, arm_is_active: bool) -> Outcome | None:
         outcome = None
-        if self._duel and self.hand:
-            self._duel.referee(arm_is_active)
+        if self._players and self.hand:
+            self._players.referee(arm_is_active)
             self.hand.move()
             self._idle += 1
             if self._idle > _ABSENT_TICKS and self.puck is None:
-                self._duel = self.hand = None
+                self._players = self.hand = None
         else:
             outcome = super().referee(arm_is_active)
         if rally := self._umpire.update(self.puck):
@@ -100,4 +100,4 @@ class OpenTable(ServedMatch):
         if self.hand is None:
             super()._between_shots(arm_is_active)
         elif self.puck is None:
-            self._duel = Duel(self.drive, self.hand.drive, self._rng, THEIRS)
+            self._players = TwoPlayers(self.drive, self.hand.drive, self._rng, THEIRS)

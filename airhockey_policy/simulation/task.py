@@ -11,19 +11,19 @@ from airhockey_policy.arm import constraints
 from airhockey_policy.arm.adapter import Adapter
 from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.limiter import Command
-from airhockey_policy.arrays import Floats
-from airhockey_policy.errors import AirHockeyError, unknown
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.common.errors import AirHockeyError, unknown
 from airhockey_policy.policy.contract import ACTION_SIZE, Contract
 from airhockey_policy.policy.translation import Translator
-from airhockey_policy.setups import CHALLENGE, Setup
+from airhockey_policy.rules.outcomes import CONTACT_REWARD, Outcome, judge
+from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.drivers import speed_limit
 from airhockey_policy.simulation.drives import DRIVER_LAG_MS, DRIVES, IdealDrive
 from airhockey_policy.simulation.world import World
 from airhockey_policy.table.geometry import HOME_XY, Point
-from airhockey_policy.table.outcomes import CONTACT_REWARD, Outcome, judge
 from airhockey_policy.table.physics import Physics
-from airhockey_policy.table.splits import Shot
 from airhockey_policy.tracking.faults import FaultInjector, FaultSettings
+from airhockey_policy.world import CHALLENGE, Setup
 
 MAX_TRAINING_BLACKOUT_TICKS = 20
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from airhockey_policy.arrays import Floats
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.common.errors import AirHockeyError
 
 _FLOAT_EPSILON = 1.2e-7
 

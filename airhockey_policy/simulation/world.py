@@ -7,12 +7,12 @@ import numpy as np
 from mujoco import rollout
 
 from airhockey_policy.arm.kinematics import Pose
-from airhockey_policy.arrays import Bools, Floats, Ints
-from airhockey_policy.setups import CHALLENGE, Setup
+from airhockey_policy.common.arrays import Bools, Floats, Ints
+from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation import model
 from airhockey_policy.simulation.arm_model import servos
 from airhockey_policy.table.physics import Physics
-from airhockey_policy.table.splits import Shot
+from airhockey_policy.world import CHALLENGE, Setup
 
 STEPS_PER_TICK = 20
 Rows = Ints | slice

@@ -1,1 +1,1 @@
-"""Table geometry, shots and outcomes. NumPy only."""
+"""The table: its dimensions, its physics, and the flight of a puck on it."""

@@ -8,8 +8,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.settings import setting
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.settings import setting
 
 PERIOD = 0.02
 PERIOD_NS = 20_000_000

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from airhockey_policy.arrays import Floats
-from airhockey_policy.settings import describe, setting
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.common.settings import describe, setting
 from airhockey_policy.table.geometry import CHALLENGE_TABLE
 
 RIM_Y = CHALLENGE_TABLE.rim_y

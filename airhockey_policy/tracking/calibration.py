@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.files import MEGABYTE, read_text
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.files import MEGABYTE, read_text
 
 FORMAT_VERSION = 2
 IDENTITY = "identity"

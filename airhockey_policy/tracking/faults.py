@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from airhockey_policy.settings import setting
+from airhockey_policy.common.settings import setting
 from airhockey_policy.table.geometry import (
     CHALLENGE_TABLE,
     PERIOD,

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from airhockey_policy.arm.chain import homogeneous
-from airhockey_policy.arrays import Floats
-from airhockey_policy.message_fields import stamp_of
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.topics import stamp_of
 
 Position = tuple[float, float, float]
 

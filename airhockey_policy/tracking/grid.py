@@ -13,7 +13,7 @@ from airhockey_policy.table.geometry import (
     Table,
 )
 from airhockey_policy.table.physics import Physics
-from airhockey_policy.tracking.rhythm import LONGEST_GAP, Rhythm
+from airhockey_policy.tracking.arrivals import LONGEST_GAP, Arrivals
 
 _MIN_WINDOW, _MAX_WINDOW = 0.002, 0.005
 _MIN_AGE = 0.018
@@ -42,7 +42,7 @@ class TickGrid:
     """
 
     def __init__(self, now: float, table: Table = CHALLENGE_TABLE) -> None:
-        self._rhythm, self._table = Rhythm(), table
+        self._arrivals, self._table = Arrivals(), table
         self._next = now + PERIOD
         self._recent: deque[_Sample] = deque(maxlen=32)
         self._latest: _Sample | None = None
@@ -52,7 +52,7 @@ class TickGrid:
     @property
     def interval(self) -> float:
         """The usual seconds from one sample to the next."""
-        return self._rhythm.interval
+        return self._arrivals.interval
 
     @property
     def deadline(self) -> float:
@@ -61,7 +61,7 @@ class TickGrid:
 
     def add(self, point: Point | None, stamp: int, now: float) -> Tick | None:
         """Take a sample, None if the puck is lost, and return the tick if it causes one."""
-        self._rhythm.add(now)
+        self._arrivals.add(now)
         self._lost = point is None
         if point is not None:
             self._earlier, self._latest, self._uses = self._latest, _Sample(point, stamp, now), 0
@@ -70,7 +70,7 @@ class TickGrid:
             self._recent.append(self._latest)
         elif self._uses:
             self._latest = None
-        if now < self._next - self._window or self._rhythm.pause:
+        if now < self._next - self._window or self._arrivals.pause:
             return None
         if self._in_step:
             self._next += 0.2 * (now - self._next)
@@ -80,7 +80,7 @@ class TickGrid:
     def expire(self, now: float) -> Tick:
         """Tick now. After a stall the grid restarts, so that ticks never come in a burst."""
         self._next = PERIOD + (now if now - self._next > 0.75 * PERIOD else self._next)
-        sample, pause = self._latest, self._rhythm.pause
+        sample, pause = self._latest, self._arrivals.pause
         patience = pause + PERIOD if pause else max(1.2 * self.interval + 0.003, _MIN_AGE)
         if sample is None or now - sample.arrival > patience or (self._lost and self._uses):
             self._latest = None

@@ -10,8 +10,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from airhockey_policy.arrays import Floats, Ints
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.arrays import Floats, Ints
+from airhockey_policy.common.errors import AirHockeyError
 
 
 def belief(logits: Floats) -> Floats:

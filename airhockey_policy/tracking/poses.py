@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.tracking.frames import frame_name
 
 # Each gives the message's bodies by name, with an x, a y and a z.

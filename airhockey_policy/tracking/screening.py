@@ -8,9 +8,9 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from airhockey_policy.settings import setting
+from airhockey_policy.common.settings import setting
+from airhockey_policy.rules.shot import MAX_SPEED
 from airhockey_policy.table.geometry import CHALLENGE_TABLE, Point, Table
-from airhockey_policy.table.shot_files import MAX_SPEED
 from airhockey_policy.tracking.bodies import Bodies
 from airhockey_policy.tracking.calibration import Calibration
 

@@ -6,9 +6,9 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 
-from airhockey_policy.settings import setting
+from airhockey_policy.common.settings import setting
+from airhockey_policy.rules.threat import Threat
 from airhockey_policy.table.geometry import CHALLENGE_TABLE, PERIOD, Point, Table
-from airhockey_policy.table.threat import Threat
 from airhockey_policy.tracking.trail import Sighting, Trail
 
 # How many ticks before its detection a shot may have begun.

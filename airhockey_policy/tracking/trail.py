@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import deque
 from typing import NamedTuple
 
+from airhockey_policy.rules.threat import is_reachable
 from airhockey_policy.table.geometry import PERIOD, Point
-from airhockey_policy.table.threat import is_reachable
 
 _LENGTH = 21
 

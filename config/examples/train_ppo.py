@@ -10,8 +10,8 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecFrameStack
 
 from airhockey_policy.cli.main import main as airhockey
-from airhockey_policy.learning.sb3 import ForStableBaselines
 from airhockey_policy.simulation.planar.vector_env import ENVIRONMENT_ID
+from airhockey_policy.training.sb3_env import ForStableBaselines
 
 FRAMES = 4
 

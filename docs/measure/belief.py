@@ -6,11 +6,11 @@ import time
 import numpy as np
 
 from airhockey_policy import Policy
-from airhockey_policy.evaluation.conditions import HEADLINES
-from airhockey_policy.learning.robust import hindsight
 from airhockey_policy.policy.belief import CROSSING, CROSSING_EDGES, BeliefDefender
-from airhockey_policy.simulation.aimed_shots import flight, load_shots
+from airhockey_policy.simulation.shots.aiming import flight, load_shots
 from airhockey_policy.table.physics import Physics
+from airhockey_policy.training import hindsight
+from airhockey_policy.training.conditions import HEADLINES
 
 LEVELS = (0.5, 0.9, 0.99)
 LAST_VISIBLE_STEP = 4

@@ -16,10 +16,10 @@ from airhockey_policy.arm import iiwa
 from airhockey_policy.simulation.model import scene_xml
 from airhockey_policy.table.geometry import HOME_XY, MALLET_RADIUS, PUCK_RADIUS
 from airhockey_policy.table.physics import Physics
-from airhockey_policy.tracking import fitting
-from airhockey_policy.tracking.camera import PuckFinder
-from airhockey_policy.tracking.camera_settings import CameraSettings
-from airhockey_policy.tracking.images import Lens, decode
+from airhockey_policy.tracking import calibration_fit
+from airhockey_policy.tracking.camera.detector import PuckFinder
+from airhockey_policy.tracking.camera.images import Lens, decode
+from airhockey_policy.tracking.camera.settings import CameraSettings
 
 WIDTH, HEIGHT, FIELD_OF_VIEW = 640, 480, 56
 FOCAL = HEIGHT / 2 / np.tan(np.radians(FIELD_OF_VIEW / 2))
@@ -69,10 +69,10 @@ def main():
     parser.add_argument("--frames", type=int, default=300)
     parser.add_argument("--picture", help="save one rendered frame here")
     options = parser.parse_args()
-    camera, places = Camera(), np.array(list(fitting.PLACES.values()))
+    camera, places = Camera(), np.array(list(calibration_fit.PLACES.values()))
     finder = PuckFinder(CameraSettings(), None)
     pixels = [finder.find(decode(camera.shoot(place)), Lens(INFO)) for place in places]
-    calibration = fitting.fit("camera", np.array(pixels), places)
+    calibration = calibration_fit.fit("camera", np.array(pixels), places)
     finder = PuckFinder(CameraSettings(), calibration)
 
     pucks = np.random.default_rng(1).uniform(places.min(0), places.max(0), (options.frames, 2))

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from airhockey_policy.recording.bag_options import TopicOptions
+from airhockey_policy.recording.identification.fit import identify
+from airhockey_policy.recording.identification.prediction import errors_mm, free_flights
 from airhockey_policy.recording.tracks import each_bag, track
-from airhockey_policy.setups import CHALLENGE, Setup
-from airhockey_policy.tracking.identification import identify
-from airhockey_policy.tracking.prediction import errors_mm, free_flights
+from airhockey_policy.world import CHALLENGE, Setup
 
 
 def main():

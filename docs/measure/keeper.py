@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from airhockey_policy.evaluation.conditions import HEADLINES, Condition
-from airhockey_policy.evaluation.episodes import score
-from airhockey_policy.evaluation.robot_protocol import RobotTable
-from airhockey_policy.evaluation.sources import open_shots
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.recording.bag_options import TopicOptions
-from airhockey_policy.setups import CHALLENGE, load_setup
+from airhockey_policy.simulation.episodes import score
+from airhockey_policy.simulation.robot_protocol import RobotTable
+from airhockey_policy.simulation.shots.sources import open_shots
 from airhockey_policy.table.geometry import PERIOD, Table
 from airhockey_policy.tracking.faults import FaultSettings
+from airhockey_policy.training.conditions import HEADLINES, Condition
+from airhockey_policy.world import CHALLENGE, load_setup
 
 HARD, BAGS = HEADLINES["hard"], "bags"
 ROWS = {

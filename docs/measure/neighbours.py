@@ -25,7 +25,7 @@ choose_transport()
 import robot_mode  # noqa: E402
 from trajectory_msgs.msg import JointTrajectory  # noqa: E402
 
-from airhockey_policy.errors import AirHockeyError  # noqa: E402
+from airhockey_policy.common.errors import AirHockeyError  # noqa: E402
 from airhockey_policy.ros import wire  # noqa: E402
 from airhockey_policy.ros.client import connect  # noqa: E402
 from airhockey_policy.ros.loop import Inbox  # noqa: E402

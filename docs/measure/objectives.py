@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from airhockey_policy.cli.main import main as airhockey
-from airhockey_policy.evaluation.conditions import HEADLINES
-from airhockey_policy.learning.fbm.tasks import HELD_POINT, TASKS
 from airhockey_policy.policy.catalogue import load_defender
+from airhockey_policy.research.fbm.tasks import HELD_POINT, TASKS
+from airhockey_policy.training.conditions import HEADLINES
 
 
 def report(name, source, split):

@@ -11,8 +11,8 @@ from airhockey_policy.ros.transport import choose_transport
 os.environ.update(local_discovery())
 choose_transport()
 
-from airhockey_policy.bench.pipelines import Pipeline, Variant  # noqa: E402
-from airhockey_policy.bench.stopwatch import Probe, probing  # noqa: E402
+from airhockey_policy.tools.bench.pipelines import Pipeline, Variant  # noqa: E402
+from airhockey_policy.tools.bench.stopwatch import Probe, probing  # noqa: E402
 
 
 def main():

@@ -8,14 +8,14 @@ import argparse
 
 import numpy as np
 
-from airhockey_policy.evaluation.episodes import episodes_for, play, score
-from airhockey_policy.learning import imitation
-from airhockey_policy.learning.threads import use_one_thread
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.policy.onnx_model import PREVIOUS_ACTION, OnnxModel
-from airhockey_policy.study.budgets import BUDGETS
-from airhockey_policy.table.splits import generate_split
+from airhockey_policy.research import imitation
+from airhockey_policy.research.study.budgets import BUDGETS
+from airhockey_policy.simulation.episodes import episodes_for, play, score
+from airhockey_policy.simulation.shots.paper import generate_split
 from airhockey_policy.tracking.faults import FaultSettings
+from airhockey_policy.training.threads import use_one_thread
 
 BASE_SEED = 12303
 

@@ -11,15 +11,15 @@ from functools import cache
 
 import numpy as np
 
-from airhockey_policy.learning.keeper.drills import draw_episodes
-from airhockey_policy.learning.keeper.keeping import SETTINGS
-from airhockey_policy.learning.keeper.training import VALIDATION_SEED
 from airhockey_policy.policy.interception import Interception
 from airhockey_policy.policy.kalman import Kalman, KalmanTuning
-from airhockey_policy.setups import CHALLENGE
+from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.simulation.planar.batch import PlanarTask
 from airhockey_policy.simulation.planar.kernel import OUTCOMES
-from airhockey_policy.table.outcomes import Outcome
+from airhockey_policy.training.keeper.episodes import draw_episodes
+from airhockey_policy.training.keeper.rollouts import SETTINGS
+from airhockey_policy.training.keeper.training import VALIDATION_SEED
+from airhockey_policy.world import CHALLENGE
 
 EPISODES = draw_episodes(CHALLENGE, 4000, True, np.random.default_rng(VALIDATION_SEED))
 CANDIDATES = {

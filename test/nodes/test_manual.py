@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from airhockey_policy.setups import CHALLENGE
+from airhockey_policy.world import CHALLENGE
 from support import bags
 from support.findings import sound
 from support.knocks import knocked, recorded
@@ -56,9 +56,9 @@ def test_the_readme(tmp_path, cli):
 
 
 def test_the_first_run_checklist(tmp_path, cli, monkeypatch):
-    from airhockey_policy.acceptance.scenario import read_scenario
     from airhockey_policy.bringup.arguments import parse_assignments
-    from airhockey_policy.tracking.fitting import PLACES
+    from airhockey_policy.tools.acceptance.scenario import read_scenario
+    from airhockey_policy.tracking.calibration_fit import PLACES
 
     def finish(process):
         with process:

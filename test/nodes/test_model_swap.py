@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
 from support.models import BAD_MODELS, K0, slow_model, with_contract
 from support.paths import needs_ros
 from support.rig import lab, resting

@@ -30,7 +30,7 @@ def test_a_game_is_recorded_replayed_exactly_and_reported_as_it_was_called(tmp_p
 
 
 def test_a_robot_begins_a_game_and_swaps_its_attacker_while_running(tmp_path):
-    from airhockey_policy.errors import AirHockeyError
+    from airhockey_policy.common.errors import AirHockeyError
 
     def is_home():
         return (rig.targets[-1].point.x, rig.targets[-1].point.y) == (-0.86, 0)

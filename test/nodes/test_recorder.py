@@ -10,7 +10,7 @@ import yaml
 from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
 
-from airhockey_policy.table.outcomes import Outcome
+from airhockey_policy.rules.outcomes import Outcome
 from support import bags
 from support.paths import needs_ros
 from support.rig import LBR, lab, rig_only

@@ -8,7 +8,7 @@ import pytest
 
 from airhockey_policy.arm import iiwa
 from airhockey_policy.arm.kinematics import Kinematics
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
 from support.paths import needs_ros
 from support.rig import IIWA_ROS2, LBR, lab, resting
 from support.system import wait_for

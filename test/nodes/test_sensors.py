@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from airhockey_policy.message_fields import puck_position
+from airhockey_policy.topics import puck_position
 from support.findings import sound
 from support.messages import environment_with
 from support.paths import ROOT, needs_ros
@@ -105,7 +105,7 @@ def test_a_camera_is_calibrated_over_paint_from_compressed_images(tmp_path):
     import cv2
     from sensor_msgs.msg import CameraInfo, CompressedImage
 
-    from airhockey_policy.tracking.fitting import PLACES
+    from airhockey_policy.tracking.calibration_fit import PLACES
     from support.pictures import draw, lens_fields
 
     output, picture, topic = tmp_path / "camera.json", tmp_path / "seen.png", "/cam/raw/compressed"

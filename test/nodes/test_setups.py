@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from airhockey_policy.bringup.wiring import plan
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.setups import load_setup
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.world import load_setup
 from support.findings import sound
 from support.paths import needs_ros
 from support.rig import UR, lab

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 import pytest
 
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.message_fields import puck_position
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.topics import puck_position
 from support.findings import sound
 from support.paths import needs_ros
 from support.rig import lab, resting, rig_only
@@ -159,7 +159,7 @@ def test_camera_sees_the_puck_and_an_occluder_is_a_blackout(tmp_path):
 
 def test_live_calibration(tmp_path):
     from airhockey_policy.tracking.calibration import load_calibration
-    from airhockey_policy.tracking.fitting import PLACES
+    from airhockey_policy.tracking.calibration_fit import PLACES
 
     output = tmp_path / "calibration.json"
     command = [*AIRHOCKEY, "calibrate", "--output", output]

@@ -38,8 +38,8 @@ def address(system):
 @contextlib.contextmanager
 def another_view(url, model):
     """The view of another run, which takes the port of one that has gone."""
-    from airhockey_policy.display.page import Page
-    from airhockey_policy.display.view import View
+    from airhockey_policy.tools.live_view.page import Page
+    from airhockey_policy.tools.live_view.view import View
 
     def free():
         with socket.socket() as probe:

@@ -8,8 +8,8 @@ from airhockey_policy.arm.joint_states import JointReader
 from airhockey_policy.arm.state import State
 from airhockey_policy.arm.supervisor import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
-from airhockey_policy.setups import CHALLENGE
 from airhockey_policy.simulation.drivers import DRIVER_MODELS, Driver
+from airhockey_policy.world import CHALLENGE
 
 ARM, NAMES = CHALLENGE.kinematics, list("abcdefg")
 # Those of k0_robust and kalman.

@@ -4,8 +4,8 @@ from itertools import islice, takewhile
 
 import numpy as np
 
-from airhockey_policy.simulation.aimed_shots import flight
-from airhockey_policy.table.splits import Shot
+from airhockey_policy.rules.shot import Shot
+from airhockey_policy.simulation.shots.aiming import flight
 from support import bags
 
 

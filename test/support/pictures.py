@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from airhockey_policy.table.geometry import MALLET_RADIUS, PUCK_RADIUS
-from airhockey_policy.tracking import fitting
+from airhockey_policy.tracking import calibration_fit
 
 MATRIX = np.array([[480.0, 0, 320], [0, 480, 240], [0, 0, 1]])
 DISTORTION = np.array([-0.2, 0.05, 0.001, -0.001, 0.0])
@@ -28,8 +28,8 @@ def camera_info(**changes):
 
 
 def calibration():
-    table = np.array(list(fitting.PLACES.values()))
-    return fitting.fit("camera", project(table, np.zeros(5)), table)
+    table = np.array(list(calibration_fit.PLACES.values()))
+    return calibration_fit.fit("camera", project(table, np.zeros(5)), table)
 
 
 RED, SKIN, WHITE = (30, 30, 200), (120, 140, 220), (235, 235, 235)

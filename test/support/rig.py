@@ -10,8 +10,8 @@ import numpy as np
 
 from airhockey_policy.arm import constraints, iiwa
 from airhockey_policy.arm.kinematics import Kinematics
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.message_fields import puck_position
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.topics import puck_position
 from support.system import AIRHOCKEY, HANG_SECONDS, Process, parameter_file, private_domain, up
 
 LBR = {

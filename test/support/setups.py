@@ -2,7 +2,7 @@
 
 import json
 
-from airhockey_policy.setups import load_setup
+from airhockey_policy.world import load_setup
 from support.paths import ROOT
 
 SCARA = ROOT / "test/data/setup_format_1.yaml"

@@ -9,9 +9,9 @@ import pytest
 
 from airhockey_policy.arm.adapter import ArmSettings
 from airhockey_policy.arm.state import State
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.setups import CHALLENGE
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.simulation.drivers import DRIVER_MODELS
+from airhockey_policy.world import CHALLENGE
 from support.clocked import BRISK, Lab
 from support.setups import ROBOTS
 

@@ -11,7 +11,7 @@ from airhockey_policy.arm.kinematics import HOME_TIP, Kinematics, joint_velocity
 from airhockey_policy.arm.limiter import Command
 from airhockey_policy.arm.pacing import Pacer
 from airhockey_policy.arm.supervisor import MotionSettings, State, Supervisor
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.table.geometry import HOME_XY
 from support.paths import reference
 

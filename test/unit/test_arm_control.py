@@ -10,7 +10,7 @@ from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.state import SHUTTING_DOWN, ArmStatus, State
 from airhockey_policy.arm.supervisor import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.table.geometry import HOME_XY
 
 ARM = Kinematics()

@@ -9,20 +9,20 @@ import pytest
 from airhockey_policy.arm.adapter import ArmSettings
 from airhockey_policy.arm.joint_states import Consistency, JointReading
 from airhockey_policy.bringup.parameter_file import read_parameters
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.policy.catalogue import load_defender, shipped_models
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.policy.fitness import StepTimes, check_contract, check_speed
 from airhockey_policy.policy.session import MAX_STEPS_PER_TICK, Session
 from airhockey_policy.recording.folders import disk_problem
 from airhockey_policy.ros.transport import udp_environment
-from airhockey_policy.setups import CHALLENGE
 from airhockey_policy.simulation.drives import IdealDrive
 from airhockey_policy.simulation.match import MirroredMatch
 from airhockey_policy.simulation.world import World
 from airhockey_policy.tracking.calibration import load_calibration
 from airhockey_policy.tracking.screening import Screen, ScreenSettings
 from airhockey_policy.tracking.shot_detector import ShotSettings
+from airhockey_policy.world import CHALLENGE
 from support.clocked import ARM, NAMES, Lab
 from support.paths import ROOT
 

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 import zstandard
 
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.evaluation.sources import open_shots
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.recording import bag_files
 from airhockey_policy.recording.bag_options import TopicOptions
 from airhockey_policy.recording.bag_reader import Bag
+from airhockey_policy.simulation.shots.sources import open_shots
 from airhockey_policy.tracking.calibration import Calibration
 from support import bags
 from support.bags import FRAMES, RALLY, knocked_about, motion_capture, transform, write

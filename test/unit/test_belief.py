@@ -3,12 +3,12 @@ import json
 import numpy as np
 import pytest
 
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.evaluation.conditions import HEADLINES
-from airhockey_policy.evaluation.episodes import score
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.policy.belief import CROSSING, CROSSING_EDGES, BeliefDefender
 from airhockey_policy.policy.observation import Observer
+from airhockey_policy.simulation.episodes import score
 from airhockey_policy.tracking.logit_filters import AdaptiveFilter, ExactFilter, bayes_step, belief
+from airhockey_policy.training.conditions import HEADLINES
 
 
 def test_the_exact_filter_is_bayes_rule_with_actions_and_blackout():

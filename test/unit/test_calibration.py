@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.tracking import fitting
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.tracking import calibration_fit
 from airhockey_policy.tracking.calibration import load_calibration
-from airhockey_policy.tracking.camera import PuckFinder
-from airhockey_policy.tracking.camera_settings import CameraSettings
-from airhockey_policy.tracking.images import ENCODINGS, Lens, decode
+from airhockey_policy.tracking.camera.detector import PuckFinder
+from airhockey_policy.tracking.camera.images import ENCODINGS, Lens, decode
+from airhockey_policy.tracking.camera.settings import CameraSettings
 from support import pictures
 
-TABLE = np.array(list(fitting.PLACES.values()))
+TABLE = np.array(list(calibration_fit.PLACES.values()))
 
 
 def sensed(points, scale=1.0, y_up=False):
@@ -67,7 +67,7 @@ def test_a_degenerate_fit_is_refused(refused, tmp_path, sensor, table, cause):
 
 def test_a_mirrored_camera_fit_is_refused():
     with pytest.raises(AirHockeyError, match="mirrored"):
-        fitting.fit("camera", pictures.project(TABLE * (1, -1)), TABLE)
+        calibration_fit.fit("camera", pictures.project(TABLE * (1, -1)), TABLE)
 
 
 @pytest.mark.parametrize(

@@ -8,19 +8,19 @@ import cv2
 import numpy as np
 import pytest
 
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.table.geometry import CHALLENGE_TABLE
-from airhockey_policy.tracking import fitting
+from airhockey_policy.tracking import calibration_fit
 from airhockey_policy.tracking.calibration import load_calibration, parse_calibration
-from airhockey_policy.tracking.camera_feed import CameraFeed
-from airhockey_policy.tracking.camera_settings import CameraSettings
-from airhockey_policy.tracking.camera_survey import CameraSurvey
-from airhockey_policy.tracking.images import Lens
+from airhockey_policy.tracking.camera.feed import CameraFeed
+from airhockey_policy.tracking.camera.images import Lens
+from airhockey_policy.tracking.camera.settings import CameraSettings
+from airhockey_policy.tracking.camera.survey import CameraSurvey
 from support import pictures
 from support.paths import ROOT, beside_the_checkout
 from support.pictures import SKIN, WHITE, draw
 
-PLACES = np.array(list(fitting.PLACES.values()))
+PLACES = np.array(list(calibration_fit.PLACES.values()))
 
 
 @functools.cache
@@ -28,7 +28,9 @@ def learned():
     survey = CameraSurvey(CameraSettings(), CHALLENGE_TABLE)
     images = [draw(tuple(place), painted=True) for place in PLACES]
     survey.learn(images, Lens(pictures.camera_info()))
-    fit = fitting.fit("camera", np.array([survey.locate(image) for image in images]), PLACES)
+    fit = calibration_fit.fit(
+        "camera", np.array([survey.locate(image) for image in images]), PLACES
+    )
     return parse_calibration(survey.completed(fit).to_json(), "camera")
 
 

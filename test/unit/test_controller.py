@@ -12,19 +12,19 @@ from airhockey_policy.arm.adapter import Adapter, ArmSettings
 from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.limiter import Command
-from airhockey_policy.evaluation.robot_protocol import RobotTable
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.policy.guard import CALM_SPEED, Guard
 from airhockey_policy.policy.session import Session
-from airhockey_policy.setups import CHALLENGE, Setup
+from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.drives import IdealDrive
 from airhockey_policy.simulation.match import ServedMatch
+from airhockey_policy.simulation.robot_protocol import RobotTable
 from airhockey_policy.simulation.world import World
 from airhockey_policy.table.geometry import HOME_XY
 from airhockey_policy.table.physics import Physics
-from airhockey_policy.table.splits import Shot
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.tracking.shot_detector import ShotSettings
+from airhockey_policy.world import CHALLENGE, Setup
 
 ARM = Kinematics()
 AT_HOME = JointReading(ARM.home, np.zeros(7))

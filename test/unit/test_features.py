@@ -12,8 +12,8 @@ from airhockey_policy import AirHockeyError, Policy
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.policy.contract import Contract, contract_for
 from airhockey_policy.policy.translation import Translator
-from airhockey_policy.setups import CHALLENGE
 from airhockey_policy.simulation.environment import ENVIRONMENT_ID
+from airhockey_policy.world import CHALLENGE
 from support.models import graph
 from support.paths import ROOT
 from support.setups import NARROW, ROBOTS

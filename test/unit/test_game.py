@@ -9,13 +9,13 @@ import pytest
 
 from airhockey_policy import AirHockeyError, Controller
 from airhockey_policy.challenge import Agent
-from airhockey_policy.evaluation.contestant import Contestant
-from airhockey_policy.evaluation.games import clear
 from airhockey_policy.policy.catalogue import load_attacker, load_defender
-from airhockey_policy.setups import CHALLENGE
+from airhockey_policy.rules.loose_pucks import loose_pucks
+from airhockey_policy.simulation.games import clear
+from airhockey_policy.simulation.robot import SimulatedRobot
 from airhockey_policy.table.geometry import HOME_XY
-from airhockey_policy.table.loose import loose_pucks
 from airhockey_policy.tracking.faults import FaultSettings
+from airhockey_policy.world import CHALLENGE
 from support.setups import NARROW, ROBOTS
 
 LOOSE, SECOND = (-0.6, 0.2), 50
@@ -147,13 +147,13 @@ def test_a_wrong_way_to_play_is_refused(options, cause):
 )
 def test_the_shipped_attacker_clears_loose_pucks_on_every_robot(setup):
     keeper, attacker = load_defender("k0_keeper"), load_attacker("k0_attacker")
-    player = Contestant(keeper, FaultSettings(), 0, "ideal", setup, attacker=attacker)
+    player = SimulatedRobot(keeper, FaultSettings(), 0, "ideal", setup, attacker=attacker)
     results = list(clear(player, loose_pucks(3, 7, setup.kinematics.playable, setup.physics)))
     assert [(result.cleared, result.broken) for result in results] == [(True, set())] * 3
 
 
 def test_clearing_ends_with_an_error_if_the_arm_never_gets_home(monkeypatch):
-    player = Contestant(load_defender("centre"), FaultSettings())
+    player = SimulatedRobot(load_defender("centre"), FaultSettings())
     monkeypatch.setattr(player.world, "is_home", lambda: False)
     with pytest.raises(AirHockeyError, match="not home 30 s after"):
         next(clear(player, loose_pucks(1, 7, CHALLENGE.kinematics.playable, CHALLENGE.physics)))

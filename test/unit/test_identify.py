@@ -4,9 +4,9 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from airhockey_policy.setups import CHALLENGE, load_setup
-from airhockey_policy.tracking.identification import identify
-from airhockey_policy.tracking.prediction import errors_mm, free_flights
+from airhockey_policy.recording.identification.fit import identify
+from airhockey_policy.recording.identification.prediction import errors_mm, free_flights
+from airhockey_policy.world import CHALLENGE, load_setup
 from support import bags
 from support.knocks import knocked, recorded
 from support.paths import beside_the_checkout

@@ -7,10 +7,10 @@ import pytest
 
 from airhockey_policy.bringup.inclusion import include
 from airhockey_policy.bringup.wiring import plan
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.files import read_text
-from airhockey_policy.table.shot_files import read_shots
-from airhockey_policy.table.splits import Shot
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.files import read_text
+from airhockey_policy.rules.shot import Shot
+from airhockey_policy.simulation.shots.csv_files import read_shots
 from support.paths import beside_the_checkout, needs_ros
 from support.system import AIRHOCKEY, HANG_SECONDS
 

@@ -5,13 +5,13 @@ import json
 import numpy as np
 import pytest
 
+from airhockey_policy.rules.game import End, GameScore, Rally, Umpire
+from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.drives import IdealDrive
-from airhockey_policy.simulation.duel import OURS, Duel
 from airhockey_policy.simulation.open_table import OpenTable
+from airhockey_policy.simulation.two_players import OURS, TwoPlayers
 from airhockey_policy.simulation.world import World
-from airhockey_policy.table.game import End, GameScore, Rally, Umpire
 from airhockey_policy.table.geometry import CHALLENGE_TABLE
-from airhockey_policy.table.splits import Shot
 
 
 def path(*legs):
@@ -46,7 +46,7 @@ def test_every_third_fault_is_a_point_for_the_other_side():
 
 def test_a_puck_crosses_between_two_worlds_as_it_does_in_one():
     shot, alone = Shot(-0.5, 0.1, 2.0, 1.2, 5.0), World()
-    duel = Duel(IdealDrive(World()), IdealDrive(World()), np.random.default_rng(0), OURS)
+    duel = TwoPlayers(IdealDrive(World()), IdealDrive(World()), np.random.default_rng(0), OURS)
     duel.place(shot)
     alone.launch(shot)
     for _ in range(35):

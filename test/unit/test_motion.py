@@ -10,10 +10,10 @@ from airhockey_policy.arm import iiwa
 from airhockey_policy.arm.adapter import ArmSettings
 from airhockey_policy.arm.homing import plan_homing
 from airhockey_policy.arm.state import State
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.simulation.aimed_shots import wild_shot
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.simulation.drivers import DRIVER_MODELS, Driver, DriverModel
 from airhockey_policy.simulation.drives import IdealDrive
+from airhockey_policy.simulation.shots.aiming import wild_shot
 from airhockey_policy.simulation.world import World
 from airhockey_policy.table.geometry import TIP_HEIGHT
 from airhockey_policy.table.physics import Physics

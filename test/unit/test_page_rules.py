@@ -1,10 +1,10 @@
 import pytest
 
 from airhockey_policy.arm.state import SHUTTING_DOWN, ArmStatus, State
-from airhockey_policy.display.keystrokes import Typing
-from airhockey_policy.display.origins import refusal
-from airhockey_policy.display.readout import banner
-from airhockey_policy.display.view import View
+from airhockey_policy.tools.live_view.keystrokes import Typing
+from airhockey_policy.tools.live_view.origins import refusal
+from airhockey_policy.tools.live_view.readout import banner
+from airhockey_policy.tools.live_view.view import View
 
 
 @pytest.mark.parametrize(

@@ -9,21 +9,21 @@ import pytest
 
 from airhockey_policy.arm.adapter import Adapter
 from airhockey_policy.arm.limiter import Command
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.evaluation.conditions import HEADLINES
-from airhockey_policy.evaluation.episodes import episodes_for, play
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.policy.contract import Contract, contract_for
 from airhockey_policy.policy.interception import FREE_CONTRACT, free_contract
 from airhockey_policy.policy.translation import Translator
-from airhockey_policy.setups import CHALLENGE, load_setup
+from airhockey_policy.research.study.robustness.summary import rate
+from airhockey_policy.rules.outcomes import judge
+from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.drivers import Driver, DriverModel
+from airhockey_policy.simulation.episodes import episodes_for, play
 from airhockey_policy.simulation.planar.batch import PlanarTask
 from airhockey_policy.simulation.planar.vector_env import ENVIRONMENT_ID
-from airhockey_policy.study.robustness.summary import rate
-from airhockey_policy.table.outcomes import judge
-from airhockey_policy.table.splits import Shot
 from airhockey_policy.tracking.faults import FaultInjector, FaultSettings
+from airhockey_policy.training.conditions import HEADLINES
+from airhockey_policy.world import CHALLENGE, load_setup
 from support.setups import NARROW, ROBOTS
 
 # It crosses the far half to and fro for longer than an episode lasts.

@@ -9,8 +9,8 @@ import pytest
 from airhockey_policy import topics
 from airhockey_policy.recording.bag_options import TopicOptions
 from airhockey_policy.recording.recording import Recording
-from airhockey_policy.recording.report import Report
-from airhockey_policy.setups import CHALLENGE
+from airhockey_policy.tools.report.page import Report
+from airhockey_policy.world import CHALLENGE
 from support import bags
 
 KINDS, HOME = bags.TYPES.types, CHALLENGE.kinematics.home

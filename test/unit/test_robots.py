@@ -13,21 +13,21 @@ from airhockey_policy import AirHockeyError, Controller
 from airhockey_policy.arm import driver_limits
 from airhockey_policy.arm.homing import plan_homing
 from airhockey_policy.arm.kinematics import Kinematics
-from airhockey_policy.arm.mount import Robot
 from airhockey_policy.arm.presets import CHAINS
+from airhockey_policy.arm.robot import Robot
 from airhockey_policy.arm.state import State
 from airhockey_policy.arm.urdf import read_chain
-from airhockey_policy.display.scene import arm_widths, table_shapes
-from airhockey_policy.display.view import View
-from airhockey_policy.evaluation.episodes import episodes_for, play, score
-from airhockey_policy.evaluation.robot_protocol import RobotTable
 from airhockey_policy.policy.catalogue import load_defender
-from airhockey_policy.simulation.aimed_shots import fly, load_shots, wild_shot
+from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.simulation.drivers import DriverModel
+from airhockey_policy.simulation.episodes import episodes_for, play, score
 from airhockey_policy.simulation.model import scene_model
-from airhockey_policy.table.outcomes import Outcome
+from airhockey_policy.simulation.robot_protocol import RobotTable
+from airhockey_policy.simulation.shots.aiming import fly, load_shots, wild_shot
+from airhockey_policy.tools.live_view.view import View
+from airhockey_policy.tools.solids import arm_widths, table_shapes
+from airhockey_policy.tracking.calibration_fit import places
 from airhockey_policy.tracking.faults import FaultSettings
-from airhockey_policy.tracking.fitting import places
 from support.clocked import Lab
 from support.setups import NARROW, ROBOTS, SEVEN_FOOT, setup_with
 

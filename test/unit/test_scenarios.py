@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from airhockey_policy.acceptance.actions import Script, Situation, read_action
-from airhockey_policy.acceptance.scenario import read_scenario
 from airhockey_policy.arm.state import ArmStatus
+from airhockey_policy.tools.acceptance.actions import Script, Situation, read_action
+from airhockey_policy.tools.acceptance.scenario import read_scenario
 from support.paths import ROOT
 
 CASES = """

@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 
 from airhockey_policy import AirHockeyError, Controller, Setup, load_setup
-from airhockey_policy.setups import shipped_setups
-from airhockey_policy.setups.writing import setup_file
 from airhockey_policy.table import geometry
 from airhockey_policy.table.geometry import Table
 from airhockey_policy.table.physics import Physics
+from airhockey_policy.world import shipped_setups
+from airhockey_policy.world.writing import setup_file
 from support.paths import ROOT
 from support.setups import ROBOTS, SCARA, SEVEN_FOOT
 

@@ -6,16 +6,16 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from airhockey_policy.arm import iiwa
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.evaluation.episodes import episodes_for, play, score
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.policy.catalogue import load_defender
-from airhockey_policy.simulation.aimed_shots import load_shots
+from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.drives import LaggingDrive
 from airhockey_policy.simulation.environment import ENVIRONMENT_ID
+from airhockey_policy.simulation.episodes import episodes_for, play, score
+from airhockey_policy.simulation.shots.aiming import load_shots
 from airhockey_policy.simulation.task import DefenceTask, Episode
 from airhockey_policy.simulation.trajectory_rules import read_trajectory
 from airhockey_policy.simulation.world import World
-from airhockey_policy.table.splits import Shot
 from airhockey_policy.tracking.faults import FaultSettings
 from support.paths import reference
 

@@ -7,7 +7,7 @@ import math
 import numpy as np
 import pytest
 
-from airhockey_policy.clocks import ArmClock, Clock, SimulatedClock
+from airhockey_policy.common.clocks import ArmClock, Clock, SimulatedClock
 from airhockey_policy.tracking.calibration import load_calibration
 from airhockey_policy.tracking.grid import TickGrid
 from airhockey_policy.tracking.screening import Screen, ScreenSettings

@@ -3,13 +3,13 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from airhockey_policy.evaluation.conditions import HEADLINES, Condition
-from airhockey_policy.evaluation.episodes import score
 from airhockey_policy.policy.catalogue import load_defender
-from airhockey_policy.simulation.aimed_shots import fly, load_shots
-from airhockey_policy.table.outcomes import Outcome
+from airhockey_policy.rules.outcomes import Outcome
+from airhockey_policy.simulation.episodes import score
+from airhockey_policy.simulation.shots.aiming import fly, load_shots
 from airhockey_policy.table.physics import REAL_TABLE, RIM_Y, Physics, y_after
-from airhockey_policy.tracking.puck_filter import PuckFilter
+from airhockey_policy.tracking.kalman_filter import PuckFilter
+from airhockey_policy.training.conditions import HEADLINES, Condition
 
 
 def test_wild_shots_span_the_stated_ranges_and_score_on_an_empty_table():

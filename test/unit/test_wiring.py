@@ -2,8 +2,8 @@ import pytest
 
 from airhockey_policy.bringup.node_settings import MalletSettings
 from airhockey_policy.bringup.wiring import plan
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.settings import updated
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.settings import updated
 from support.paths import ROOT, needs_ros
 
 pytestmark = needs_ros

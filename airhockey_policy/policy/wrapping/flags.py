@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from airhockey_policy.settings import setting
+from airhockey_policy.common.settings import setting
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import onnx
 
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.policy.wrapping.tensors import Roles
 
 _RANDOM = ("Random", "Multinomial", "Bernoulli")

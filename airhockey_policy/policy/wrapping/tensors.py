@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import onnx
 
-from airhockey_policy.errors import AirHockeyError, unknown
+from airhockey_policy.common.errors import AirHockeyError, unknown
 from airhockey_policy.policy.contract import ACTION_SIZE
 from airhockey_policy.policy.onnx_model import PREVIOUS_ACTION
 from airhockey_policy.policy.wrapping.flags import WrapOptions

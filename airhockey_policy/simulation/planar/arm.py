@@ -9,7 +9,7 @@ import math
 
 from airhockey_policy.arm.adapter import BACKING_OFF
 from airhockey_policy.arm.kinematics import DAMPING, TILT_LEVER
-from airhockey_policy.arrays import Floats
+from airhockey_policy.common.arrays import Floats
 from airhockey_policy.simulation.drivers import DriverModel
 from airhockey_policy.simulation.planar.records import Record, compiled
 from airhockey_policy.table.geometry import PERIOD

@@ -11,18 +11,18 @@ from numpy.typing import ArrayLike
 
 from airhockey_policy.arm.adapter import Adapter
 from airhockey_policy.arm.kinematics import TILT_LEVER
-from airhockey_policy.arrays import Floats, Ints
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.arrays import Floats, Ints
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.settings import setting
 from airhockey_policy.policy.contract import ACTION_SIZE, Contract
 from airhockey_policy.policy.observation import Observer, Scale
-from airhockey_policy.settings import setting
-from airhockey_policy.setups import Setup
+from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.simulation.drivers import DRIVER_LAG_MS, DriverModel
 from airhockey_policy.simulation.model import mallet_damping
 from airhockey_policy.simulation.planar import kernel, records
 from airhockey_policy.simulation.planar.records import Record
 from airhockey_policy.simulation.task import Episode, starting_joints
-from airhockey_policy.table.outcomes import Outcome
+from airhockey_policy.world import Setup
 
 
 @dataclass(frozen=True)

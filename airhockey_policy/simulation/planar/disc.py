@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from airhockey_policy.simulation.model import MALLET_CONTACT, SPIN_DRAG, TIMESTEP
-from airhockey_policy.simulation.planar.chance import normals
+from airhockey_policy.simulation.planar.random_numbers import normals
 from airhockey_policy.simulation.planar.records import Record, compiled
 from airhockey_policy.table.geometry import PERIOD
 

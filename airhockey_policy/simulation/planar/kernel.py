@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import math
 
-from airhockey_policy.arrays import Floats
-from airhockey_policy.simulation.planar import arm as robot
-from airhockey_policy.simulation.planar import disc, sensor
-from airhockey_policy.simulation.planar.records import Record, compiled
-from airhockey_policy.table.loose import CLEARING_TICKS
-from airhockey_policy.table.outcomes import (
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.rules.loose_pucks import CLEARING_TICKS
+from airhockey_policy.rules.outcomes import (
     CONTACT_REWARD,
     REST_SPEED,
     RETURN_SPEED,
     TIMEOUT_STEPS,
     Outcome,
 )
+from airhockey_policy.simulation.planar import arm as robot
+from airhockey_policy.simulation.planar import disc, sensor
+from airhockey_policy.simulation.planar.records import Record, compiled
 
 # A table's `outcome` is an index into these. The first is a shot that goes on.
 OUTCOMES = (None, *Outcome)

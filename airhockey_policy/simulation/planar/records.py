@@ -10,8 +10,8 @@ import numba
 import numpy as np
 
 from airhockey_policy.arm.chain import MAX_JOINTS
+from airhockey_policy.common.settings import describe
 from airhockey_policy.policy.features import measured_features
-from airhockey_policy.settings import describe
 from airhockey_policy.tracking.faults import HISTORY, FaultSettings
 
 F = TypeVar("F", bound=Callable[..., Any])

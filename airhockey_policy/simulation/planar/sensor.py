@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import math
 
-from airhockey_policy.arrays import Floats
-from airhockey_policy.simulation.planar.chance import normals, uniform
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.simulation.planar.random_numbers import normals, uniform
 from airhockey_policy.simulation.planar.records import Record, compiled
 from airhockey_policy.table import geometry
 from airhockey_policy.table.geometry import PERIOD

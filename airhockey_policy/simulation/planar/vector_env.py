@@ -10,10 +10,11 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from airhockey_policy.arrays import Bools, Floats
+from airhockey_policy.common.arrays import Bools, Floats
+from airhockey_policy.common.settings import known_values, updated
 from airhockey_policy.policy.contract import ACTION_SIZE
 from airhockey_policy.policy.interception import free_contract
-from airhockey_policy.settings import known_values, updated
+from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.environment import (
     ContractSource,
     Info,
@@ -24,7 +25,6 @@ from airhockey_policy.simulation.environment import (
 )
 from airhockey_policy.simulation.planar.batch import PlanarSettings, PlanarTask
 from airhockey_policy.simulation.planar.kernel import OUTCOMES
-from airhockey_policy.table.splits import Shot
 
 ENVIRONMENT_ID = "AirHockeyPlanar-v0"
 _EPISODES = 20_011  # A prime, so that every table comes to every episode.

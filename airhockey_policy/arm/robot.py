@@ -1,0 +1,61 @@
+"""Which robot plays, where it stands, and what it carries."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+from airhockey_policy.arm import iiwa
+from airhockey_policy.arm.chain import Chain, Vector
+from airhockey_policy.arm.presets import CHAINS, IIWA14
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.common.settings import setting
+from airhockey_policy.table.geometry import TIP_HEIGHT
+
+URDF = "urdf"
+_X, _Y, _Z = iiwa.BASE_POSITION
+
+
+@dataclass(frozen=True)
+class Mount:
+    base_x: float = setting(_X, "The base link in the table frame", unit="m", low=-3, high=3)
+    base_y: float = setting(_Y, "The same, across the table", unit="m", low=-2, high=2)
+    base_z: float = setting(_Z, "The same, upwards", unit="m", low=-1.5, high=2.5)
+    striker_length: float = setting(
+        iiwa.STRIKER_LENGTH, "Along the tip link's z axis", unit="m", low=0, high=1
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Robot(Mount):
+    """`urdf`, `base_link` and `tip_link` only say where `chain` was read."""
+
+    kind: str = setting("iiwa14", "A preset, or urdf", choices=(*CHAINS, URDF))
+    base_yaw: float = setting(
+        0.0, "The base's turn about z", unit="rad", low=-round(math.tau, 2), high=round(math.tau, 2)
+    )
+    tip_height: float = setting(
+        TIP_HEIGHT, "Of the striker's end, above the surface", unit="m", low=0, high=0.3
+    )
+    upright: bool = setting(False, "For a rigid mallet: keep the striker vertical")
+    acceleration_time: float = setting(
+        0.1, "The least time in which a joint reaches its full speed", unit="s", low=0.05, high=0.5
+    )
+    urdf: str = setting("", "The URDF file, from the setup file's folder")
+    base_link: str = setting("", "The URDF's link that stands at the base's pose")
+    tip_link: str = setting("", "The URDF's link that carries the striker")
+    chain: Chain = IIWA14
+
+    @property
+    def base(self) -> Vector:
+        """A gantry cannot change its height, so that is whatever puts the mallet on the table."""
+        z = self.tip_height + self.striker_length if self.kind == "gantry" else self.base_z
+        return self.base_x, self.base_y, z
+
+    @cached_property
+    def accelerations(self) -> Floats:
+        return (1 / self.acceleration_time) * self.chain.speeds
+
+
+CHALLENGE_ROBOT = Robot()

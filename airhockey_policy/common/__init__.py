@@ -1,0 +1,1 @@
+"""What knows nothing of air hockey: errors, files, settings and clocks."""

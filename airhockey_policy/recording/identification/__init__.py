@@ -1,0 +1,1 @@
+"""Measuring a table from recordings of a puck."""

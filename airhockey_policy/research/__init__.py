@@ -1,0 +1,1 @@
+"""The papers: teacher, students, the robust models, FB-M, probes and studies."""

@@ -1,0 +1,121 @@
+"""How a shot is judged on the robot's path, from the simulator's truth or a tracker's samples."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.rules.outcomes import Outcome
+from airhockey_policy.rules.threat import (
+    LONGEST_SHOT,
+    REST_RADIUS,
+    Ending,
+    Threat,
+    is_off_the_table,
+)
+from airhockey_policy.table.geometry import CHALLENGE_TABLE, Point, Table, ticks
+
+# Samples are 20 ms apart, so the moment of a contact is rarely among them.
+CONTACT_SLACK = 0.03
+_PARKED_TICKS, _PARKED_RADIUS = ticks(1000), 0.01
+_REST_SAMPLES, _LEFT_TICKS = 10, ticks(2000)
+_UNKNOWN = (math.nan, math.nan)
+
+
+class Referee:
+    """Follows one shot until the puck is no threat and the mallet cannot make it one again.
+
+    So a puck that the mallet pushes in on its way home is a goal. While `clearing`, as in a game,
+    the shot lasts until the puck is over the centre line, or the arm has left it lying.
+    """
+
+    def __init__(
+        self, lost_timeout_ms: float, table: Table = CHALLENGE_TABLE, clearing: bool = False
+    ) -> None:
+        self._clearing = clearing
+        self._table, self._threat = table, Threat(lost_timeout_ms, table)
+        self._puck: list[Point | None] = []
+        self._mallet: list[Point | None] = []
+
+    def is_over(self, puck: Point | None, mallet: Point | None) -> bool:
+        """Take one tick's positions, each None if it is not known."""
+        self._puck.append(puck)
+        self._mallet.append(mallet)
+        ending = self._threat.update(puck)
+        if self._clearing and puck and ending in (Ending.GONE_BACK, Ending.AT_REST):
+            return puck[0] > 0 or self._is_left_lying(puck, mallet)
+        if puck and mallet and ending is Ending.GONE_BACK:
+            return puck[0] > mallet[0]
+        if mallet and ending is Ending.AT_REST:
+            return _is_near(mallet, [self._table.home]) or _is_near(
+                mallet, self._mallet[-_PARKED_TICKS:]
+            )
+        return ending is not None
+
+    def _is_left_lying(self, puck: Point, mallet: Point | None) -> bool:
+        if len(self._puck) < _LEFT_TICKS or not _is_near(
+            puck, self._puck[-_LEFT_TICKS:], REST_RADIUS
+        ):
+            return False
+        return mallet is None or _is_near(mallet, self._mallet[-_LEFT_TICKS:])
+
+    def verdict(self, touched: bool | None = None) -> Outcome | None:
+        return judge_paths(as_path(self._puck), as_path(self._mallet), touched, self._table)
+
+
+def judge_paths(
+    puck: Floats, mallet: Floats, touched: bool | None = None, table: Table = CHALLENGE_TABLE
+) -> Outcome | None:
+    """Return how a finished shot ended, or None if its paths leave doubt.
+
+    Both are (ticks, 2), NaN where unknown. Without `touched`, contact is read from them.
+    """
+    known = np.flatnonzero(~np.isnan(puck[:, 0]))
+    if len(known) < 2:
+        return None
+    path, vanished = puck[known], known[-1] < len(puck) - 3
+    last, step = path[-1], (path[-1] - path[-2]) / (known[-1] - known[-2])
+    watched = touched is not None or not np.isnan(puck + mallet)[: known[-1]].any()
+    if touched is None:
+        touched = nearest_approach(puck, mallet) < table.reach + CONTACT_SLACK
+    if is_off_the_table(last, table):
+        # Behind the goal line nothing holds the puck in, so where it crossed is what counts.
+        on_table = [index for index, point in enumerate(path) if not is_off_the_table(point, table)]
+        crossing = path[max(on_table, default=-1) + 1]
+        if abs(crossing[1]) <= table.goal_half_width + table.puck_radius:
+            return Outcome.CONCEDED
+        return Outcome.DEFLECTED if touched else Outcome.MISSED
+    if vanished and not last[0] > mallet[known[-1], 0] - table.reach / 2:
+        # The goal hides the puck from most trackers just before it is in.
+        end = last + 2 * step
+        if end[0] < -table.half_length and abs(last[1]) <= table.goal_half_width:
+            return Outcome.CONCEDED
+    if last[0] >= table.return_line and last[0] > path[:, 0].min() + table.reach / 2:
+        return Outcome.RETURNED if touched else Outcome.MISSED if watched else None
+    if vanished:
+        return None
+    if np.linalg.norm(path[-_REST_SAMPLES:] - last, axis=1).max() < REST_RADIUS:
+        return Outcome.ARRESTED if touched else Outcome.STOPPED
+    if len(puck) >= LONGEST_SHOT:
+        return Outcome.TIMEOUT_AFTER_CONTACT if touched else Outcome.TIMEOUT
+    return None
+
+
+def nearest_approach(puck: Floats, mallet: Floats) -> float:
+    """Between the centres of puck and mallet, along straight lines from tick to tick."""
+    gaps = puck - mallet
+    start, move = gaps[:-1], np.diff(gaps, axis=0)
+    share = (-(start * move).sum(1) / ((move**2).sum(1) + 1e-12)).clip(0, 1)
+    distances = np.linalg.norm(start + share[:, None] * move, axis=1)
+    return float(distances[~np.isnan(distances)].min(initial=math.inf))
+
+
+def as_path(points: Iterable[Point | None]) -> Floats:
+    return np.array([point or _UNKNOWN for point in points])
+
+
+def _is_near(place: Point, others: Iterable[Point | None], radius: float = _PARKED_RADIUS) -> bool:
+    return all(math.dist(place, other) < radius for other in others if other)

@@ -1,6 +1,0 @@
-"""A lab's world as one value: its table, that table's physics, and its robot."""
-
-from airhockey_policy.setups.reading import load_setup, shipped_setups
-from airhockey_policy.setups.setup import CHALLENGE, DEFAULT_SETUP, Setup
-
-__all__ = ["CHALLENGE", "DEFAULT_SETUP", "Setup", "load_setup", "shipped_setups"]

@@ -1,0 +1,54 @@
+"""Wild shots: from anywhere, at any speed, with spin, direct or off the rims."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from airhockey_policy.rules.shot import Shot
+from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
+from airhockey_policy.table.physics import Physics
+
+GROUPS = ("direct", "one_rim", "two_rims")
+# The number of rims in each ten shots.
+BANK_PATTERN = (0, 1, 0, 1, 0, 2, 0, 1, 0, 1)
+
+
+class WildSplit(NamedTuple):
+    seed: int
+    size: int
+    on_target: bool = True
+
+
+WILD_SPLITS = {
+    "wild_train": WildSplit(61303, 5000),
+    "wild_validation": WildSplit(62303, 500),
+    "wild_test": WildSplit(63303, 1000),
+    "wild_miss": WildSplit(64303, 500, on_target=False),
+}
+
+
+def draw_shot(
+    rng: np.random.Generator,
+    banks: int,
+    physics: Physics,
+    on_target: bool = True,
+    table: Table = CHALLENGE_TABLE,
+) -> Shot:
+    """Draw a shot that is aimed, off `banks` rims, into the goal's mouth or beside it."""
+    x, y, speed, spin = rng.uniform((0.2, -0.42, 1.5, -20), (0.85, 0.42, 4.0, 20)).tolist()
+    (along, across), rim_y = CHALLENGE_TABLE.stretch(table), table.rim_y
+    x, y = along * x, across * y
+    aim_side, side = np.where(rng.random(2) < 0.5, -1, 1).tolist()
+    reach = (0, table.goal_half_width) if on_target else (table.goal_half_width, rim_y)
+    aim = aim_side * rng.uniform(*reach)
+    across = aim - y
+    if banks:
+        # Each leg after a bounce is flatter, so it counts for more of the first leg's slope.
+        factor, last_side = physics.bank_factor, side * (-1) ** (banks - 1)
+        legs = [rim_y - side * y, *[2 * rim_y] * (banks - 1), rim_y - last_side * aim]
+        across = side * sum(leg / factor**number for number, leg in enumerate(legs))
+    heading = math.atan2(across, -(x + table.half_length))
+    return Shot(x, y, speed * math.cos(heading), speed * math.sin(heading), spin, GROUPS[banks])

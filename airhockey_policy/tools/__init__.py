@@ -1,0 +1,1 @@
+"""What people look at a system with: doctor, acceptance tests, report, live view and bench."""

@@ -1,0 +1,1 @@
+"""`airhockey report`: one page about a bag."""

@@ -1,0 +1,1 @@
+"""Finding the puck in a camera's pictures."""

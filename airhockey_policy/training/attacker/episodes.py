@@ -1,0 +1,75 @@
+"""What an attacker meets in training: loose pucks, rebounds and slow shots, under faults."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from airhockey_policy.policy.attack import WATCHED_TICKS
+from airhockey_policy.rules import loose_pucks
+from airhockey_policy.rules.shot import Shot
+from airhockey_policy.simulation.task import Episode
+from airhockey_policy.table.geometry import HOME_XY, Point, ticks
+from airhockey_policy.tracking.faults import FaultSettings
+from airhockey_policy.training.curriculum import draw_faults
+from airhockey_policy.training.keeper.episodes import draw_physics
+from airhockey_policy.world import Setup
+
+_NEAR_GOAL = "near the goal"
+_KINDS = (
+    *loose_pucks.KINDS,
+    loose_pucks.DRIFTING,
+    loose_pucks.AT_A_RIM,
+    *[loose_pucks.IN_A_CORNER] * 2,
+    _NEAR_GOAL,
+    _NEAR_GOAL,
+)
+_AWAY_SHARE, _CLEAN_SHARE, _BLACKOUT_SHARE = 0.5, 0.4, 0.35
+_SPIN = 8.0
+# A puck that is in the goal by then is the keeper's.
+_TOO_LATE = ticks(600)
+
+
+def draw_episodes(
+    setup: Setup, count: int, any_table: bool, rng: np.random.Generator
+) -> list[Episode]:
+    table, reach, episodes = setup.table, setup.kinematics.playable, list[Episode]()
+    while len(episodes) < count:
+        kind, physics = _KINDS[len(episodes) % len(_KINDS)], draw_physics(setup, any_table, rng)
+        place, start = loose_pucks.draw_place(rng, kind, reach), _start(setup, rng)
+        fastest = (
+            1.2 * loose_pucks.LOOSE_SPEED
+            if kind == loose_pucks.DRIFTING
+            else 0.15 * (rng.random() < 0.4)
+        )
+        if kind == _NEAR_GOAL:
+            place, fastest = (rng.uniform(0, 0.2) - table.rim_x, rng.uniform(-0.25, 0.25)), 0.5
+        velocity = loose_pucks.draw_velocity(rng, fastest * rng.random() ** (kind == _NEAR_GOAL))
+        if math.dist(place, start) < table.reach + 0.005 or not reach.holds(place):
+            continue
+        if fastest and not loose_pucks.glide(place, velocity, table, physics, _TOO_LATE):
+            continue
+        shot = Shot(*place, *velocity, fastest * rng.uniform(-_SPIN, _SPIN))
+        from_home = start[0] - table.home[0] + HOME_XY[0], start[1]
+        episodes.append(Episode(shot, _faults(rng), 0, physics, from_home, WATCHED_TICKS, setup))
+    return episodes
+
+
+def _start(setup: Setup, rng: np.random.Generator) -> Point:
+    x, y = setup.table.home
+    if rng.random() > _AWAY_SHARE:
+        return x, y
+    return x + rng.uniform(-0.05, 0.12), rng.uniform(-0.2, 0.2)
+
+
+def _faults(rng: np.random.Generator) -> FaultSettings:
+    faults = FaultSettings() if rng.random() < _CLEAN_SHARE else draw_faults(rng)
+    return replace(
+        faults,
+        false_detections=0.0,  # The attacker is not shown them.
+        blackout_ms=rng.uniform(60, 240) * (rng.random() < _BLACKOUT_SHARE),
+        blackout_onset_ms=rng.uniform(160, 1200),
+        blackout_gap_ms=rng.uniform(500, 1500),
+    )

@@ -1,0 +1,75 @@
+"""The keeper's contract, and a trainable network from a model file."""
+
+from __future__ import annotations
+
+import numpy as np
+import onnx
+import torch
+from onnx import numpy_helper
+
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.files import read_bytes
+from airhockey_policy.policy.catalogue import load_defender, model_path
+from airhockey_policy.policy.features import MALLET_XY, MOTION, PUCK_XY, VISIBILITY
+from airhockey_policy.policy.interception import FREE_CONTRACT
+from airhockey_policy.policy.observation import Observer
+from airhockey_policy.policy.onnx_model import MAX_MODEL_BYTES, OnnxModel
+from airhockey_policy.training.students import StructuredCore, Student
+from airhockey_policy.world import CHALLENGE
+
+CONTRACT = FREE_CONTRACT.observing((*MALLET_XY, *PUCK_XY, *MOTION, VISIBILITY), CHALLENGE)
+_FIRST_GAIN, _FIRST_DRIVE = 3.0, -0.9
+_SHARED = "hidden_puck", "workspace_low", "workspace_high", "locked_steps", "filter_denominator"
+
+
+def new_keeper(seed: int) -> Student:
+    """Untrained. It aims at a point near the goal line."""
+    keeper = Student("k0", seed, len(CONTRACT.observation_layout))
+    assert isinstance(keeper.core, StructuredCore)
+    with torch.no_grad():
+        keeper.core.gain = (1 - keeper.core.constants() ** 2).sqrt()
+        keeper.encoder1.weight.mul_(_FIRST_GAIN)
+        keeper.head2.weight.mul_(0.1)
+        keeper.head2.bias[0] = _FIRST_DRIVE
+    return keeper
+
+
+def keeper_from(source: str) -> Student:
+    """Return the model as a keeper: joints that it observes are taken to stay at home, and
+    features that it lacks start without effect."""
+    model, keeper = load_defender(source), Student("k0", features=len(CONTRACT.observation_layout))
+    old, layout = model.contract, CONTRACT.observation_layout
+    unfit = AirHockeyError(
+        f"{source} is no model like k0_keeper or k0_robust, so it cannot start one"
+    )
+    usual = old.observing(old.observation_layout, CHALLENGE) == old
+    if not (isinstance(model, OnnxModel) and usual):
+        raise unfit
+    graph = onnx.load_from_string(read_bytes(model_path(source), MAX_MODEL_BYTES)).graph
+    weights = {w.name: numpy_helper.to_array(w).copy() for w in graph.initializer}
+    alike = all(getattr(old, name) == getattr(CONTRACT, name) for name in _SHARED)
+    if not alike or set(weights) != set(keeper.state_dict()):
+        raise unfit
+    home, mallet = CHALLENGE.kinematics.home, np.array(CHALLENGE.table.home)
+    at_home = Observer(old).observe(home, 0 * home, mallet, mallet)
+    columns = dict(zip(old.observation_layout, weights["encoder1.weight"].T, strict=True))
+    for (name, column), value in zip(columns.items(), at_home, strict=True):
+        weights["encoder1.bias"] += column * value * (name not in layout)
+    nothing = np.zeros_like(weights["encoder1.bias"])
+    weights["encoder1.weight"] = np.stack([columns.get(name, nothing) for name in layout], axis=1)
+    try:
+        keeper.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
+    except RuntimeError:
+        raise unfit from None
+    return _with_unit_channels(keeper)
+
+
+@torch.no_grad()
+def _with_unit_channels(keeper: Student) -> Student:
+    """The same function, in weights of which one step moves slow and fast channels alike."""
+    core = keeper.core
+    assert isinstance(core, StructuredCore)
+    core.gain = (1 - core.constants() ** 2).sqrt()
+    core.linear.weight.div_(core.gain[:, None])
+    core.linear.bias.div_(core.gain)
+    return keeper

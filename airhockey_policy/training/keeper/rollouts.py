@@ -1,0 +1,125 @@
+"""A keeper on planar tables: stretches of play to learn from, and its share of goals."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.policy.contract import ACTION_SIZE
+from airhockey_policy.policy.interception import path_slope
+from airhockey_policy.rules.outcomes import Outcome
+from airhockey_policy.simulation.planar.batch import PlanarSettings, PlanarTask
+from airhockey_policy.simulation.planar.kernel import OUTCOMES
+from airhockey_policy.simulation.task import Episode
+from airhockey_policy.table.physics import y_after
+from airhockey_policy.training import hindsight
+from airhockey_policy.training.keeper.network import CONTRACT
+from airhockey_policy.training.students import MEMORY, Student
+
+STEPS, TRUTH_SIZE = 48, 28
+SETTINGS = PlanarSettings(lag_ms=5, lag_spread_ms=45, restitution_spread=0.05, glide_spread=0.04)
+# A puck that lingers after a contact is left to the guard, which usually holds.
+_PENALTIES = {Outcome.CONCEDED: 1.0, Outcome.TIMEOUT_AFTER_CONTACT: 0.3}
+_COSTS = np.array([_PENALTIES.get(outcome, 0.0) if outcome else 0.0 for outcome in OUTCOMES])
+_CONCEDED, _LINGERING_COST = OUTCOMES.index(Outcome.CONCEDED), 0.002
+_REPEAT_SHARE = 0.6
+_TRUE = "puck", "mallet", "mallet_velocity", "step", "episode", "onset", "touched"
+
+
+class Tables:
+    """Plays on from where it stopped. Each list of episodes gets an equal share of the tables."""
+
+    def __init__(self, size: int, episodes: Sequence[Sequence[Episode]], seed: int) -> None:
+        self._tasks = [PlanarTask(size // len(episodes), CONTRACT, e, SETTINGS) for e in episodes]
+        for number, task in enumerate(self._tasks):
+            task.reset(seed + number)
+        self._stretches = [some[0].setup.table.stretch(CONTRACT.setup.table) for some in episodes]
+        size = sum(len(task.states) for task in self._tasks)
+        self._carried = torch.zeros(size, ACTION_SIZE), torch.zeros(size, MEMORY)
+        self.shots = self.goals = 0
+
+    @torch.no_grad()
+    def gather(self, keeper: Student, deviation: float) -> dict[str, Tensor]:
+        """Return columns of (step, table, ...), and the `first` action and `memory` carried in.
+
+        A step that is not `live` only restarts its table. `truth` is for the critic, near unit
+        scale, and has one step more. Its first five values are also the label of foresight: the y
+        at which the puck will pass the mallet, in how many seconds, whether it has been touched,
+        whether it would score, and the cosine of its angle then.
+        """
+        first, memory = self._carried
+        rows, moments = [], [self._moments()]
+        for _ in range(STEPS):
+            observation = torch.from_numpy(np.vstack([task.observations for task in self._tasks]))
+            kept = torch.from_numpy(self._column("step") > 0).float()[:, None]
+            mean, _ = self._carried = keeper(observation, *(kept * c for c in self._carried))
+            action, live = mean + deviation * torch.randn_like(mean), self._column("outcome") == 0
+            for task, part in zip(self._tasks, action.chunk(len(self._tasks)), strict=True):
+                task.step(part.numpy())
+                if deviation:
+                    _repeat_goals(task)
+            codes = self._column("outcome").astype(int)
+            reward = -_COSTS[codes] - _LINGERING_COST * self._column("touched")
+            self.shots += int((codes > 0).sum())
+            self.goals += int((codes == _CONCEDED).sum())
+            flags = (torch.from_numpy(np.float32(column)) for column in (live, codes == 0, reward))
+            rows.append((observation, kept, mean, action, *flags))
+            moments.append(self._moments())
+        names = "observation", "kept", "mean", "action", "live", "continues", "reward"
+        columns = {
+            name: torch.stack(column)
+            for name, column in zip(names, zip(*rows, strict=True), strict=True)
+        }
+        worlds = zip(self._tasks, zip(*moments, strict=True), self._stretches, strict=True)
+        truth = torch.cat([_truth(*world) for world in worlds], 1)
+        return columns | {
+            "truth": torch.cat([truth, torch.cat([first[None], columns["mean"]])], -1),
+            "first": first[None],
+            "memory": memory[None],
+        }
+
+    def _column(self, name: str) -> Floats:
+        return np.concatenate([task.states[name] for task in self._tasks])
+
+    def _moments(self) -> list[dict[str, Floats]]:
+        return [{name: task.states[name].copy() for name in _TRUE} for task in self._tasks]
+
+
+def _repeat_goals(task: PlanarTask) -> None:
+    """Goals are rare, so a shot that went in is often served again, under new noise."""
+    goals = np.flatnonzero(task.codes == _CONCEDED)
+    task.serve_again(goals[torch.rand(len(goals)).numpy() < _REPEAT_SHARE])
+
+
+def _truth(
+    task: PlanarTask, moments: Sequence[dict[str, Floats]], stretch: tuple[float, float]
+) -> Tensor:
+    """Mirrored so that the puck crosses at y > 0, but for the first value."""
+    states = {name: np.concatenate([moment[name] for moment in moments]) for name in _TRUE}
+    episodes, table = task.episodes, CONTRACT.setup.table
+    x, y, vx, vy = (states["puck"][:, :4] * (*stretch, *stretch)).T
+    (mx, my), (ux, uy) = ((states[name] * stretch).T for name in ("mallet", "mallet_velocity"))
+    faults, step, index = episodes["faults"], states["step"], states["episode"]
+    factor = episodes["rim_restitution"][index] / episodes["rim_glide"][index]
+    distance, slope = x - hindsight.PLAN.crossing_x, path_slope(vx, vy)
+    crossing = y_after(distance.clip(0), y, slope, factor)
+    at_goal = y_after(x + table.half_length, y, slope, factor)
+    seconds = (distance / np.maximum(-vx, 0.2)).clip(-0.5, 2)
+    onset = states["onset"] - step
+    ending = onset + faults["blackout_ms"][index] / 20
+    across = [3 * y, vy, 8 * my, 2 * uy, np.tanh(8 * (y - my)), 6 * crossing, 6 * at_goal]
+    across.append(np.tanh(10 * (crossing - my)))
+    along = [x, vx / 2, 10 * (mx + 0.8), ux, np.tanh(5 * (x - mx)), np.tanh(6 * seconds)]
+    context = [np.tanh(onset / 10), np.tanh(ending / 10), faults["noise_mm"][index] / 5]
+    context += [np.tanh(ending / 10 - 5 * seconds), 3 * episodes["filter_gain"][index] - 1]
+    context += [np.tanh(episodes["late_steps"][index] - step), np.full(len(x), stretch[1])]
+    mirrored = np.where(crossing < 0, -1, 1) * np.array(across)
+    last_slope = (at_goal - crossing) / (hindsight.PLAN.crossing_x + table.half_length)
+    passing = crossing + last_slope * (hindsight.PLAN.crossing_x - mx)
+    label = [passing, seconds, states["touched"], np.abs(at_goal) < table.goal_half_width]
+    rows = np.vstack([*label, 1 / np.hypot(1, last_slope), mirrored, *along, *context])
+    return torch.from_numpy(rows.T.astype(np.float32)).reshape(len(moments), len(task.states), -1)

@@ -1,0 +1,68 @@
+"""The `Setup`, and the form in which nodes, bags and contracts carry it."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.arm.presets import CHAINS
+from airhockey_policy.arm.robot import CHALLENGE_ROBOT, Robot
+from airhockey_policy.common.settings import describe
+from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
+from airhockey_policy.table.physics import Physics
+
+FORMAT_VERSION = 1
+DEFAULT_SETUP = "challenge"
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The defaults are the Robot Air Hockey Challenge's."""
+
+    table: Table = CHALLENGE_TABLE
+    physics: Physics = field(default_factory=Physics)
+    robot: Robot = CHALLENGE_ROBOT
+
+    def __post_init__(self) -> None:
+        usual = self.physics.rim_restitution == Physics.rim_restitution
+        object.__setattr__(self, "physics", dataclasses.replace(self.physics, coupled=usual))
+
+    @property
+    def kinematics(self) -> Kinematics:
+        """The robot at this table. It is shared, so change nothing in it."""
+        return _kinematics(self.robot, self.table)
+
+    def check(self) -> Setup:
+        """Return this setup, or raise `AirHockeyError` if its robot cannot defend its goal."""
+        _ = self.kinematics.workspace
+        return self
+
+    def is_built_as(self, other: Setup) -> bool:
+        """Whether table and robot are the same, whatever the physics."""
+        return (self.table, self.robot) == (other.table, other.robot)
+
+    def to_dict(self) -> dict[str, Any]:
+        """It needs no other file: a chain that is no preset's is included."""
+        sections = {
+            name: {key: getattr(part, key) for key in describe(part)}
+            for name, part in vars(self).items()
+        }
+        if self.robot.chain != CHAINS.get(self.robot.kind):
+            sections["robot"]["chain"] = dataclasses.asdict(self.robot.chain)
+        return {"format_version": FORMAT_VERSION, **sections}
+
+    def to_text(self) -> str:
+        """Return what `load_setup` and the parameter `setup` take for this."""
+        return DEFAULT_SETUP if self == CHALLENGE else json.dumps(self.to_dict())
+
+
+CHALLENGE = Setup()
+
+
+@lru_cache(maxsize=64)
+def _kinematics(robot: Robot, table: Table) -> Kinematics:
+    return Kinematics(robot=robot, table=table)

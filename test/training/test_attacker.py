@@ -1,0 +1,62 @@
+"""`airhockey train attacker` on a tiny budget, and the attacker's memory."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+import torch
+
+from airhockey_policy.policy.catalogue import load_attacker
+from airhockey_policy.policy.observation import Observer
+from airhockey_policy.training.attacker import network
+from airhockey_policy.training.attacker.training import Trainer
+from airhockey_policy.training.recipes import SCRATCH, AttackerRecipe
+from support.setups import NARROW
+
+TINY = AttackerRecipe(rounds=2, iterations=1, tables=16, episodes=100, validation_pucks=1)
+
+
+@torch.no_grad()
+def test_training_starts_from_the_very_function_of_the_shipped_attacker():
+    observations = np.random.default_rng(0).uniform(-0.1, 0.1, (10, 7)).astype(np.float32)
+    observations[:, -1] = 1
+    attacker, carried = network.attacker_from("k0_attacker"), (None, torch.zeros(1, 13))
+    for observation, action in zip(
+        observations, load_attacker("k0_attacker").play(observations), strict=True
+    ):
+        carried = attacker(torch.from_numpy(observation)[None], *carried)
+        assert carried[0][0].numpy() == pytest.approx(action, abs=1e-3)
+
+
+def test_the_memory_follows_a_hidden_puck_off_a_rim():
+    observer, state, none = Observer(network.CONTRACT), torch.zeros(1, 13), np.zeros(0)
+    for tick in range(21):
+        puck = np.array([-0.4 - 0.004 * tick, 0.2 + 0.02 * tick]) * (1 if tick <= 10 else np.nan)
+        observation = observer.observe(none, none, np.array([-0.86, 0.0]), puck)
+        state = network.remember(torch.from_numpy(observation)[None], state)
+    rim = network.TABLE.rim_y
+    assert state[0, :2].tolist() == pytest.approx([-0.48, rim - 0.78 * (0.6 - rim)], abs=0.003)
+    assert network.ticks_unseen(state).item() == 10
+
+
+def test_a_killed_run_resumes_to_the_same_model(tmp_path, monkeypatch):
+    monkeypatch.setattr("airhockey_policy.training.attacker.training._CRITIC_WARM_UP", 0)
+    recipe, notes = dataclasses.replace(TINY, start=SCRATCH), []
+    whole = Trainer(recipe, NARROW)
+    first = whole.attacker.stroke[0].weight.clone()
+    list(whole.run(2, tmp_path / "whole.npz", notes.append))
+    next(Trainer(recipe, NARROW).run(2, tmp_path / "killed.npz", notes.append))
+    resumed = Trainer(recipe, NARROW)
+    list(resumed.run(2, tmp_path / "killed.npz", notes.append))
+    assert (resumed.best, resumed.history, len(notes)) == (whole.best, whole.history, 1)
+    assert torch.equal(resumed.attacker.stroke[0].weight, whole.attacker.stroke[0].weight)
+    assert not torch.equal(first, whole.attacker.stroke[0].weight)
+
+
+def test_the_command_ends_with_a_comparison_in_mujoco(cli, refused, tmp_path):
+    flags = [word for k, v in vars(TINY).items() for word in (f"--{k.replace('_', '-')}", v)]
+    words = "train", "attacker", "--output", tmp_path / "mine.onnx", *flags, "--rounds", 1
+    code, output, _ = cli(*words)
+    assert (code, output.count("in MuJoCo: Cleared 1 of 1")) == (0, 2)
+    keeper = network.model_path("k0_keeper")
+    assert "is no model like k0_attacker" in refused(*words, "--force", "--start", keeper)
