@@ -9,7 +9,7 @@ import numpy as np
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.controller import Controller
-from airhockey_policy.policy.activity import ATTACKER, GAME
+from airhockey_policy.policy.activity import ATTACKER, GAME, KEEPER
 from airhockey_policy.world import CHALLENGE
 
 
@@ -47,4 +47,6 @@ def build_agent(env_info: dict[str, Any], **kwargs: Any) -> Any:
             Agent.__init__(self, env_info, controller)
 
     play, attacker = kwargs.get("play", GAME), kwargs.get("attacker", ATTACKER)
-    return ChallengeAgent(Controller(kwargs.get("model", "k0_keeper"), None, play, attacker))
+    model = kwargs.get("model", KEEPER)
+    # In their simulator, commands go straight to the servo.
+    return ChallengeAgent(Controller(model, CHALLENGE, play, attacker, lagging_drive=False))

@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from airhockey_policy.arm import driver_limits
 from airhockey_policy.arm.control import ArmControl
 from airhockey_policy.arm.joint_states import (
     JointReader,
     JointReading,
 )
-from airhockey_policy.arm.limiter import MAX_SPEED_FRACTION, Command
+from airhockey_policy.arm.limiter import Command
 from airhockey_policy.arm.state import State
-from airhockey_policy.arm.supervisor import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.settings import updated
-from airhockey_policy.policy.activity import ATTACKER, DEFEND, GAME, Activity, PlaySettings
+from airhockey_policy.policy.activity import ATTACKER, DEFEND, GAME, KEEPER, Activity, PlaySettings
 from airhockey_policy.policy.catalogue import load_attacker, load_defender
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.guard import GuardSettings
@@ -29,7 +30,9 @@ from airhockey_policy.policy.session import Session
 from airhockey_policy.table.geometry import PERIOD, Point
 from airhockey_policy.tracking.shot_detector import ShotSettings
 from airhockey_policy.world import Setup, load_setup
+from airhockey_policy.world.driver import DRIVERS, IDEAL, usual_driver
 
+S = TypeVar("S")
 # With no driver's filter before it, a simulated servo swings this far past the end of a stroke.
 _UNFILTERED_STROKE_MM = 35.0
 
@@ -39,11 +42,10 @@ class Controller:
 
     `policy` is a shipped model, a baseline or an ONNX file. `setup` is a `Setup`, a shipped one's
     name or a file, and one that cannot work is refused. With `play="game"`, `attacker` also
-    strikes a loose puck. Set `lagging_drive` for an arm that
-    trails its commands, as one behind a real driver does. Time is counted in steps, so the
-    watchdogs catch bad joint states and an arm that does not follow, but not a late caller.
-    `speed_limit` is the share of the joint speed limits that the driver can take: by default
-    that of the LBR driver with `lagging_drive`.
+    strikes a loose puck. The arm is moved as the setup's driver needs it, unless `lagging_drive`
+    or `speed_limit` say otherwise. `shot_settings` and `guard_settings` are parameters of the
+    policy node, by name. Time is counted in steps, so the watchdogs catch bad joint states and
+    an arm that does not follow, but not a late caller.
 
     Attributes:
         home: the joint positions, in radians or metres, at which the arm waits.
@@ -52,19 +54,19 @@ class Controller:
 
     def __init__(
         self,
-        policy: str | Path | Defender,
+        policy: str | Path | Defender = KEEPER,
         setup: str | Path | Setup | None = None,
         play: str = DEFEND,
         attacker: str | Path | Defender = ATTACKER,
-        lagging_drive: bool = False,
+        lagging_drive: bool | None = None,
         *,
         speed_limit: float | None = None,
-        shot_settings: ShotSettings | None = None,
-        guard_settings: GuardSettings | None = None,
+        shot_settings: Mapping[str, float] | ShotSettings | None = None,
+        guard_settings: Mapping[str, float] | GuardSettings | None = None,
     ) -> None:
-        self.setup = load_setup(setup).check()
+        self.setup = _with_driver(load_setup(setup).check(), lagging_drive, speed_limit)
         if isinstance(policy, str | Path):
-            policy = load_defender(policy, simulated=False, setup=self.setup)
+            policy = load_defender(policy, self.setup, simulated=False)
         self._defender = policy
         self._attacker: Defender | None = None
         if updated(PlaySettings(), {"play": play}).play == GAME:
@@ -72,18 +74,13 @@ class Controller:
                 load_attacker(attacker) if isinstance(attacker, str | Path) else attacker
             )
         self._kinematics, self._names = self.setup.kinematics, self.setup.robot.chain.names
-        if speed_limit is None:
-            speed_limit = driver_limits.LBR if lagging_drive else MAX_SPEED_FRACTION
-        self._motion = updated(
-            MotionSettings(lagging_drive=lagging_drive), {"speed_limit": speed_limit}
-        )
+        self._motion = self.setup.motion.in_game() if self._attacker else self.setup.motion
         self._watchdog = WatchdogSettings()
-        if self._attacker:
-            self._motion = self._motion.in_game()
-        if self._attacker and not lagging_drive:
+        if self._attacker and not self.setup.driver.lag_ms:
             self._watchdog = WatchdogSettings(max_mallet_error_mm=_UNFILTERED_STROKE_MM)
-        self._shot_settings = shot_settings or ShotSettings()
-        self._guard_settings = guard_settings
+        self._shot_settings = _settings("shot_settings", ShotSettings(), shot_settings)
+        self._guard_settings = _settings("guard_settings", GuardSettings(), guard_settings)
+        self._last_step: Command | None = None
         self.home: Floats = self._kinematics.home.copy()
         self._forget()
 
@@ -94,7 +91,7 @@ class Controller:
         self._joints: JointReading | None = None
         self._session = Session(
             self._defender,
-            self._kinematics,
+            self.setup,
             self._shot_settings,
             self._guard_settings,
             self._attacker,
@@ -126,9 +123,15 @@ class Controller:
     def reset(self, joints: ArrayLike) -> None:
         """Forget everything and arm at this pose, from which the next steps home the arm.
 
-        Raises `AirHockeyError`, and stays disarmed, if there is no safe way home.
+        Raises `AirHockeyError`, and stays disarmed, if there is no safe way home. While
+        the commands are moving the arm it raises too, and nothing changes.
         """
         position = _numbers("joints", joints, len(self._names))
+        if self._last_step and self._last_step.rate.any():
+            raise AirHockeyError(
+                "the arm is moving, and reset would stop it dead: call stop(), and step until the "
+                "commands stand still"
+            )
         self._forget()
         self._take_joints(position, [0.0] * len(self._names))
         if self._joints is None:
@@ -153,7 +156,7 @@ class Controller:
         assert self._joints is not None  # Arming needed them.
         self.target = self._session.step((x, y) if math.isfinite(x + y) else None, self._joints)
         self._arm.take_target(self.target, self._now)
-        command = self._arm.command(self._now) or held
+        command = self._last_step = self._arm.command(self._now) or held
         return Command(*(values.copy() for values in command))
 
     def stop(self) -> None:
@@ -169,6 +172,23 @@ class Controller:
             self._joints = reading
             self._arm.take_joints(reading, self._now)
         self._arm.joint_problem = self._reader.problem
+
+
+def _with_driver(setup: Setup, lags: bool | None, speed_limit: float | None) -> Setup:
+    driver = setup.driver
+    if lags is not None and lags == driver.is_ideal:
+        driver = usual_driver(setup.robot) if lags else DRIVERS[IDEAL]
+    if speed_limit is not None:
+        driver = updated(driver, {"speed_limit": speed_limit})
+    return replace(setup, driver=driver)
+
+
+def _settings(name: str, defaults: S, given: object) -> S:
+    if isinstance(given, type(defaults)):
+        return given
+    if not isinstance(given, Mapping | None):
+        raise AirHockeyError(f"{name} is {given!r:.80}, expected a dict of parameters")
+    return updated(defaults, given or {}, f"key of {name}")
 
 
 def _numbers(name: str, values: ArrayLike, count: int) -> list[float]:

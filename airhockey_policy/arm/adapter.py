@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from airhockey_policy.arm.kinematics import Kinematics, joint_velocity, tip_velocity
-from airhockey_policy.arm.limiter import MAX_SPEED_FRACTION, Command, Limiter, shrink
+from airhockey_policy.arm.kinematics import joint_velocity, tip_velocity
+from airhockey_policy.arm.limiter import Command, Limiter, shrink
+from airhockey_policy.arm.placement import PlacedArm
+from airhockey_policy.arm.settings import ArmSettings, MotionSettings
 from airhockey_policy.common.arrays import Floats
-from airhockey_policy.common.settings import setting
 from airhockey_policy.table.geometry import PERIOD
 
 # Without the servo in the loop to damp it, a higher gain overshoots on every tick.
@@ -18,21 +17,8 @@ _RETURN_GAIN = 15.0
 _RETURN_DECELERATION = 4.0
 _RETURN_SPEED_FRACTION = 0.65
 _RETURN_ACCELERATION_FRACTION = 0.7
-_ARRIVED, BACKING_OFF = 5e-4, 0.005
-
-
-@dataclass(frozen=True)
-class ArmSettings:
-    """The adapter's gains and speeds. A model carries those it was trained with."""
-
-    gain: float = setting(13.5, "Tip speed per metre of planar error", unit="1/s", low=1, high=40)
-    height_gain: float = setting(60.0, "The same for height", unit="1/s", low=5, high=60)
-    damping: float = setting(0.25, "Share of the planar tip speed subtracted", high=0.6)
-    height_damping: float = setting(0.3, "The same for height", high=0.6)
-    speed_fraction: float = setting(0.5, "Share of the joint speed limits", low=0.01, high=1)
-    acceleration_fraction: float = setting(
-        0.5, "Share of the joint acceleration limits", low=0.05, high=1
-    )
+_ARRIVED = 5e-4
+BACKING_OFF = 0.005
 
 
 class Adapter:
@@ -43,16 +29,12 @@ class Adapter:
     """
 
     def __init__(
-        self,
-        kinematics: Kinematics,
-        settings: ArmSettings,
-        speed_scale: float = 1.0,
-        lagging_drive: bool = False,
-        speed_limit: float = MAX_SPEED_FRACTION,
+        self, kinematics: PlacedArm, settings: ArmSettings, motion: MotionSettings
     ) -> None:
+        speed_scale, speed_limit = motion.speed_scale, motion.speed_limit
         self._kinematics = kinematics
         self.limiter = Limiter(kinematics, speed_scale, speed_limit)
-        self._from_command = lagging_drive
+        self._from_command = motion.lagging_drive
         self._low, self._high = kinematics.workspace
         speeds, accelerations = kinematics.robot.chain.speeds, kinematics.robot.accelerations
         self._gain = self._by_axis(settings.gain, settings.height_gain)

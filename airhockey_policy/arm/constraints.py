@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from airhockey_policy.arm.chain import homogeneous
-from airhockey_policy.arm.robot import CHALLENGE_ROBOT, Robot
+from airhockey_policy.arm.pose import Pose
+from airhockey_policy.arm.robot import Robot
 from airhockey_policy.common.arrays import Floats
-from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
-
-if TYPE_CHECKING:
-    from airhockey_policy.arm.kinematics import Pose
+from airhockey_policy.table.geometry import Table
 
 MIN_LINK_HEIGHT = 0.15
 HEIGHT_TOLERANCE = 0.02
@@ -20,7 +16,10 @@ HEIGHT_TOLERANCE = 0.02
 TILT_TOLERANCE = 0.05
 # Reported beside the constraints when the simulated driver's guard trips.
 DRIVER_GUARD = "driver guard"
-TIP_X, TIP_Y, TIP_Z, TILT = "tip x", "tip y", "tip height", "tip tilt"
+TIP_X = "tip x"
+TIP_Y = "tip y"
+TIP_Z = "tip height"
+TILT = "tip tilt"
 _SHARE = 0.95
 
 
@@ -73,8 +72,3 @@ class Constraints:
         for row, joint in zip(*np.nonzero(np.abs(velocities) > self.speeds), strict=True):
             names[row].add(f"joint {joint + 1} speed")
         return names
-
-
-_CHALLENGE = Constraints(CHALLENGE_ROBOT, CHALLENGE_TABLE)
-NAMES, clearances, broken = _CHALLENGE.names, _CHALLENGE.clearances, _CHALLENGE.broken
-MAX_JOINT_POSITION, MAX_JOINT_SPEED = _SHARE * CHALLENGE_ROBOT.chain.high, _CHALLENGE.speeds

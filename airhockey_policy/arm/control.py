@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 
-from airhockey_policy.arm.adapter import ArmSettings
 from airhockey_policy.arm.joint_states import JointReading
-from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.lag import Lag
 from airhockey_policy.arm.limiter import Command
 from airhockey_policy.arm.pacing import Pacer
+from airhockey_policy.arm.placement import PlacedArm
+from airhockey_policy.arm.settings import ArmSettings, MotionSettings
 from airhockey_policy.arm.state import OVERTAKEN, ArmStatus, State
-from airhockey_policy.arm.supervisor import MotionSettings, Supervisor
+from airhockey_policy.arm.supervisor import Supervisor
 from airhockey_policy.arm.watchdog import Watchdog, WatchdogSettings
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.table.geometry import PERIOD, TABLE_FRAME
@@ -34,7 +34,7 @@ class ArmControl:
     """
 
     def __init__(
-        self, kinematics: Kinematics, motion: MotionSettings, limits: WatchdogSettings
+        self, kinematics: PlacedArm, motion: MotionSettings, limits: WatchdogSettings
     ) -> None:
         self.calibrated = False
         self.arms_itself_at = math.inf

@@ -8,9 +8,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from airhockey_policy.arm import constraints
-from airhockey_policy.arm.adapter import Adapter, ArmSettings
-from airhockey_policy.arm.kinematics import Kinematics, joint_velocity
+from airhockey_policy.arm.adapter import Adapter
+from airhockey_policy.arm.kinematics import joint_velocity
 from airhockey_policy.arm.limiter import Command
+from airhockey_policy.arm.placement import PlacedArm
+from airhockey_policy.arm.settings import ArmSettings, MotionSettings
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.table.geometry import PERIOD
@@ -28,7 +30,7 @@ _FAR_END_GAP = 0.074
 _SMOOTHING_TICKS = 10
 
 
-def plan_homing(kinematics: Kinematics, start: Floats, speed: float) -> Floats:
+def plan_homing(kinematics: PlacedArm, start: Floats, speed: float) -> Floats:
     """Return one pose per tick, with no joint faster than `speed` in rad/s or m/s.
 
     Only the table is modelled: not people, cables, other objects or the arm against itself.
@@ -68,12 +70,12 @@ class Homing:
         return pose
 
 
-def _routes(kinematics: Kinematics, start: Floats) -> Iterator[Floats]:
+def _routes(kinematics: PlacedArm, start: Floats) -> Iterator[Floats]:
     home = kinematics.home
     if np.abs(start - home).max() > 0.02 and _in_play(kinematics, start):
         # Each start from a measured pose would add its sag to the last, so undo that first.
         sag = max(kinematics.robot.tip_height - kinematics.pose(start).tip[2], 0.0)
-        adapter = Adapter(kinematics, ArmSettings(), 0.3)
+        adapter = Adapter(kinematics, ArmSettings(), MotionSettings(speed_scale=0.3))
         commands = [Command.at_rest(_lifted(kinematics, start, sag)[-1])]
         while len(commands) < 250 and np.abs(commands[-1].position - home).max() > 0.005:
             commands.append(adapter.go_home(commands[-1]))
@@ -84,11 +86,11 @@ def _routes(kinematics: Kinematics, start: Floats) -> Iterator[Floats]:
     yield np.array([*_lifted(kinematics, start), *descent])
 
 
-def _in_play(kinematics: Kinematics, joints: Floats) -> bool:
+def _in_play(kinematics: PlacedArm, joints: Floats) -> bool:
     return bool(kinematics.constraints.clearances(joints, kinematics.pose(joints)).min() >= 0)
 
 
-def _lifted(kinematics: Kinematics, joints: Floats, height: float = _LIFT) -> list[Floats]:
+def _lifted(kinematics: PlacedArm, joints: Floats, height: float = _LIFT) -> list[Floats]:
     """Return poses that raise the tip straight up."""
     poses, steps = [joints], 20
     rise = np.eye(len(kinematics.home_task))[2] * height / steps
@@ -107,7 +109,7 @@ def _timed(waypoints: Floats, speed: float) -> Floats:
     return np.vstack([np.stack(joints, axis=1), waypoints[-1]])
 
 
-def _obstacle(kinematics: Kinematics, path: Floats, sag: float) -> str:
+def _obstacle(kinematics: PlacedArm, path: Floats, sag: float) -> str:
     pose, limits = kinematics.pose(path), kinematics.constraints
     clear = dict(zip(limits.names, limits.clearances(path, pose).T >= 0, strict=True))
     between_rims = clear.pop(constraints.TIP_X) & clear.pop(constraints.TIP_Y)

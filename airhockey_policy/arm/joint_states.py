@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from airhockey_policy.arm import iiwa
-from airhockey_policy.arm.robot import CHALLENGE_ROBOT, Robot
+from airhockey_policy.arm.robot import Robot
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.errors import AirHockeyError
 
-SIMULATED_NAMES = ",".join(f"joint_{number}" for number in range(1, iiwa.JOINTS + 1))
-_PLAUSIBLE_ANGLE, _PLAUSIBLE_SPEED = 2 * math.pi + 0.1, 100.0
+_PLAUSIBLE_ANGLE = 2 * math.pi + 0.1
+_PLAUSIBLE_SPEED = 100.0
 # Differences over less time than this are mostly the jitter of the stamps.
 _DIFFERENCE_INTERVAL = 0.008
 # One arm's readings differ by no more than its speed explains, plus this many radians.
-_SLACK, _LONGEST_INTERVAL = 0.01, 0.1
+_SLACK = 0.01
+_LONGEST_INTERVAL = 0.1
 
 
 class JointReading(NamedTuple):
@@ -26,7 +26,7 @@ class JointReading(NamedTuple):
     velocity: Floats
 
 
-def parse_names(text: str, count: int = iiwa.JOINTS) -> list[str]:
+def parse_names(text: str, count: int) -> list[str]:
     names = [name.strip() for name in text.split(",")]
     if len(names) != count or len(set(names) - {""}) != count:
         raise AirHockeyError(
@@ -38,7 +38,7 @@ def parse_names(text: str, count: int = iiwa.JOINTS) -> list[str]:
 class Consistency:
     """Tells whether successive messages could all be from one arm."""
 
-    def __init__(self, names: Sequence[str], robot: Robot = CHALLENGE_ROBOT) -> None:
+    def __init__(self, names: Sequence[str], robot: Robot) -> None:
         self._names = set(names)
         self._fastest = float(robot.chain.speeds.max())
         self._acceleration = float(robot.accelerations.max())

@@ -6,57 +6,29 @@ Shapes are for an arm of n joints.
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from airhockey_policy.arm.chain import homogeneous, yawed
 from airhockey_policy.arm.constraints import Constraints
-from airhockey_policy.arm.robot import CHALLENGE_ROBOT, Robot
+from airhockey_policy.arm.pose import Pose, cross
+from airhockey_policy.arm.robot import Robot
 from airhockey_policy.common.arrays import Floats
-from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
-from airhockey_policy.table.reach import Reach
+from airhockey_policy.table.geometry import Table
 
-HOME_TIP = np.array([*CHALLENGE_TABLE.home, CHALLENGE_ROBOT.tip_height])
 DAMPING = 0.05**2
 _DAMPING = {rows: DAMPING * np.eye(rows) for rows in (3, 5)}
-_NEXT, _AFTER_NEXT = np.array([1, 2, 0]), np.array([2, 0, 1])
 # The striker's tilt counts as the sideways offset of a point this far up it.
 TILT_LEVER = 0.4
 
 
-class Pose(NamedTuple):
-    """Where the arm is: `links` (..., n, 4, 4) are homogeneous frames, `tip` is (..., 3)."""
-
-    links: Floats
-    tip: Floats
-
-    def jacobian(self) -> Floats:
-        """Return the tip's position Jacobian, (..., 3, n), if every joint turns."""
-        return _cross(self.links[..., :3, 2], self.tip[..., None, :] - self.links[..., :3, 3])
-
-
 class Kinematics:
-    """A robot at a table. `base` and `striker_length` replace those of `robot`.
+    """A robot at a table.
 
     Its task is the tip's position (3,) and, for an upright striker, that one's tilt too (5,).
     """
 
-    def __init__(
-        self,
-        base: Sequence[float] | None = None,
-        striker_length: float | None = None,
-        *,
-        robot: Robot = CHALLENGE_ROBOT,
-        table: Table = CHALLENGE_TABLE,
-    ) -> None:
-        if base is not None:
-            robot = replace(robot, base_x=base[0], base_y=base[1], base_z=base[2])
-        if striker_length is not None:
-            robot = replace(robot, striker_length=striker_length)
+    def __init__(self, robot: Robot, table: Table) -> None:
         self.robot, self.table, chain = robot, table, robot.chain
         self.constraints = Constraints(robot, table)
         mounts = np.stack([homogeneous(joint.offset, joint.orientation) for joint in chain.joints])
@@ -77,29 +49,6 @@ class Kinematics:
         self._end = self.striker[:3].tolist()
         self._inward = list(zip(sliding, mounts[:, :3].tolist(), strict=True))[::-1]
         self.home_task = self.task_at(np.array(table.home))
-
-    @cached_property
-    def home(self) -> Floats:
-        """The joint positions at which the arm waits."""
-        from airhockey_policy.arm.placement import find_home  # It builds on this module.
-
-        return find_home(self)
-
-    @cached_property
-    def workspace(self) -> tuple[Floats, Floats]:
-        """The lowest and the highest (x, y) that the mallet is sent to.
-
-        Raises `AirHockeyError` if the arm cannot defend the goal from where it stands.
-        """
-        from airhockey_policy.arm.placement import reachable_box
-
-        return reachable_box(self)
-
-    @cached_property
-    def playable(self) -> Reach:
-        """Where the arm can play a puck."""
-        (back, right), (front, left) = (corner.tolist() for corner in self.workspace)
-        return Reach(self.table, (back, right), (front, left))
 
     def pose(self, joints: Floats) -> Pose:
         """Return the pose at joint positions (..., n)."""
@@ -139,7 +88,7 @@ class Kinematics:
         if not self.robot.upright:
             return task, jacobian
         lever = pose.links[..., -1, :3, :3] @ (TILT_LEVER * self.tip_link[:3, 2])
-        turning = _cross(axes, lever[..., None, :])[..., :2, :]
+        turning = cross(axes, lever[..., None, :])[..., :2, :]
         if self._sliding is not None:
             turning = turning * ~self._sliding
         return np.concatenate([task, lever[..., :2]], -1), np.concatenate([jacobian, turning], -2)
@@ -155,13 +104,6 @@ class Kinematics:
                 break
             joints = joints + joint_velocity(jacobian, error)
         return joints
-
-
-def _cross(axes: Floats, levers: Floats) -> Floats:
-    """As columns, (..., 3, n). It is spelt out because np.cross costs three times as much."""
-    columns = axes.take(_NEXT, -1) * levers.take(_AFTER_NEXT, -1)
-    columns -= axes.take(_AFTER_NEXT, -1) * levers.take(_NEXT, -1)
-    return columns.swapaxes(-1, -2)
 
 
 def tip_velocity(jacobian: Floats, velocity: Floats) -> Floats:

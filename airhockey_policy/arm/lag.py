@@ -14,10 +14,15 @@ from airhockey_policy.common.arrays import Floats
 from airhockey_policy.table.geometry import PERIOD, ticks
 
 # By how many seconds a moving arm trails its commands when it gets them all. That is learnt.
-_FIRST_LAG, _LONGEST_LAG, _LAG_MARGIN = 0.1, 0.2, 1.25
-_LEARNING_RATE, _BRISK, _STILL = 0.1, 0.3, 0.05
+_FIRST_LAG = 0.1
+_LONGEST_LAG = 0.2
+_LAG_MARGIN = 1.25
+_LEARNING_RATE = 0.1
+_BRISK = 0.3
+_STILL = 0.05
 # An old reading does not show that the arm has kept moving since.
-_FRESH, _FADED = 0.03, 0.07
+_FRESH = 0.03
+_FADED = 0.07
 # From rest, a driver's 40 ms filter takes this share of the speed limits within the acceleration
 # limits.
 _CATCH_UP = 0.35

@@ -7,21 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from airhockey_policy.arm.kinematics import Kinematics
-from airhockey_policy.arm.robot import CHALLENGE_ROBOT, Robot
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.table.geometry import PERIOD
 
 # A 50 Hz staircase through the LBR driver's filter peaks 12% above its mean speed.
 MAX_SPEED_FRACTION = 0.85
-MARGINS = Kinematics().constraints.margins
-
-
-def speed_step(robot: Robot) -> Floats:
-    """Return the most by which each joint's speed may change from one command to the next."""
-    return 0.99 * robot.accelerations * PERIOD
-
-
-_CHALLENGE_STEP = speed_step(CHALLENGE_ROBOT)
+_ACCELERATION_SHARE = 0.99
 
 
 class Command(NamedTuple):
@@ -55,11 +46,6 @@ def shrink(vector: Floats, limits: Floats) -> Floats:
     return result
 
 
-def brake(previous: Command, step: Floats = _CHALLENGE_STEP) -> Command:
-    """Return the next command of the fastest allowed stop, a straight line in joint space."""
-    return previous.continued(previous.rate - shrink(previous.rate, step))
-
-
 class Limiter:
     """Keeps a stream of commands within the speed, acceleration and position limits.
 
@@ -67,18 +53,14 @@ class Limiter:
     Otherwise the arm brakes now, which the command before was checked for.
     """
 
-    def __init__(
-        self,
-        kinematics: Kinematics,
-        speed_scale: float = 1.0,
-        speed_limit: float = MAX_SPEED_FRACTION,
-    ) -> None:
+    def __init__(self, kinematics: Kinematics, speed_scale: float, speed_limit: float) -> None:
         self._kinematics = kinematics
         self.speed_limits = speed_scale * speed_limit * kinematics.robot.chain.speeds
-        self.speed_step = speed_step(kinematics.robot)
+        self.speed_step = _ACCELERATION_SHARE * kinematics.robot.accelerations * PERIOD
 
     def brake(self, previous: Command) -> Command:
-        return brake(previous, self.speed_step)
+        """Return the next command of the fastest allowed stop, a straight line in joint space."""
+        return previous.continued(previous.rate - shrink(previous.rate, self.speed_step))
 
     def limit(self, previous: Command, position: Floats, velocity: Floats) -> Command:
         """Return the allowed command nearest to the wanted `position` and `velocity`."""

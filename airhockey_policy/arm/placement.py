@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -11,14 +12,42 @@ from airhockey_policy.arm.kinematics import Kinematics, joint_velocity, tip_velo
 from airhockey_policy.arm.limiter import shrink
 from airhockey_policy.common.arrays import Bools, Floats
 from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.table.reach import Reach
 
-_SEEDS, _SEARCH_STEPS, _FINALISTS = 256, 60, 24
-_STEPS, _GRID = 24, (12, 15)
-_CLOSE, _MOST_LEAK = 0.004, 0.15
+_SEEDS = 256
+_SEARCH_STEPS = 60
+_FINALISTS = 24
+_STEPS = 24
+_GRID = (12, 15)
+_CLOSE = 0.004
+_MOST_LEAK = 0.15
 # The universal joint above the mallet bends by up to 85 degrees.
 _LEAST_DOWNNESS = math.cos(math.radians(85))
 # A defender pushes the puck away, so it needs this much room before its home.
 _STROKE = 0.1
+
+
+class PlacedArm(Kinematics):
+    """A robot at a table, with what follows from where it stands: its home and its reach."""
+
+    @cached_property
+    def home(self) -> Floats:
+        """The joint positions at which the arm waits."""
+        return find_home(self)
+
+    @cached_property
+    def workspace(self) -> tuple[Floats, Floats]:
+        """The lowest and the highest (x, y) that the mallet is sent to.
+
+        Raises `AirHockeyError` if the arm cannot defend the goal from where it stands.
+        """
+        return reachable_box(self)
+
+    @cached_property
+    def playable(self) -> Reach:
+        """Where the arm can play a puck."""
+        (back, right), (front, left) = (corner.tolist() for corner in self.workspace)
+        return Reach(self.table, (back, right), (front, left))
 
 
 def find_home(arm: Kinematics) -> Floats:
@@ -44,7 +73,7 @@ def find_home(arm: Kinematics) -> Floats:
     return arm.reach(arm.home_task[:3], best) if misses[order[0]] < _CLOSE else best
 
 
-def reachable_box(arm: Kinematics) -> tuple[Floats, Floats]:
+def reachable_box(arm: PlacedArm) -> tuple[Floats, Floats]:
     """Return the corners of the best box before the goal to all of which the arm can go."""
     _require_defence(arm)
     low, high = map(np.array, arm.table.workspace)
@@ -83,7 +112,7 @@ def _needed(arm: Kinematics) -> dict[str, tuple[float, float]]:
     }
 
 
-def _require_defence(arm: Kinematics) -> None:
+def _require_defence(arm: PlacedArm) -> None:
     for name, place in _needed(arm).items():
         point = np.array(place)
         pose = _walk(arm, arm.home, point)

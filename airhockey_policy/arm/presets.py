@@ -5,31 +5,43 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from airhockey_policy.arm import iiwa
 from airhockey_policy.arm.chain import NO_TURN, Chain, Joint, Vector
 
 _S = math.sqrt(0.5)
 
+# Each link's (w, x, y, z) orientation in its parent, and how far its joint turns either way.
+_FLIPPED = 0.0, 0.0, _S, _S
+_TILTED = _S, _S, 0.0, 0.0
+_IIWA_TURNS = NO_TURN, _FLIPPED, _FLIPPED, _TILTED, _FLIPPED, _TILTED, _FLIPPED
+_IIWA_ENDS = 2.96706, 2.0944, 2.96706, 2.0944, 2.96706, 2.0944, 3.05433
 
-def _iiwa(offsets: Sequence[Vector], speeds: Sequence[float]) -> Chain:
+
+def _iiwa(offsets: Sequence[Vector], degrees_per_second: Sequence[float]) -> Chain:
     """The tip link is link 7."""
-    limits = iiwa.POSITION_LIMITS.tolist()
-    parts = enumerate(zip(offsets, iiwa.LINK_ORIENTATIONS, limits, speeds, strict=True), 1)
+    speeds = map(math.radians, degrees_per_second)
+    parts = enumerate(zip(offsets, _IIWA_TURNS, _IIWA_ENDS, speeds, strict=True), 1)
     return Chain(
         tuple(Joint(f"joint_{n}", at, turn, -end, end, fast) for n, (at, turn, end, fast) in parts),
-        posture=tuple(iiwa.HOME_POSE.tolist()),
+        posture=(0.0, -0.1960673, 0.0, -1.8436390, 0.0, 0.9704222, 0.0),
         watched=(("elbow", 3), ("wrist", 6)),
     )
 
 
-IIWA14 = _iiwa(iiwa.LINK_OFFSETS, iiwa.SPEED_LIMITS.tolist())
+# As the Robot Air Hockey Challenge has it.
+IIWA14 = _iiwa(
+    [
+        *((0.0, 0.0, 0.1575), (0.0, 0.0, 0.2025), (0.0, 0.2045, 0.0), (0.0, 0.0, 0.2155)),
+        *((0.0, 0.1845, 0.0), (0.0, 0.0, 0.2155), (0.0, 0.081, 0.0)),
+    ],
+    (85, 85, 100, 75, 130, 135, 135),
+)
 # KUKA's figures, as in lbr_fri_ros2_stack: 0.34, 0.4, 0.4 and 0.091 m from axis to axis.
 IIWA7 = _iiwa(
     [
         *((0.0, 0.0, 0.1475), (0.0, 0.0, 0.1925), (0.0, 0.2075, 0.0), (0.0, 0.0, 0.1925)),
         *((0.0, 0.2075, 0.0), (0.0, 0.0, 0.1925), (0.0, 0.091, 0.0)),
     ],
-    [math.radians(speed) for speed in (98, 98, 100, 130, 140, 180, 180)],
+    (98, 98, 100, 130, 140, 180, 180),
 )
 
 

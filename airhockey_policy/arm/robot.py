@@ -6,25 +6,22 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-from airhockey_policy.arm import iiwa
 from airhockey_policy.arm.chain import Chain, Vector
 from airhockey_policy.arm.presets import CHAINS, IIWA14
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.settings import setting
-from airhockey_policy.table.geometry import TIP_HEIGHT
 
 URDF = "urdf"
-_X, _Y, _Z = iiwa.BASE_POSITION
 
 
 @dataclass(frozen=True)
 class Mount:
-    base_x: float = setting(_X, "The base link in the table frame", unit="m", low=-3, high=3)
-    base_y: float = setting(_Y, "The same, across the table", unit="m", low=-2, high=2)
-    base_z: float = setting(_Z, "The same, upwards", unit="m", low=-1.5, high=2.5)
-    striker_length: float = setting(
-        iiwa.STRIKER_LENGTH, "Along the tip link's z axis", unit="m", low=0, high=1
-    )
+    """The defaults are the Challenge's, whose striker ends at the mallet's universal joint."""
+
+    base_x: float = setting(-1.51, "The base link in the table frame", unit="m", low=-3, high=3)
+    base_y: float = setting(0.0, "The same, across the table", unit="m", low=-2, high=2)
+    base_z: float = setting(-0.1, "The same, upwards", unit="m", low=-1.5, high=2.5)
+    striker_length: float = setting(0.585, "Along the tip link's z axis", unit="m", low=0, high=1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +33,7 @@ class Robot(Mount):
         0.0, "The base's turn about z", unit="rad", low=-round(math.tau, 2), high=round(math.tau, 2)
     )
     tip_height: float = setting(
-        TIP_HEIGHT, "Of the striker's end, above the surface", unit="m", low=0, high=0.3
+        0.0645, "Of the striker's end, above the surface", unit="m", low=0, high=0.3
     )
     upright: bool = setting(False, "For a rigid mallet: keep the striker vertical")
     acceleration_time: float = setting(
@@ -56,6 +53,3 @@ class Robot(Mount):
     @cached_property
     def accelerations(self) -> Floats:
         return (1 / self.acceleration_time) * self.chain.speeds
-
-
-CHALLENGE_ROBOT = Robot()

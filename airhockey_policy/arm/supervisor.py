@@ -4,46 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 import numpy as np
 
-from airhockey_policy.arm.adapter import Adapter, ArmSettings
+from airhockey_policy.arm.adapter import Adapter
 from airhockey_policy.arm.homing import Homing, plan_homing
 from airhockey_policy.arm.joint_states import JointReading
-from airhockey_policy.arm.kinematics import Kinematics
-from airhockey_policy.arm.limiter import MAX_SPEED_FRACTION, Command
+from airhockey_policy.arm.limiter import Command
+from airhockey_policy.arm.placement import PlacedArm
+from airhockey_policy.arm.settings import ArmSettings, MotionSettings
 from airhockey_policy.arm.state import State
 from airhockey_policy.common.errors import AirHockeyError
-from airhockey_policy.common.settings import setting
 from airhockey_policy.table.geometry import TABLE_FRAME, Point
 
 _AT_REST = 0.1
 _AT_HOME = 1e-6
-
-
-@dataclass(frozen=True)
-class MotionSettings:
-    speed_scale: float = setting(
-        1.0, "Share of the playing and homing speed, for first runs", low=0.05, high=1, live=True
-    )
-    homing_speed: float = setting(
-        0.25, "Speed of the fastest joint while homing", unit="rad/s", low=0.1, high=0.5
-    )
-    lagging_drive: bool = setting(
-        False, "Add each step to the last command, not to the measured position"
-    )
-    speed_limit: float = setting(
-        MAX_SPEED_FRACTION,
-        "Largest share of the joint speed limits that the driver can take",
-        low=0.1,
-        high=MAX_SPEED_FRACTION,
-        kw_only=True,
-    )
-
-    def in_game(self) -> MotionSettings:
-        """Steps from the measured pose would let the mallet sink during a long stroke."""
-        return replace(self, lagging_drive=True)
 
 
 class Supervisor:
@@ -52,7 +27,7 @@ class Supervisor:
     A stop brakes, ends with two identical commands, and holds until `arm` is called again.
     """
 
-    def __init__(self, kinematics: Kinematics, motion: MotionSettings) -> None:
+    def __init__(self, kinematics: PlacedArm, motion: MotionSettings) -> None:
         self._kinematics, self._home_xy = kinematics, kinematics.table.home
         self.state, self.reason = State.DISARMED, "waiting to be armed"
         self.joints: JointReading | None = None
@@ -80,10 +55,7 @@ class Supervisor:
         self._use(self._gains)
 
     def _use(self, gains: ArmSettings) -> None:
-        motion, self._gains = self._motion, gains
-        self._adapter = Adapter(
-            self._kinematics, gains, motion.speed_scale, motion.lagging_drive, motion.speed_limit
-        )
+        self._gains, self._adapter = gains, Adapter(self._kinematics, gains, self._motion)
 
     def set_target(self, target: Sequence[float], frame: str = TABLE_FRAME) -> None:
         self._target_problem = "" if all(map(math.isfinite, target)) else "a target is not finite"

@@ -11,11 +11,12 @@ import numpy as np
 
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.settings import setting
-from airhockey_policy.table.geometry import TIP_HEIGHT, ticks
+from airhockey_policy.table.geometry import ticks
 
 # Under a user's own profile, Fast DDS's shared memory can hold up a publisher for 333 ms while
 # processes discover each other. That is over with the second round of announcements, after 3 s.
-_HOLD_UP_MS, _DISCOVERY_S = 500.0, 5.0
+_HOLD_UP_MS = 500.0
+_DISCOVERY_S = 5.0
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,6 @@ class WatchdogSettings:
         unit="mm",
         low=5,
         high=2000,
-        kw_only=True,
     )
 
     @property
@@ -54,7 +54,7 @@ class WatchdogSettings:
 class Watchdog:
     """Each check returns the reason to stop, or an empty string."""
 
-    def __init__(self, settings: WatchdogSettings, tip_height: float = TIP_HEIGHT) -> None:
+    def __init__(self, settings: WatchdogSettings, tip_height: float) -> None:
         self._settings, self._tip_height = settings, tip_height
         self.joints_heard = self.target_heard = -math.inf
         self._commands: deque[Floats] = deque(maxlen=ticks(settings.following_window_ms))

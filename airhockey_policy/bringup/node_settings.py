@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from airhockey_policy import topics
 from airhockey_policy.arm.joint_states import SIMULATED_NAMES, parse_names
-from airhockey_policy.arm.supervisor import MotionSettings
+from airhockey_policy.arm.settings import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.scheduling import SchedulingSettings
@@ -64,7 +64,7 @@ class SensorSettings(FrameOptions, CameraSettings):
         "Motion capture's message: whichever is published, PoseStamped or PointStamped",
         choices=("auto", "pose", "point"),
     )
-    puck_body: str = setting("", "The puck's name in a list of bodies", kw_only=True)
+    puck_body: str = setting("", "The puck's name in a list of bodies")
 
     def __post_init__(self) -> None:
         if self.tracker == "tf" and not self.puck_frame:
@@ -84,7 +84,7 @@ class TrackerSettings(
     up_axis: str = setting("z", "With identity: the sensor's up", choices=("z", "y"))
     units: str = setting("m", "With identity: the sensor's unit", choices=tuple(UNITS))
     seed: int = setting(0, "Seed of the injected faults", high=MAX_SEED, live=True)
-    cut_sensor: bool = setting(False, "Hear nothing of it, for a test", live=True, kw_only=True)
+    cut_sensor: bool = setting(False, "Hear nothing of it, for a test", live=True)
 
     def load_calibration(self) -> Calibration | None:
         source = self.calibration or (IDENTITY if self.tracker == "tf" and self.table_frame else "")
@@ -126,7 +126,7 @@ class MalletSettings(
 ):
     simulated_arm: bool = setting(False, "Arm without being asked. Never for a real arm")
     stamp_commands: bool = setting(False, "Stamp a command as its sample. For `airhockey bench`")
-    cut_joint_states: bool = setting(False, "Hear none, for a test", live=True, kw_only=True)
+    cut_joint_states: bool = setting(False, "Hear none, for a test", live=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -174,7 +174,6 @@ class SimulatorSettings(MountSettings, BagShotSettings, ShotSettings, _TableSett
         DEFEND,
         "With game, a puck lies until it is played. From the launch on, the policy's counts",
         choices=(DEFEND, GAME),
-        kw_only=True,
     )
 
 

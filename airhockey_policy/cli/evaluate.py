@@ -10,12 +10,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from airhockey_policy.bringup.node_settings import SimulatorSettings
 from airhockey_policy.cli.options import Parser, report, settings_from
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.files import check_writable, write_atomically
-from airhockey_policy.common.settings import MAX_SEED, Setting, describe
-from airhockey_policy.policy.activity import GAME, PlaySettings
+from airhockey_policy.common.settings import MAX_SEED, Setting
+from airhockey_policy.policy.activity import GAME, KEEPER, PlaySettings
 from airhockey_policy.policy.guard import GuardSettings
 from airhockey_policy.recording.bag_options import ApproachOptions, TopicOptions
 from airhockey_policy.rules.outcomes import Outcome
@@ -26,11 +25,13 @@ from airhockey_policy.table.physics import Physics
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.tracking.shot_detector import ShotSettings
 from airhockey_policy.world import load_setup
+from airhockey_policy.world.driver import DRIVE, IDEAL, OWN_DRIVE
 
 if TYPE_CHECKING:
     from airhockey_policy.simulation.episodes import Rollout
 
-_PAPER, _ROBOT = "paper", "robot"
+_PAPER = "paper"
+_ROBOT = "robot"
 _TRACE_HEADER = "shot,t,puck_x,puck_y,mallet_x,mallet_y,puck_vx,puck_vy,visible\n"
 
 
@@ -38,6 +39,7 @@ def register(commands: Parser) -> None:
     parser = commands.command("evaluate", "Play shots against a policy, without ROS", _evaluate)
     parser.add_argument("--trace", type=Path, metavar="FILE", help="write every step as CSV")
     parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+    parser.add_setting("count", Setting(0, "Play only the first so many; 0 for all", high=10**7))
     _add_play_options(parser)
     parser = commands.command("animate", "Draw shots against a policy as a GIF", _animate)
     parser.add_argument("--output", type=Path, required=True, metavar="FILE")
@@ -47,7 +49,11 @@ def register(commands: Parser) -> None:
 
 
 def _add_play_options(parser: Parser) -> None:
-    parser.add_argument("--policy", default="k0", help="shipped model, baseline or ONNX file")
+    parser.add_argument(
+        "--policy",
+        default=KEEPER,
+        help="shipped model, baseline or ONNX file; default: %(default)s",
+    )
     parser.add_argument(
         "--shots",
         default="validation",
@@ -60,7 +66,7 @@ def _add_play_options(parser: Parser) -> None:
         "splits and for privileged, otherwise robot",
     )
     parser.add_setting("seed", Setting(0, "Seed of the faults", high=MAX_SEED), 0)
-    parser.add_setting("drive", describe(SimulatorSettings)["drive"], "ideal")
+    parser.add_setting("drive", replace(DRIVE, help=f"{DRIVE.help}; ideal by the paper's protocol"))
     for settings in (
         FaultSettings,
         Physics,
@@ -77,10 +83,9 @@ def _add_play_options(parser: Parser) -> None:
 class _Run:
     """What the options ask to be played."""
 
-    def __init__(self, options: Namespace) -> None:
+    def __init__(self, options: Namespace, count: int | None) -> None:
         from airhockey_policy.policy.catalogue import load_attacker, load_defender
-        from airhockey_policy.simulation.shots.aiming import is_bag
-        from airhockey_policy.simulation.shots.sources import open_shots
+        from airhockey_policy.simulation.shots.sources import is_bag, open_shots
 
         self._options = options
         self.faults = settings_from(options, FaultSettings())
@@ -104,25 +109,36 @@ class _Run:
             raise AirHockeyError("the shot and guard settings need --protocol robot")
         if self.protocol == _ROBOT and options.policy == "privileged":
             raise AirHockeyError("privileged reads the true puck, so it needs --protocol paper")
-        self._defender = load_defender(options.policy, setup=self.setup)
+        self.drive = options.drive or (IDEAL if self.protocol == _PAPER else OWN_DRIVE)
+        self.setup = self.setup.behind(self.drive)
+        self._defender = load_defender(options.policy, self.setup)
         approaches = settings_from(options, ApproachOptions()).approaches
         in_bags = settings_from(options, TopicOptions())
-        self.source = open_shots(options.shots, self.setup, in_bags, approaches)
+        self.source = open_shots(options.shots, self.setup, in_bags, approaches, count)
         for note in self.source.notes:
             report(note)
 
-    def play(self, chosen: slice = slice(None)) -> Iterator[Rollout]:
+    def play(self, skipped: int = 0) -> Iterator[Rollout]:
         from airhockey_policy.simulation.episodes import episodes_for, play
-        from airhockey_policy.simulation.robot_protocol import RobotTable
+        from airhockey_policy.simulation.robot import SimulatedRobot
+        from airhockey_policy.simulation.robot_protocol import play_shots
 
-        shots, seed, drive = self.source.shots, self._options.seed, self._options.drive
+        shots, seed = self.source.shots, self._options.seed
         if self.protocol == _PAPER:
-            episodes = episodes_for(shots, self.faults, seed, setup=self.setup)
-            return play(self._defender, episodes[chosen], drive)
-        table = RobotTable(
-            self._defender, self.faults, seed, drive, self.setup, *self.rules, self._attacker
+            return play(
+                self._defender, episodes_for(shots, self.setup, self.faults, seed)[skipped:]
+            )
+        shot_settings, guard_settings = self.rules
+        robot = SimulatedRobot(
+            self._defender,
+            self.setup,
+            self.faults,
+            seed,
+            attacker=self._attacker,
+            shot_settings=shot_settings,
+            guard_settings=guard_settings,
         )
-        return table.play(shots[chosen])
+        return play_shots(robot, shots[skipped:])
 
 
 def _evaluate(options: Namespace) -> None:
@@ -130,12 +146,12 @@ def _evaluate(options: Namespace) -> None:
         check_writable(
             options.trace, inputs=(options.shots, options.policy, options.attacker, options.setup)
         )
-    run, score, steps, trace = _Run(options), Score(), 0, [_TRACE_HEADER]
+    run, score, steps, trace = _Run(options, options.count or None), Score(), 0, [_TRACE_HEADER]
     started = time.perf_counter()
     for rollout in run.play():
         if options.trace:
             trace.append(_trace_rows(len(score.outcomes), rollout))
-        score.add(rollout.outcome, rollout.broken)
+        score.add(rollout.outcome, rollout.broken, rollout.aimed)
         steps += len(rollout.actions)
     rate = steps / (time.perf_counter() - started)
     if options.trace:
@@ -144,7 +160,7 @@ def _evaluate(options: Namespace) -> None:
     if options.json:
         setup = run.setup.to_dict()
         result = score.to_dict() | {"policy": options.policy, "protocol": run.protocol}
-        result |= {"seed": options.seed, "drive": options.drive} | vars(run.play_settings)
+        result |= {"seed": options.seed, "drive": run.drive} | vars(run.play_settings)
         result |= vars(run.faults) | setup["physics"]
         result |= {"steps_per_second": round(rate), "setup": setup}
         if source.counts:
@@ -166,10 +182,10 @@ def _animate(options: Namespace) -> None:
     check_writable(
         options.output, inputs=(options.shots, options.policy, options.attacker, options.setup)
     )
-    run = _Run(options)
+    run = _Run(options, options.first - 1 + options.count)
     if options.first > (count := len(run.source.shots)):
         raise AirHockeyError(f"--first is {options.first}, expected at most {count}")
-    rollouts = list(run.play(slice(options.first - 1, options.first - 1 + options.count)))
+    rollouts = list(run.play(options.first - 1))
     write_atomically(options.output, animate(rollouts, Path(options.policy).stem, run.setup.table))
     print(f"Wrote {options.output}: {', '.join(rollout.outcome.value for rollout in rollouts)}")
 

@@ -8,20 +8,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from airhockey_policy.bringup.node_settings import SimulatorSettings
 from airhockey_policy.cli.options import Parser, report, settings_from
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.files import check_writable, write_atomically
 from airhockey_policy.common.settings import MAX_SEED, Setting, describe
-from airhockey_policy.policy.activity import ATTACKER, DEFEND, GAME, PlaySettings
+from airhockey_policy.policy.activity import ATTACKER, DEFEND, GAME, KEEPER, PlaySettings
 from airhockey_policy.table.geometry import PERIOD, ticks
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.world import load_setup
+from airhockey_policy.world.driver import DRIVE, OWN_DRIVE
 
 if TYPE_CHECKING:
     from airhockey_policy.simulation.robot import SimulatedRobot
 
-_KEEPER, _LONGEST_ANIMATION = "k0_keeper", 30
+_LONGEST_ANIMATION = 30
 _PLAY = replace(describe(PlaySettings)["play"], default=GAME)
 
 
@@ -36,11 +36,11 @@ def register(commands: Parser) -> None:
     clear = commands.command("clear", "Play loose pucks in MuJoCo, and count the cleared", _clear)
     clear.add_setting("count", Setting(100, "How many pucks", low=1, high=100_000), 100)
     for parser in (match, clear):
-        parser.add_argument("--policy", default=_KEEPER, help="our defender; default: %(default)s")
+        parser.add_argument("--policy", default=KEEPER, help="our defender; default: %(default)s")
         parser.add_argument("--attacker", default=ATTACKER, help="ours; default: %(default)s")
         parser.add_argument("--json", action="store_true", help="print one JSON object")
         parser.add_setting("seed", Setting(0, "Seed of pucks and faults", high=MAX_SEED), 0)
-        parser.add_setting("drive", describe(SimulatorSettings)["drive"], "ideal")
+        parser.add_setting("drive", DRIVE, OWN_DRIVE)
         parser.add_settings(FaultSettings)
         parser.add_setup()
 
@@ -51,10 +51,10 @@ def _player(
     from airhockey_policy.policy.catalogue import load_attacker, load_defender
     from airhockey_policy.simulation.robot import SimulatedRobot
 
-    setup = load_setup(options.setup).check()
-    keeper = load_defender(defender, simulated=False, setup=setup)
+    setup = load_setup(options.setup).check().behind(options.drive)
+    keeper = load_defender(defender, setup, simulated=False)
     striker = None if play == DEFEND else load_attacker(attacker)
-    return SimulatedRobot(keeper, faults, options.seed, options.drive, setup, attacker=striker)
+    return SimulatedRobot(keeper, setup, faults, options.seed, attacker=striker)
 
 
 def _match(options: Namespace) -> None:
@@ -69,7 +69,7 @@ def _match(options: Namespace) -> None:
     ours = _player(options, options.policy, options.play, options.attacker, faults)
     far = options.opponent, options.opponent_play, options.opponent_attacker, FaultSettings()
     game, moments = Game(ours, _player(options, *far), options.seed), []
-    rallies = game.duel.score.rallies
+    rallies = game.players.score.rallies
     for tick in range(ticks(1000 * options.seconds)):
         played = len(rallies)
         game.tick()
@@ -77,7 +77,7 @@ def _match(options: Namespace) -> None:
             moments.append(game.moment())
         if len(rallies) > played:
             report(f"{PERIOD * tick:6.1f} s: {rallies[-1].end.value}")
-    game.duel.finish()
+    game.players.finish()
     if options.animation:
         from airhockey_policy.tools.animation import animate_game
 
@@ -88,14 +88,14 @@ def _match(options: Namespace) -> None:
         given = {name: getattr(options, name) for name in (*names, "seed", "drive")}
         print(json.dumps(game.to_dict() | given))
         return
-    print(game.duel.score.summary())
+    print(game.players.score.summary())
     if game.broken:
         print(f"Broken constraints, in ticks: {dict(game.broken)}")
 
 
 def _clear(options: Namespace) -> None:
-    from airhockey_policy.rules.loose_pucks import loose_pucks
-    from airhockey_policy.simulation.games import clear, summarise, tally
+    from airhockey_policy.simulation.clearing import clear, summarise, tally
+    from airhockey_policy.simulation.shots.loose import loose_pucks
 
     faults = settings_from(options, FaultSettings())
     player = _player(options, options.policy, GAME, options.attacker, faults)

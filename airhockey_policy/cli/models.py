@@ -38,9 +38,9 @@ def register(commands: Parser) -> None:
 
 
 def _inspect(options: Namespace) -> None:
-    from airhockey_policy.policy.catalogue import load_defender
+    from airhockey_policy.policy.catalogue import load_model
 
-    contract = load_defender(options.policy).contract.to_dict()
+    contract = load_model(options.policy, load_setup()).contract.to_dict()
     if options.json:
         print(json.dumps(contract))
         return

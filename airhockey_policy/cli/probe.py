@@ -32,7 +32,7 @@ def register(commands: Parser) -> None:
 def _probe(options: Namespace) -> None:
     from airhockey_policy.policy.catalogue import load_defender
     from airhockey_policy.research.probing import SOURCES, figure, probe
-    from airhockey_policy.simulation.shots.aiming import load_shots
+    from airhockey_policy.simulation.shots.sources import load_shots
 
     if options.output:
         check_writable(options.output, inputs=(options.policy, options.fit, options.shots))

@@ -9,7 +9,9 @@ from collections.abc import Callable
 
 # A longer step of /clock is a jump, such as a reset of the world.
 _LONGEST_STEP = 1.0
-_RATE_WINDOW, _SHORTEST_STALL, _MISSED_STEPS = 0.5, 0.1, 3
+_RATE_WINDOW = 0.5
+_SHORTEST_STALL = 0.1
+_MISSED_STEPS = 3
 
 
 class Clock:

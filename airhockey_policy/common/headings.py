@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 
 _SI_UNITS = ("", "m", "m/s", "rad/s")
-_LENGTH, _ANGLE = "mm|cm|m|km|in|ft|px|pixels?|met(?:er|re)s?", "rad|deg|°"
+_LENGTH = "mm|cm|m|km|in|ft|px|pixels?|met(?:er|re)s?"
+_ANGLE = "rad|deg|°"
 _UNIT = re.compile(
     rf"({_LENGTH}|{_ANGLE})(?:(?:[/_ ]|[_ ]?per[_ ]?|p)?(s|sec|h|ms)|[ ·*]?(s)\^?[-\u2212]1)?"
     "|rpm|mph"

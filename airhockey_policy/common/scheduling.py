@@ -13,7 +13,9 @@ from dataclasses import dataclass
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.settings import setting
 
-_MCL_CURRENT, _MCL_FUTURE, _MCL_ONFAULT = 1, 2, 4
+_MCL_CURRENT = 1
+_MCL_FUTURE = 2
+_MCL_ONFAULT = 4
 
 
 @dataclass(frozen=True)

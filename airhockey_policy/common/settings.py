@@ -78,11 +78,11 @@ class Setting:
         return number
 
 
-def setting(default: V, help: str, *, kw_only: bool = False, **details: Any) -> V:
-    """Declare a dataclass field as a `Setting`. With `kw_only` it moves no released argument."""
-    described = Setting(default, help, **details)
-    options: dict[str, Any] = {"kw_only": True} if kw_only else {}
-    field: V = dataclasses.field(default=default, metadata={"setting": described}, **options)
+def setting(default: V, help: str, **details: Any) -> V:
+    """Declare a dataclass field as a `Setting`."""
+    field: V = dataclasses.field(
+        default=default, metadata={"setting": Setting(default, help, **details)}
+    )
     return field
 
 

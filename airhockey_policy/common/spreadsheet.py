@@ -20,7 +20,8 @@ from airhockey_policy.common.headings import heading, locate, require_si, unit
 MAX_BYTES = 20 * MEGABYTE
 MAX_ROWS = 100_000
 # A spreadsheet may save all of its 1,048,576 rows and 16,384 columns, empty as they are.
-MAX_LINES, MAX_LINE_LENGTH = 1_100_000, 50_000
+MAX_LINES = 1_100_000
+MAX_LINE_LENGTH = 50_000
 _HEADER_SEARCH_ROWS = 50
 _DELIMITERS = ",;\t| "
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")

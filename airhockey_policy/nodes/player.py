@@ -37,7 +37,8 @@ _KINDS = {
         JointState,
     )
 }
-_POLL, _SETTLING = 0.1, 1.0
+_POLL = 0.1
+_SETTLING = 1.0
 
 
 class PlayerNode(BaseNode[PlayerSettings]):

@@ -26,7 +26,8 @@ from airhockey_policy.ros.base import OK, WARN, BaseNode, Status
 from airhockey_policy.ros.loop import Inbox, Loop, take_in_order
 from airhockey_policy.ros.sensor_types import PLAIN, camera_info_topic, find_source
 
-_TAKE_INTERVAL, _COMMIT_INTERVAL = 0.1, 0.4
+_TAKE_INTERVAL = 0.1
+_COMMIT_INTERVAL = 0.4
 # `ros2 launch` signals every node at once, and the arm's braking belongs in the bag.
 _LINGER = 0.4
 

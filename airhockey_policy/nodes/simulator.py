@@ -38,7 +38,8 @@ from airhockey_policy.topics import puck_position, stamp_of
 # A pose that repeats exactly means "lost", so a resting puck must not.
 _DITHER = 1e-6
 _RESEND_INTERVAL = 0.1
-_PATIENCE, _RECORDER_PATIENCE = 60.0, 15.0
+_PATIENCE = 60.0
+_RECORDER_PATIENCE = 15.0
 # DDS drops what it has not delivered when the publisher goes.
 _LAST_DELIVERY = 0.05
 _TRIPPED = (

@@ -7,7 +7,11 @@ from enum import Enum
 
 from airhockey_policy.common.settings import setting
 
-DEFEND, GAME, ATTACKER = "defend", "game", "k0_attacker"
+DEFEND = "defend"
+GAME = "game"
+# The models that play unless others are named.
+KEEPER = "k0_keeper"
+ATTACKER = "k0_attacker"
 
 
 @dataclass(frozen=True, kw_only=True)

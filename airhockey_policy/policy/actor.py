@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from airhockey_policy.arm.joint_states import JointReading
-from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.arm.placement import PlacedArm
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.belief import CROSSING, BeliefDefender
 from airhockey_policy.policy.defender import Defender
@@ -16,12 +16,9 @@ from airhockey_policy.policy.onnx_model import PREVIOUS_ACTION
 from airhockey_policy.policy.stepper import stepper_for
 from airhockey_policy.policy.translation import Translator
 from airhockey_policy.table.geometry import Point
-from airhockey_policy.topics import step_size
-from airhockey_policy.world import CHALLENGE
 
 MEMORY_CHANNELS = 64
 _HIDDEN = (math.nan, math.nan)
-ROW_SIZE = step_size(len(CHALLENGE.robot.chain))
 
 
 class Step(NamedTuple):
@@ -46,12 +43,12 @@ class Step(NamedTuple):
 
 
 class Actor:
-    """Steps and targets are those of `arm` at its table: by default the Challenge's."""
+    """Steps and targets are those of `arm` at its table."""
 
-    def __init__(self, defender: Defender, arm: Kinematics | None = None) -> None:
+    def __init__(self, defender: Defender, arm: PlacedArm) -> None:
         self.defender = defender
         self._stepper = stepper_for(defender)
-        self._translator = Translator(defender.contract, arm or CHALLENGE.kinematics)
+        self._translator = Translator(defender.contract, arm)
 
     def act(self, step: Step) -> Point:
         """Return the target in the table frame. It is NaN if the model's action is not finite."""

@@ -8,23 +8,27 @@ from collections import deque
 import numpy as np
 
 from airhockey_policy.arm.joint_states import JointReading
-from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.common.arrays import Bools, Floats
 from airhockey_policy.policy.actor import Actor, Step
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.loose_puck import LoosePuck
-from airhockey_policy.rules.loose_pucks import CLEARING_TICKS
+from airhockey_policy.rules.game import CLEARING_TICKS
 from airhockey_policy.table.geometry import PERIOD, Point, ticks
 from airhockey_policy.table.reach import Reach
+from airhockey_policy.world import Setup
 
 # The model watches so many samples before its first answer counts.
 WATCHED_TICKS = 5
 # For so long the target of a hidden puck stays. Then the mallet stops.
 FOLLOW_THROUGH_TICKS = 3
 # An attempt that has not moved the puck ends. The way home then also restores the arm's posture.
-_FRUITLESS_TICKS, _PAUSE_TICKS = ticks(2500), ticks(600)
-_ATTEMPTS, _STIRRED = 4, 0.02
-_BRAKING, _SLACK, _SIDE_MARGIN = 5.0, 0.004, 0.003
+_FRUITLESS_TICKS = ticks(2500)
+_PAUSE_TICKS = ticks(600)
+_ATTEMPTS = 4
+_STIRRED = 0.02
+_BRAKING = 5.0
+_SLACK = 0.004
+_SIDE_MARGIN = 0.003
 
 
 def must_brake(mallet: Floats, swing: Floats, reach: Reach) -> Bools:
@@ -44,11 +48,12 @@ class Attack:
     `acted` holds what the model was told and answered on this tick.
     """
 
-    def __init__(self, attacker: Defender, arm: Kinematics) -> None:
+    def __init__(self, attacker: Defender, setup: Setup) -> None:
+        arm = setup.kinematics
         self.actor = Actor(attacker, arm)
         self.acted: list[tuple[Step, Point]] = []
         self.under_way = False
-        self._arm, self._puck = arm, LoosePuck(arm.playable)
+        self._arm, self._puck = arm, LoosePuck(setup)
         self._recent: deque[tuple[Point | None, JointReading, Point]] = deque(
             maxlen=WATCHED_TICKS + 1
         )

@@ -14,7 +14,7 @@ from airhockey_policy.policy.contract import Contract
 from airhockey_policy.policy.defender import Defender, Memory
 from airhockey_policy.policy.kalman import Kalman
 from airhockey_policy.policy.observation import MALLET, Scale
-from airhockey_policy.table.geometry import HOME_XY
+from airhockey_policy.world import Setup
 
 _INTERCEPT_X = -0.76
 
@@ -55,7 +55,9 @@ class Centre(Baseline):
     name = "centre"
 
     def _decide(self, observations: Floats, true_puck: Floats | None) -> Floats:
-        return self._workspace.normalise(np.tile(HOME_XY, (len(observations), 1)))
+        return self._workspace.normalise(
+            np.tile(self.contract.setup.table.home, (len(observations), 1))
+        )
 
 
 class Privileged(Baseline):
@@ -72,6 +74,11 @@ class Privileged(Baseline):
         return self._workspace.normalise(np.stack([np.full_like(x, _INTERCEPT_X), crossing], -1))
 
 
-BASELINES: dict[str, Callable[[], Defender]] = {
-    baseline.name: baseline for baseline in (Inactive, Centre, Privileged, Kalman, BeliefDefender)
+# The paper's controls have a world of their own, as a model has. The others are built for a setup.
+BASELINES: dict[str, Callable[[Setup], Defender]] = {
+    Inactive.name: lambda _: Inactive(),
+    Centre.name: lambda _: Centre(),
+    Privileged.name: lambda _: Privileged(),
+    Kalman.name: Kalman,
+    BeliefDefender.name: BeliefDefender,
 }

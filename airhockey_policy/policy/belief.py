@@ -14,22 +14,22 @@ from airhockey_policy.policy.interception import (
     free_contract,
 )
 from airhockey_policy.policy.observation import Scale, seen_puck
-from airhockey_policy.table.physics import RIM_Y
 from airhockey_policy.tracking.logit_filters import belief
 from airhockey_policy.tracking.trajectory_filter import Trajectories, TrajectoryFilter
-from airhockey_policy.world import CHALLENGE, Setup
+from airhockey_policy.world import Setup
 
 # The memory's entry for where the puck may cross the defence line: the chance of each bin.
 CROSSING = "crossing"
 CROSSING_BINS = 98
-CROSSING_EDGES = np.linspace(-RIM_Y, RIM_Y, CROSSING_BINS + 1)
-_NOISE, _BOUNCE_SPREAD, _RIM_RESTITUTION = 0.005, 0.08, 0.78
+_NOISE = 0.005
+_BOUNCE_SPREAD = 0.08
+_RIM_RESTITUTION = 0.78
 
 
 class BeliefDefender:
     name = "belief"
 
-    def __init__(self, setup: Setup = CHALLENGE) -> None:
+    def __init__(self, setup: Setup) -> None:
         provenance = {"method": "The exact logit filter over trajectories", "noise": _NOISE}
         contract, table = free_contract(setup), setup.table
         self.contract = dataclasses.replace(contract, name=self.name, provenance=provenance)

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
 
 from airhockey_policy.common.errors import AirHockeyError, unknown
 from airhockey_policy.common.files import share_directory
 from airhockey_policy.policy.activity import ATTACKER
 from airhockey_policy.policy.baselines import BASELINES, Privileged
-from airhockey_policy.policy.belief import BeliefDefender
 from airhockey_policy.policy.defender import Defender
-from airhockey_policy.policy.kalman import Kalman
 from airhockey_policy.policy.onnx_model import OnnxModel
-from airhockey_policy.world import CHALLENGE, Setup
+from airhockey_policy.world import Setup
 
 
 def shipped_models() -> dict[str, Path]:
@@ -29,9 +26,7 @@ def robot_choices() -> list[str]:
     return [n for n in (*shipped_models(), *BASELINES) if n not in (ATTACKER, Privileged.name)]
 
 
-def load_defender(
-    source: str | Path, *, simulated: bool = True, setup: Setup = CHALLENGE
-) -> Defender:
+def load_defender(source: str | Path, setup: Setup, *, simulated: bool = True) -> Defender:
     """Return a baseline, a shipped model or an ONNX file.
 
     Without `simulated`, the baseline that reads the simulator's true state is refused.
@@ -41,14 +36,25 @@ def load_defender(
     baselines = [key for key in BASELINES if simulated or key != Privileged.name]
     choices = [*shipped, *baselines, "or the path of an ONNX file"]
     if name in baselines:
-        build: Callable[..., Defender] = BASELINES[name]
-        return build(setup=setup) if build in (Kalman, BeliefDefender) else build()
+        return BASELINES[name](setup)
     if name in BASELINES:
         raise AirHockeyError(
             f"{name} reads the true puck state, so it runs only in `airhockey evaluate`; "
             f"choose from: {', '.join(choices)}"
         )
-    return _load_file("model", name, choices)
+    model = _load_file("model", name, choices)
+    if model.contract.name == ATTACKER:  # `train attacker` gives each of its models this name.
+        raise AirHockeyError(
+            f"{name} attacks, and cannot keep goal: give it as the attacker, and choose from: "
+            f"{', '.join(choices)}"
+        )
+    return model
+
+
+def load_model(source: str | Path, setup: Setup) -> Defender:
+    """As `load_defender`, for a look at a model of either role."""
+    name = str(source)
+    return BASELINES[name](setup) if name in BASELINES else _load_file("model", name, _all_names())
 
 
 def load_attacker(source: str | Path) -> Defender:
@@ -57,6 +63,10 @@ def load_attacker(source: str | Path) -> Defender:
     if name != ATTACKER and (name in BASELINES or name in shipped_models()):
         raise AirHockeyError(f"{name} defends, and cannot attack; choose {', '.join(choices)}")
     return _load_file("attacker", name, choices)
+
+
+def _all_names() -> list[str]:
+    return [*shipped_models(), *BASELINES, "or the path of an ONNX file"]
 
 
 def _load_file(role: str, name: str, choices: list[str]) -> Defender:

@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from airhockey_policy.arm import iiwa
-from airhockey_policy.arm.adapter import ArmSettings
+from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.common.errors import AirHockeyError, unknown
 from airhockey_policy.common.settings import updated
 from airhockey_policy.policy.features import (
@@ -31,7 +30,7 @@ METADATA_KEY = "airhockey_policy.contract"
 FORMAT_VERSION = 2
 ACTION_SIZE = 2
 # The paper's, and the only one of format 1.
-OBSERVATION_LAYOUT = (*joint_features(iiwa.JOINTS), *MALLET_XY, *PUCK_XY, VISIBILITY)
+OBSERVATION_LAYOUT = (*joint_features(len(CHALLENGE.robot.chain)), *MALLET_XY, *PUCK_XY, VISIBILITY)
 OBSERVATION_SIZE = len(OBSERVATION_LAYOUT)
 MAX_STATE_SIZE = 65_536
 MAX_CHECK_STEPS = 64
@@ -70,8 +69,8 @@ class Contract:
     observation_low: Vector = _PAPER_LOW
     observation_high: Vector = _PAPER_HIGH
     hidden_puck: Vector = (0.0, 0.0)
-    workspace_low: Vector = geometry.WORKSPACE_LOW
-    workspace_high: Vector = geometry.WORKSPACE_HIGH
+    workspace_low: Vector = CHALLENGE.table.workspace[0]
+    workspace_high: Vector = CHALLENGE.table.workspace[1]
     locked_steps: int = 5
     # A fourth-order Butterworth low-pass at 1.25 Hz.
     filter_numerator: Vector = tuple(3.123897691708e-5 * tap for tap in (1, 4, 6, 4, 1))
@@ -110,11 +109,7 @@ class Contract:
         return dataclasses.replace(self, **{name: getattr(Contract(), name) for name in own})
 
     def to_dict(self) -> dict[str, Any]:
-        """It is of format 1 if that can say it, so that every release reads it."""
         fields = dataclasses.asdict(self)
-        if self.observation_layout == OBSERVATION_LAYOUT and self.setup == CHALLENGE:
-            del fields["setup"]
-            return {"format_version": 1, **fields}
         return {"format_version": FORMAT_VERSION, **fields, "setup": self.setup.to_dict()}
 
     def to_json(self) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.arm.placement import PlacedArm
 from airhockey_policy.table.geometry import Point
 
 # It covers the sensor's error, and the corner that a mallet cuts behind its target.
@@ -13,7 +13,7 @@ _ARC_POINTS = 12
 
 
 class Detour:
-    def __init__(self, arm: Kinematics) -> None:
+    def __init__(self, arm: PlacedArm) -> None:
         self._table, self._clearance = arm.table, arm.table.reach + _MARGIN
         self._low, self._high = (corner.tolist() for corner in arm.workspace)
 

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from airhockey_policy.world import Setup
 
-MALLET_XY, PUCK_XY = ("mallet_x", "mallet_y"), ("puck_x", "puck_y")
+MALLET_XY = ("mallet_x", "mallet_y")
+PUCK_XY = ("puck_x", "puck_y")
 MOTION = ("mallet_vx", "mallet_vy", "puck_vx", "puck_vy")
 VISIBILITY = "visible"
-_JOINT_SPEED, _MALLET_SPEED, _PUCK_SPEED = 1.0, 2.0, 5.0
+_JOINT_SPEED = 1.0
+_MALLET_SPEED = 2.0
+_PUCK_SPEED = 5.0
 
 
 def joint_features(joints: int) -> tuple[str, ...]:

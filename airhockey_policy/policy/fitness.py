@@ -10,8 +10,9 @@ from collections.abc import Callable
 import numpy as np
 
 from airhockey_policy.arm.adapter import Adapter
-from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.limiter import Command
+from airhockey_policy.arm.placement import PlacedArm
+from airhockey_policy.arm.settings import MotionSettings
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.policy.contract import Contract
@@ -45,7 +46,7 @@ def check_speed(defender: Defender, clock: Callable[[], float]) -> None:
         )
 
 
-def check_contract(contract: Contract, arm: Kinematics) -> None:
+def check_contract(contract: Contract, arm: PlacedArm) -> None:
     """Refuse a contract under which no action could defend the goal."""
     translator, (least, most) = Translator(contract, arm), arm.workspace
     own_low, own_high = (
@@ -59,7 +60,7 @@ def check_contract(contract: Contract, arm: Kinematics) -> None:
         )
     post = np.clip((arm.table.home[0], arm.table.goal_half_width), low, high)
     action = Scale(tuple(own_low), tuple(own_high)).normalise(post)[None]
-    adapter, command = Adapter(arm, contract.arm), Command.at_rest(arm.home)
+    adapter, command = Adapter(arm, contract.arm, MotionSettings()), Command.at_rest(arm.home)
     for step in range(_LONGEST_REACH):
         mallet = arm.tip(command.position)[:2]
         if (left := math.dist(mallet, post)) < arm.table.mallet_radius:

@@ -4,27 +4,30 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import partial
 
-from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.common.settings import setting
 from airhockey_policy.policy.detour import Detour
 from airhockey_policy.rules.threat import REST_RADIUS, is_near_goal
+from airhockey_policy.table.flight import bank, glide
 from airhockey_policy.table.geometry import PERIOD, Point, ticks
-from airhockey_policy.table.physics import Physics, fold
 from airhockey_policy.tracking.shot_detector import HAND_SPEED
 from airhockey_policy.tracking.trail import Trail
+from airhockey_policy.world import Setup
 
 CALM_SPEED = 0.5
 # At home a puck fits between the mallet and the end rim. At the post it does not.
-_POST_GAP, _POST_SHARE = 0.01585, 0.64
-_MEETING_GAP, _LONGEST_LEAD = 0.05585, 0.5
-_fold = partial(fold, restitution=Physics().rim_restitution)
+_POST_GAP = 0.01585
+_POST_SHARE = 0.64
+_MEETING_GAP = 0.05585
+_LONGEST_LEAD = 0.5
 _SMOOTHING = 0.3
-_STIRRED_TICKS, _LEAVING_SPEED = ticks(500), 0.05
+_STIRRED_TICKS = ticks(500)
+_LEAVING_SPEED = 0.05
 # The arm may be what hides the puck, so it is avoided for longer than it is guarded against.
 _REMEMBERED_TICKS = ticks(3000)
-_BRIEF, _STEADY, _BRISK = 3, 12, 0.5
+_BRIEF = 3
+_STEADY = 12
+_BRISK = 0.5
 _SWEEP = (0.0, 0.15, 0.3)
 
 
@@ -42,8 +45,9 @@ class Guard:
     goal line. It stays there if the puck comes to rest nearby, and otherwise goes home.
     """
 
-    def __init__(self, lost_timeout_ms: float, arm: Kinematics) -> None:
-        self._table, self._detour = arm.table, Detour(arm)
+    def __init__(self, lost_timeout_ms: float, setup: Setup) -> None:
+        self._table, self._physics = setup.table, setup.physics
+        self._detour = Detour(setup.kinematics)
         self._patience = ticks(lost_timeout_ms)
         self._trail = Trail()
         self._smoothed = self._rested_at = (math.nan, math.nan)
@@ -95,9 +99,7 @@ class Guard:
             if math.hypot(vx, vy) < _BRISK:
                 vx, vy = trail.velocity(_STEADY)
             unseen = PERIOD * min(trail.age, self._patience)
-            (y, vy), x = _fold(last.y + vy * unseen, vy, table.rim_y), last.x + vx * unseen
-            if abs(y) > table.goal_half_width:
-                x, vx = _fold(x, vx, table.rim_x)
+            x, y, vx, vy = glide((last.x, last.y, vx, vy), unseen, self._physics, table)
             velocity = (vx, vy) if trail.age <= self._patience else at_rest
         return (x, y) if x > -table.half_length else None, velocity
 
@@ -113,7 +115,7 @@ class Guard:
         table, speed = self._table, -velocity[0]
         distance = max(puck[0] - table.ahead(_MEETING_GAP), 0)
         lead = distance / speed if distance < speed * _LONGEST_LEAD else _LONGEST_LEAD * (speed > 0)
-        y = _fold(puck[1] + velocity[1] * lead, velocity[1], table.rim_y)[0]
+        y = bank((*puck, *velocity), lead, self._physics, table)[1]
         reach = _POST_SHARE * table.goal_half_width
         return table.ahead(_POST_GAP), min(max(y, -reach), reach)
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from airhockey_policy.arm.adapter import ArmSettings
+from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.policy.features import MALLET_XY, PUCK_XY, VISIBILITY
+from airhockey_policy.table.flight import y_after
 from airhockey_policy.table.geometry import Table
-from airhockey_policy.table.physics import Physics, y_after
+from airhockey_policy.table.physics import Physics
 from airhockey_policy.world import CHALLENGE, Setup
 
 # No locked prefix and no action filter, at 80% of the joint speed limits.
@@ -23,7 +24,8 @@ FREE_CONTRACT = Contract(
     filter_denominator=(1.0,),
     arm=ArmSettings(gain=20.0, height_gain=20.0, speed_fraction=0.8, acceleration_fraction=0.6),
 )
-_APPROACH_SPEED, _SLOWEST_APPROACH = 0.3, 0.2
+_APPROACH_SPEED = 0.3
+_SLOWEST_APPROACH = 0.2
 _MISS_WEIGHT = 0.02
 
 

@@ -16,7 +16,7 @@ from airhockey_policy.policy.interception import (
 )
 from airhockey_policy.policy.observation import Scale, seen_puck
 from airhockey_policy.tracking.kalman_filter import Belief, PuckFilter
-from airhockey_policy.world import CHALLENGE, Setup
+from airhockey_policy.world import Setup
 
 _PATHS = 256
 _PLAN = Interception(reach_y=0.3, push_time=0.15, window=0.1)
@@ -38,7 +38,7 @@ class Kalman:
 
     name = "kalman"
 
-    def __init__(self, tuning: KalmanTuning | None = None, setup: Setup = CHALLENGE) -> None:
+    def __init__(self, setup: Setup, tuning: KalmanTuning | None = None) -> None:
         tuning = tuning or KalmanTuning()
         self._plan, provenance = tuning.interception.on(setup.table), dataclasses.asdict(tuning)
         del provenance["interception"]["table"]

@@ -5,31 +5,31 @@ from __future__ import annotations
 import math
 from itertools import pairwise
 
-from airhockey_policy.rules.loose_pucks import LOOSE_SPEED, glide
+from airhockey_policy.rules.game import LOOSE_SPEED
 from airhockey_policy.rules.threat import REST_RADIUS
+from airhockey_policy.table.flight import place_after
 from airhockey_policy.table.geometry import PERIOD, Point, ticks
-from airhockey_policy.table.physics import Physics
-from airhockey_policy.table.reach import Reach
 from airhockey_policy.tracking.trail import Sighting, Trail
+from airhockey_policy.world import Setup
 
 SETTLING_TICKS = ticks(1000)
 # A puck that was hidden for longer may have been lifted, and counts as put down anew.
 LONGEST_GAP = ticks(260)
-_BRIEF, _STEADY = 3, 10
+_BRIEF = 3
+_STEADY = 10
 _JUMP = 0.04
-# A puck that is this soon in the goal is left to the guard.
-_IMMINENT = ticks(700)
-_PHYSICS = Physics()
+# A puck that is in the goal within this many seconds is left to the guard.
+_IMMINENT = 0.7
 
 
 class LoosePuck:
     """Call `see` on every tick. `sample` is the latest one, or None if hidden or not believed."""
 
-    def __init__(self, reach: Reach) -> None:
-        self._reach, self._trail = reach, Trail()
+    def __init__(self, setup: Setup) -> None:
+        self._reach, self._physics, self._trail = setup.kinematics.playable, setup.physics, Trail()
         self.sample: Point | None = None
         self._put_down = 0
-        self._mallet, self._mallet_travel = reach.table.home, 0.0
+        self._mallet, self._mallet_travel = setup.table.home, 0.0
         self._rest = Sighting(0, math.inf, math.inf)
 
     def see(self, sample: Point | None, mallet: Point) -> None:
@@ -72,7 +72,7 @@ class LoosePuck:
         if max(math.hypot(*brief), math.hypot(*steady)) > LOOSE_SPEED:
             return False
         velocity = brief if math.hypot(*brief) > LOOSE_SPEED / 2 else steady
-        return bool(glide(self.sample, velocity, self._reach.table, _PHYSICS, _IMMINENT))
+        return bool(place_after(self.sample, velocity, _IMMINENT, self._physics, self._reach.table))
 
     @property
     def is_out_of_reach(self) -> bool:

@@ -9,7 +9,9 @@ from airhockey_policy.policy.contract import Contract
 from airhockey_policy.policy.features import PUCK_XY, VISIBILITY, measured_features
 
 # Their places among the paper's 19 values.
-MALLET, PUCK, VISIBLE = slice(14, 16), slice(16, 18), 18
+MALLET = slice(14, 16)
+PUCK = slice(16, 18)
+VISIBLE = 18
 
 
 class Scale:

@@ -15,7 +15,7 @@ from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.files import MEGABYTE, read_bytes, read_text
 from airhockey_policy.policy.activity import ATTACKER
-from airhockey_policy.policy.catalogue import load_defender, robot_choices
+from airhockey_policy.policy.catalogue import load_model, robot_choices
 from airhockey_policy.policy.contract import METADATA_KEY, Contract, contract_for
 from airhockey_policy.policy.observation import Observer
 from airhockey_policy.policy.onnx_model import MAX_MODEL_BYTES, OnnxModel, open_session
@@ -28,7 +28,8 @@ from airhockey_policy.world import CHALLENGE, Setup, load_setup
 from airhockey_policy.world.reading import from_dict
 
 _FLOATS = onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE, onnx.TensorProto.FLOAT16
-_CHECK_STEPS, _CHECK_VISIBLE_STEPS = 8, 5
+_CHECK_STEPS = 8
+_CHECK_VISIBLE_STEPS = 5
 
 
 def attach_contract(graph: onnx.ModelProto, contract: Contract) -> bytes:
@@ -49,8 +50,8 @@ def attach_contract(graph: onnx.ModelProto, contract: Contract) -> bytes:
 def wrap(
     path: Path,
     states: Sequence[str],
-    fields: Path | None = None,
-    setup: Setup = CHALLENGE,
+    fields: Path | None,
+    setup: Setup,
     options: WrapOptions | None = None,
 ) -> bytes:
     """Return a user's graph as a model file. `states` are "input:output" pairs of tensor names.
@@ -96,7 +97,7 @@ def _read_graph(path: Path) -> onnx.ModelProto:
 
 def _with_fields(contract: Contract, path: Path) -> Contract:
     if str(path) in (*robot_choices(), ATTACKER) or path.suffix.lower() == ".onnx":
-        task = load_defender(path, simulated=False, setup=contract.setup).contract
+        task = load_model(path, contract.setup).contract
         return dataclasses.replace(task.bare(), name=contract.name)
     text = read_text(path, MEGABYTE)
     try:

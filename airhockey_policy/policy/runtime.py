@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.errors import AirHockeyError
-from airhockey_policy.policy.catalogue import load_defender
+from airhockey_policy.policy.baselines import Privileged
+from airhockey_policy.policy.catalogue import load_model
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.stepper import stepper_for
+from airhockey_policy.world import CHALLENGE
 
 
 class Policy:
@@ -26,7 +28,9 @@ class Policy:
     @classmethod
     def load(cls, source: str | Path) -> Policy:
         """Load an ONNX path, a shipped model's name, or a baseline other than `privileged`."""
-        return cls(load_defender(source, simulated=False))
+        if source == Privileged.name:
+            raise AirHockeyError(f"{source} reads the true puck state, which no observation holds")
+        return cls(load_model(source, CHALLENGE))
 
     def reset(self) -> None:
         """Clear the memory. Call this between shots, never within one."""

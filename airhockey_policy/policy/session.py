@@ -7,7 +7,6 @@ from collections import deque
 import numpy as np
 
 from airhockey_policy.arm.joint_states import JointReading
-from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.policy.activity import Activity
 from airhockey_policy.policy.actor import Actor, Step
 from airhockey_policy.policy.attack import Attack
@@ -15,6 +14,7 @@ from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.guard import Guard, GuardSettings
 from airhockey_policy.table.geometry import Point
 from airhockey_policy.tracking.shot_detector import LOOK_BACK, ShotDetector, ShotSettings
+from airhockey_policy.world import Setup
 
 # After a late detection the model catches up over several ticks, so that none of them is late.
 MAX_STEPS_PER_TICK = 8
@@ -32,25 +32,25 @@ class Session:
     def __init__(
         self,
         defender: Defender,
-        kinematics: Kinematics,
+        setup: Setup,
         settings: ShotSettings,
         guard: GuardSettings | None = None,
         attacker: Defender | None = None,
     ) -> None:
-        self.actor = Actor(defender, kinematics)
+        self.actor = Actor(defender, setup.kinematics)
         self.pending: Defender | None = None
         self.shots = 0
         self.in_shot = self.steering = False
         self.acted: list[tuple[Step, Point]] = []
-        self._kinematics, self._settings = kinematics, settings
-        self._detector = ShotDetector(settings, kinematics.table)
-        self._guard = Guard(settings.lost_timeout_ms, kinematics)
+        self._setup, self._kinematics, self._settings = setup, setup.kinematics, settings
+        self._detector = ShotDetector(settings, setup.table)
+        self._guard = Guard(settings.lost_timeout_ms, setup)
         self._recent: deque[tuple[Point | None, JointReading]] = deque(maxlen=LOOK_BACK + 1)
         self._unconfirmed: list[tuple[Step, Point]] = []
         self._backlog: deque[tuple[int, Point | None, JointReading]] = deque()
         self._guard_speed = (guard or GuardSettings()).guard_speed
         self.running = self._fast = False
-        self.attack = Attack(attacker, kinematics) if attacker else None
+        self.attack = Attack(attacker, setup) if attacker else None
         self._next_attacker: Defender | None = None
 
     @property
@@ -76,7 +76,7 @@ class Session:
         """None ends the game at once. Another attacker waits for the end of the attack."""
         self._next_attacker = None
         if attacker is None or self.attack is None:
-            self.attack = Attack(attacker, self._kinematics) if attacker else None
+            self.attack = Attack(attacker, self._setup) if attacker else None
         elif attacker is not self.attack.actor.defender:
             self._next_attacker = attacker
             self.switch_if_idle()

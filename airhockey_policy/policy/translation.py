@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from airhockey_policy.arm.kinematics import Kinematics, joint_velocity, tip_velocity
+from airhockey_policy.arm.kinematics import joint_velocity, tip_velocity
+from airhockey_policy.arm.placement import PlacedArm
 from airhockey_policy.common.arrays import Bools, Floats, Ints
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.policy.features import MOTION
@@ -23,7 +24,7 @@ class Translator:
     those of its own arm, as that would move to follow the lab's mallet. A shot restarts at step 0.
     """
 
-    def __init__(self, contract: Contract, arm: Kinematics, size: int = 1) -> None:
+    def __init__(self, contract: Contract, arm: PlacedArm, size: int = 1) -> None:
         own = contract.setup
         self.stretch = np.array(arm.table.stretch(own.table))
         self._arm, self._observer, self._steering = (
@@ -65,7 +66,7 @@ class Translator:
         on_our_table: Floats = target / self.stretch
         return on_our_table
 
-    def _within_speed(self, arm: Kinematics, target: Floats, mallet: Floats) -> Floats:
+    def _within_speed(self, arm: PlacedArm, target: Floats, mallet: Floats) -> Floats:
         """Return the offset that asks for the speed which the model's own arm would reach.
 
         A model learns to aim far beyond where it wants to be, if that arm is slow that way.
@@ -78,11 +79,11 @@ class Translator:
         return offset
 
     @staticmethod
-    def _planar(arm: Kinematics, velocity: Floats) -> Floats:
+    def _planar(arm: PlacedArm, velocity: Floats) -> Floats:
         return np.hstack([velocity, np.zeros((len(velocity), len(arm.home_task) - 2))])
 
     def _follow(
-        self, arm: Kinematics, mallet: Floats, speed: Floats, fresh: Bools
+        self, arm: PlacedArm, mallet: Floats, speed: Floats, fresh: Bools
     ) -> tuple[Floats, Floats]:
         goal, joints = arm.task_at(mallet.clip(*arm.table.workspace)), self._joints
         joints[fresh] = arm.home

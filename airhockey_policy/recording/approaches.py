@@ -14,12 +14,12 @@ from airhockey_policy.rules.referee import Referee
 from airhockey_policy.rules.shot import Shot
 from airhockey_policy.rules.threat import LONGEST_SHOT
 from airhockey_policy.table.geometry import (
-    CHALLENGE_TABLE,
     PERIOD,
     Point,
     Table,
 )
 from airhockey_policy.tracking.shot_detector import ShotSettings
+from airhockey_policy.world import Setup
 
 # After a longer silence, in seconds, the puck may have been anywhere.
 LONGEST_GAP = 1.0
@@ -28,7 +28,8 @@ _AT_LAUNCH = 0.004
 _SLOWEST = 0.05
 # A track that ends this near the goal line, heading between the posts, has ended in the goal.
 _LAST_STRETCH = 0.35
-_BEHIND_THE_LINE_TICKS, _DROPPING_SPEED = 3, 0.1
+_BEHIND_THE_LINE_TICKS = 3
+_DROPPING_SPEED = 0.1
 _SPEED_SPAN = 0.04
 
 
@@ -48,9 +49,7 @@ class Approach(Shot):
     outcome: Outcome | None = None
 
 
-def find_approaches(
-    samples: Iterable[Sample], source: str, table: Table = CHALLENGE_TABLE
-) -> Iterator[Approach]:
+def find_approaches(samples: Iterable[Sample], source: str, setup: Setup) -> Iterator[Approach]:
     """Yield the approaches in one recording's screened samples, in the order of their launches."""
     origin = None
     for track in _tracks(samples):
@@ -59,9 +58,9 @@ def find_approaches(
         found = []
         for turn, end in ((1, "-x"), (-1, "+x")):
             turned = rows * (1, turn, turn)
-            for launch in _launches(turned, table):
+            for launch in _launches(turned, setup.table):
                 name = f"{source} at {rows[launch, 0] - origin:.1f} s, towards {end}"
-                found.append((launch, _approach(turned[launch:], name, table)))
+                found.append((launch, _approach(turned[launch:], name, setup)))
         yield from (approach for _, approach in sorted(found, key=lambda pair: pair[0]))
 
 
@@ -95,10 +94,11 @@ def _launches(rows: Floats, table: Table) -> Iterator[int]:
         previous = crossing
 
 
-def _approach(rows: Floats, name: str, table: Table) -> Approach:
+def _approach(rows: Floats, name: str, setup: Setup) -> Approach:
+    table = setup.table
     rows = rows[: np.searchsorted(rows[:, 0], rows[0, 0] + LONGEST_SHOT * PERIOD)]
     rows = rows - (rows[0, 0], 0, 0)
-    ticks = list(on_grid((Sample(round(1e9 * t), (x, y)) for t, x, y in rows.tolist()), table))
+    ticks = list(on_grid((Sample(round(1e9 * t), (x, y)) for t, x, y in rows.tolist()), setup))
     # A tracker ticks on a sample, up to 5 ms off its grid. The puck moves on the grid itself.
     times, count = np.array([tick.time / 1e9 for tick in ticks]), np.arange(len(ticks))
     pace = np.polyfit(count, times, 1) if len(ticks) > 1 else (PERIOD, 0.0)
@@ -148,7 +148,7 @@ def _into_the_goal(rows: Floats, table: Table) -> Floats:
     if vx > -_SLOWEST or distance > _LAST_STRETCH:
         return rows
     to_the_mouth = max(distance - table.puck_radius, 0) / -vx
-    if abs(y + vy * to_the_mouth) > table.goal_half_width:
+    if not table.between_posts(y + vy * to_the_mouth):
         return rows
     inside = max(distance, 0) / -vx + _BEHIND_THE_LINE_TICKS * PERIOD
     # The goal's side walls keep it in line.

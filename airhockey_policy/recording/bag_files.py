@@ -15,7 +15,8 @@ from airhockey_policy.common.files import MEGABYTE, read_text
 ZSTD = b"\x28\xb5\x2f\xfd"
 MAX_UNPACKED_BYTES = 20_000 * MEGABYTE
 METADATA = "metadata.yaml"
-_ROS_2, _ROS_1 = (".mcap", ".db3"), (".bag", ".bag.active")
+_ROS_2 = (".mcap", ".db3")
+_ROS_1 = (".bag", ".bag.active")
 _FOLDER_DEPTH = 2
 # So many bytes of zstd unpack to 128 MB at most.
 _BLOCK = 4096

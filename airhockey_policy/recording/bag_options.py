@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from airhockey_policy.common.settings import setting
 from airhockey_policy.tracking.calibration import UNITS
 
-ON_GOAL, OFF_GOAL = "on_goal", "off_goal"
+ON_GOAL = "on_goal"
+OFF_GOAL = "off_goal"
 
 
 @dataclass(frozen=True, kw_only=True)

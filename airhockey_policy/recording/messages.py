@@ -7,12 +7,17 @@ from typing import Any
 
 from rosbags.typesys import Stores, get_typestore
 
-POSE, POINT = "geometry_msgs/msg/PoseStamped", "geometry_msgs/msg/PointStamped"
-POSE_ARRAY, JOINT_STATE = "geometry_msgs/msg/PoseArray", "sensor_msgs/msg/JointState"
-IMAGE, CAMERA_INFO = "sensor_msgs/msg/Image", "sensor_msgs/msg/CameraInfo"
+POSE = "geometry_msgs/msg/PoseStamped"
+POINT = "geometry_msgs/msg/PointStamped"
+POSE_ARRAY = "geometry_msgs/msg/PoseArray"
+JOINT_STATE = "sensor_msgs/msg/JointState"
+IMAGE = "sensor_msgs/msg/Image"
+CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 IMAGES = IMAGE, "sensor_msgs/msg/CompressedImage"
-STRING, ARRAY = "std_msgs/msg/String", "std_msgs/msg/Float64MultiArray"
-DIAGNOSTIC_ARRAY, TF = "diagnostic_msgs/msg/DiagnosticArray", "tf2_msgs/msg/TFMessage"
+STRING = "std_msgs/msg/String"
+ARRAY = "std_msgs/msg/Float64MultiArray"
+DIAGNOSTIC_ARRAY = "diagnostic_msgs/msg/DiagnosticArray"
+TF = "tf2_msgs/msg/TFMessage"
 
 
 @cache

@@ -14,7 +14,9 @@ from airhockey_policy.recording.transforms import Reading, Transforms
 from airhockey_policy.table.geometry import Table
 from airhockey_policy.topics import puck_position, stamp_of
 from airhockey_policy.tracking.calibration import IDENTITY, load_calibration
-from airhockey_policy.tracking.screening import Screen, ScreenSettings
+from airhockey_policy.tracking.screening import ScreenSettings
+from airhockey_policy.tracking.tracker import Tracker, TrackingSettings
+from airhockey_policy.world import Setup
 
 TF = "tf"
 _TRACKED = (topics.CLEAN_PUCK, topics.PUCK)
@@ -53,33 +55,32 @@ class RecordedPuck:
 
     def samples(self, table: Table | None = None) -> Iterator[Sample]:
         """Yield the screened readings, spaced by their stamps from the arrival of the first."""
-        screen, shift, count = self._screen(table or self._recording.setup.table), None, 0
+        setup = self._recording.setup
+        tracker, shift, count = self._tracker(replace(setup, table=table or setup.table)), None, 0
         for arrived, stamp, position in self.readings():
             if stamp and shift is None:
                 shift = arrived - stamp
             time = stamp + (shift or 0) if stamp else arrived
-            if screen.is_another_body(position, time / 1e9):
-                continue
-            if screen.is_timely(time / 1e9, time / 1e9):
-                point = screen.locate(position, time / 1e9)
+            if tracker.accepts(position, time, time):
+                point = tracker.screen.locate(position, time / 1e9)
                 count += point is not None
                 yield Sample(time, point)
         if count < 2:
-            reasons = ", ".join(f"{n} {reason}" for reason, n in screen.rejected.most_common())
+            rejected = tracker.screen.rejected.most_common()
+            reasons = ", ".join(f"{count} {reason}" for reason, count in rejected)
             raise AirHockeyError(
                 f"{self._recording.bag.path} shows no puck on the table (samples: {reasons or 1}): "
                 "check table_frame, or the calibration with its up_axis and units"
             )
 
-    def _screen(self, table: Table) -> Screen:
+    def _tracker(self, setup: Setup) -> Tracker:
         options = self._recording.options
-        settings = self._recording.settings("tracker", ScreenSettings())
+        settings = TrackingSettings(**vars(self._recording.settings("tracker", ScreenSettings())))
         if self.is_tracked:
-            return Screen(
-                replace(settings, repeat_is_lost=False), load_calibration(IDENTITY, "mocap"), table
-            )
+            identity = load_calibration(IDENTITY, "mocap")
+            return Tracker(setup, identity, replace(settings, repeat_is_lost=False))
         calibration = load_calibration(self.calibration, "mocap", options.up_axis, options.units)
-        return Screen(settings, calibration, table)
+        return Tracker(setup, calibration, settings)
 
     def _choose(self, images: bool) -> str:
         recording, options = self._recording, self._recording.options

@@ -21,7 +21,8 @@ from airhockey_policy.world import Setup, load_setup
 from airhockey_policy.world.parameters import stored_setup
 
 S = TypeVar("S")
-SENSOR, CAMERA_INFO = "sensor", "camera_info"
+SENSOR = "sensor"
+CAMERA_INFO = "camera_info"
 # A role is one of the three names above, or the name of our own topic.
 _KINDS = {
     JOINTS: [messages.JOINT_STATE],

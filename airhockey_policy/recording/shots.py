@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.arm.placement import PlacedArm
 from airhockey_policy.arm.state import State
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.activity import Activity
@@ -23,7 +23,8 @@ from airhockey_policy.rules.threat import LONGEST_SHOT
 from airhockey_policy.table.geometry import PERIOD
 from airhockey_policy.tracking.faults import FaultSettings
 
-UNKNOWN, UNFINISHED = "unknown", "unfinished"
+UNKNOWN = "unknown"
+UNFINISHED = "unfinished"
 # A second difference of white noise has 6 times its variance; 0.6745 is a normal's median size.
 NOISE_PER_MEDIAN = 1 / (0.6745 * 6**0.5)
 _FEWEST_CURVATURES = 8
@@ -37,7 +38,7 @@ class RecordedShot:
     """
 
     def __init__(
-        self, ticks: Sequence[Tick], kinematics: Kinematics, empty_table: bool = False
+        self, ticks: Sequence[Tick], kinematics: PlacedArm, empty_table: bool = False
     ) -> None:
         last, self.table = ticks[-1], kinematics.table
         # A new model takes over when the policy has done with a shot, which may be before its end.
@@ -164,7 +165,7 @@ class RecordedShot:
 class ShotCollector:
     """Fed every tick, it returns each shot once it is over."""
 
-    def __init__(self, kinematics: Kinematics, empty_table: bool = False) -> None:
+    def __init__(self, kinematics: PlacedArm, empty_table: bool = False) -> None:
         self._kinematics, self._empty_table = kinematics, empty_table
         self._recent: deque[Tick] = deque(maxlen=LONGEST_SHOT)
         self._ticks: deque[Tick] = deque(maxlen=2 * LONGEST_SHOT)

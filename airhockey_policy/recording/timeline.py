@@ -23,7 +23,7 @@ from airhockey_policy.table.geometry import Point
 from airhockey_policy.topics import puck_position, stamp_of
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.tracking.shot_detector import ShotSettings
-from airhockey_policy.world import CHALLENGE, Setup
+from airhockey_policy.world import Setup
 
 JOINTS = "joint_states"
 SETTINGS_TOPICS = [topics.settings_topic(n) for n in ("tracker", "policy", "mallet", "simulator")]
@@ -93,7 +93,7 @@ class Timeline:
         namespace: str,
         joint_names: Sequence[str] | None,
         refereed: bool,
-        setup: Setup = CHALLENGE,
+        setup: Setup,
     ) -> None:
         self.refereed = refereed
         self.settings: dict[str, dict[str, Any]] = {}

@@ -23,9 +23,11 @@ from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.world import CHALLENGE, Setup
 
 FORMAT_VERSION = 1
-MAX_STATE_SIZE, MIN_SHOTS = 1024, 20
+MAX_STATE_SIZE = 1024
+MIN_SHOTS = 20
 SOURCES = ("memory", "observation", "bayes")
-_RIDGE, _NUDGE = 1e-6, 0.01
+_RIDGE = 1e-6
+_NUDGE = 0.01
 
 
 def probe(

@@ -31,7 +31,9 @@ from airhockey_policy.world.parameters import configured
 S = TypeVar("S", bound=NodeSettings)
 _ROS_PARAMETERS = ("use_sim_time", *ROS_PARAMETERS)
 _SILENT_CLOCK = 2.0
-OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+OK = DiagnosticStatus.OK
+WARN = DiagnosticStatus.WARN
+ERROR = DiagnosticStatus.ERROR
 
 
 class Status(NamedTuple):

@@ -22,7 +22,8 @@ from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.settings import Value
 
 _DISCOVERY_TIMEOUT = 6.0
-_REPLY_TIMEOUT, _ATTEMPTS = 4.0, 3
+_REPLY_TIMEOUT = 4.0
+_ATTEMPTS = 3
 _FIELDS = {1: "bool_value", 2: "integer_value", 3: "double_value", 4: "string_value"}
 
 

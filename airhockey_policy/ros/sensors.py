@@ -28,7 +28,9 @@ if TYPE_CHECKING:
 
 __all__ = ["GRAPH_INTERVAL", "Sensor", "StillPuck", "camera_info_topic", "sensor_type"]
 GRAPH_INTERVAL = 0.05
-_DISCOVERY_TIME, _SETTLING_TIME, _MEASURING_TIME = 6.0, 0.1, 0.5
+_DISCOVERY_TIME = 6.0
+_SETTLING_TIME = 0.1
+_MEASURING_TIME = 0.5
 _MIN_READINGS = 5
 # Called with the position, None if there is no puck to see, and the stamp in nanoseconds.
 OnSample = Callable[[Sequence[float] | None, int], None]

@@ -10,17 +10,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from airhockey_policy.rules.goals import UNSEEN_TICKS, has_vanished_into_goal, is_goal
 from airhockey_policy.rules.shot import Shot
 from airhockey_policy.rules.threat import is_reachable
 from airhockey_policy.table.geometry import PERIOD, Point, Table, ticks
 
 FORMAT_VERSION = 1
-FAULT_TICKS, FAULTS_PER_POINT = ticks(15_000), 3
+FAULT_TICKS = ticks(15_000)
+FAULTS_PER_POINT = 3
+# A slower puck is loose, in m/s. It is to be over the centre line within `CLEARING_TICKS`.
+LOOSE_SPEED = 1.0
+CLEARING_TICKS = ticks(7000)
 # No arm reaches this strip about the centre line, so a puck that stops there is nobody's fault.
-_MIDDLE, _DEAD_SPEED, _DEAD_TICKS = 0.15, 0.025, ticks(500)
+_MIDDLE = 0.15
+_DEAD_SPEED = 0.025
+_DEAD_TICKS = ticks(500)
 # A puck that stays hidden for longer has left the table; in the mouth of a goal, sooner.
-GONE_TICKS, _SWALLOWED_TICKS = ticks(600), ticks(200)
-_CROSSING_MARGIN, _UNSEEN_STEPS = 0.02, 3
+GONE_TICKS = ticks(600)
+_SWALLOWED_TICKS = ticks(200)
+_CROSSING_MARGIN = 0.02
 _SERVE_X = 0.2, 0.72
 
 
@@ -101,7 +109,8 @@ class Umpire:
         if self._side * sample[0] < -_CROSSING_MARGIN:
             self._side, self._crossed_at = -self._side, self._tick
             self._crossings += 1
-        end = self._goal(sample) or self._stalemate(sample)
+        scored = is_goal(sample, self._table, seen[-2][1])
+        end = _scored_at(sample) if scored else self._stalemate(sample)
         return self._close(end) if end else None
 
     def finish(self) -> Rally | None:
@@ -109,20 +118,13 @@ class Umpire:
         return self._close(self._unseen_goal() or End.TAKEN_OFF) if self._in_play else None
 
     def _unseen_goal(self) -> End | None:
-        """A goal hides the puck from most trackers just before it is in."""
-        table, ((earlier, before), (latest, (x, y))) = self._table, list(self._seen)[-2:]
-        if self._tick - latest <= _UNSEEN_STEPS or not is_reachable(
-            before, (x, y), latest - earlier
-        ):
+        (earlier, before), (latest, last) = list(self._seen)[-2:]
+        gap = latest - earlier
+        if self._tick - latest <= UNSEEN_TICKS or not is_reachable(before, last, gap):
             return None
-        if x < 0 and self._mallet and x > self._mallet[0] - table.reach / 2:
-            return None
-        dx, dy = (x - before[0]) / (latest - earlier), (y - before[1]) / (latest - earlier)
-        steps = max(table.rim_x - abs(x), 0) / (abs(dx) + 1e-9)
-        near = x * dx > 0 and steps <= _UNSEEN_STEPS
-        if not near or abs(y + steps * dy) > table.goal_half_width:
-            return None
-        return End.GOAL_FOR if x > 0 else End.GOAL_AGAINST
+        step = (last[0] - before[0]) / gap, (last[1] - before[1]) / gap
+        gone = has_vanished_into_goal(last, step, self._mallet, self._table)
+        return _scored_at(last) if gone else None
 
     def _begin(self, sample: Point) -> bool:
         """Not while it lies in a goal, or dead where it lay."""
@@ -132,12 +134,6 @@ class Umpire:
             self._begun = self._crossed_at = self._tick
             self._side = 1 if sample[0] > 0 else -1
         return self._in_play
-
-    def _goal(self, puck: Point) -> End | None:
-        table = self._table
-        if abs(puck[0]) <= table.half_length or abs(puck[1]) > table.goal_half_width + table.reach:
-            return None
-        return End.GOAL_FOR if puck[0] > 0 else End.GOAL_AGAINST
 
     def _stalemate(self, sample: Point) -> End | None:
         if abs(sample[0]) >= _MIDDLE:
@@ -153,6 +149,10 @@ class Umpire:
         self._in_play = False
         self._dead_at = None if end in (End.GOAL_FOR, End.GOAL_AGAINST) else place
         return Rally(end, PERIOD * (latest - self._begun), self._crossings)
+
+
+def _scored_at(puck: Point) -> End:
+    return End.GOAL_FOR if puck[0] > 0 else End.GOAL_AGAINST
 
 
 def serve(rng: np.random.Generator, table: Table) -> Shot:

@@ -6,10 +6,11 @@ import math
 from collections.abc import Sequence
 from enum import Enum
 
-from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
+from airhockey_policy.rules.goals import is_goal
+from airhockey_policy.rules.threat import is_off_the_table
+from airhockey_policy.table.geometry import Table
 
 TIMEOUT_STEPS = 125
-RETURN_LINE_X = CHALLENGE_TABLE.return_line
 CONTACT_REWARD = 0.2
 RETURN_SPEED = 0.15
 REST_SPEED = 0.1
@@ -31,6 +32,11 @@ class Outcome(str, Enum):
     @property
     def saved(self) -> bool:
         return self in (Outcome.RETURNED, Outcome.ARRESTED, Outcome.DEFLECTED)
+
+    @property
+    def is_miss(self) -> bool:
+        """Whether the puck stayed out of the goal with no help from the mallet."""
+        return self in (Outcome.MISSED, Outcome.STOPPED, Outcome.TIMEOUT)
 
     @property
     def text(self) -> str:
@@ -56,24 +62,21 @@ _TEXTS = {
 }
 
 
-def judge(
-    puck: Sequence[float], touched: bool, step: int, table: Table = CHALLENGE_TABLE
-) -> Outcome | None:
+def judge(puck: Sequence[float], touched: bool, step: int, table: Table) -> Outcome | None:
     """Return the outcome after control step `step` (from 1), or None while the shot goes on.
 
     `puck` is (x, y, vx, vy, spin) in the table frame; `touched` is any contact with the mallet
     so far. The paper's "three slow steps" rule is absent because the first slow step ends a shot.
     """
-    x, y, vx, vy, spin = puck
+    x, _, vx, vy, spin = puck
     slow = math.hypot(vx, vy) < REST_SPEED
-    out = x < -table.half_length or abs(y) > table.half_width
-    if x < -table.half_length and abs(y) <= table.goal_half_width:
+    if x < 0 and is_goal(puck, table):
         return Outcome.CONCEDED
     if touched and x >= table.return_line and vx >= RETURN_SPEED:
         return Outcome.RETURNED
     if touched and slow:
         return Outcome.ARRESTED
-    if out:
+    if is_off_the_table(puck, table):
         return Outcome.DEFLECTED if touched else Outcome.MISSED
     if slow or (x > 0 and vx > 0) or math.hypot(vx, vy, spin) > _RUNAWAY_SPEED:
         return Outcome.STOPPED

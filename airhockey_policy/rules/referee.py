@@ -8,6 +8,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from airhockey_policy.common.arrays import Floats
+from airhockey_policy.rules.goals import UNSEEN_TICKS, has_vanished_into_goal, is_goal
 from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.rules.threat import (
     LONGEST_SHOT,
@@ -16,12 +17,14 @@ from airhockey_policy.rules.threat import (
     Threat,
     is_off_the_table,
 )
-from airhockey_policy.table.geometry import CHALLENGE_TABLE, Point, Table, ticks
+from airhockey_policy.table.geometry import Point, Table, ticks
 
 # Samples are 20 ms apart, so the moment of a contact is rarely among them.
 CONTACT_SLACK = 0.03
-_PARKED_TICKS, _PARKED_RADIUS = ticks(1000), 0.01
-_REST_SAMPLES, _LEFT_TICKS = 10, ticks(2000)
+_PARKED_TICKS = ticks(1000)
+_PARKED_RADIUS = 0.01
+_REST_SAMPLES = 10
+_LEFT_TICKS = ticks(2000)
 _UNKNOWN = (math.nan, math.nan)
 
 
@@ -32,9 +35,7 @@ class Referee:
     the shot lasts until the puck is over the centre line, or the arm has left it lying.
     """
 
-    def __init__(
-        self, lost_timeout_ms: float, table: Table = CHALLENGE_TABLE, clearing: bool = False
-    ) -> None:
+    def __init__(self, lost_timeout_ms: float, table: Table, clearing: bool = False) -> None:
         self._clearing = clearing
         self._table, self._threat = table, Threat(lost_timeout_ms, table)
         self._puck: list[Point | None] = []
@@ -63,11 +64,11 @@ class Referee:
         return mallet is None or _is_near(mallet, self._mallet[-_LEFT_TICKS:])
 
     def verdict(self, touched: bool | None = None) -> Outcome | None:
-        return judge_paths(as_path(self._puck), as_path(self._mallet), touched, self._table)
+        return judge_paths(as_path(self._puck), as_path(self._mallet), self._table, touched)
 
 
 def judge_paths(
-    puck: Floats, mallet: Floats, touched: bool | None = None, table: Table = CHALLENGE_TABLE
+    puck: Floats, mallet: Floats, table: Table, touched: bool | None = None
 ) -> Outcome | None:
     """Return how a finished shot ended, or None if its paths leave doubt.
 
@@ -76,22 +77,20 @@ def judge_paths(
     known = np.flatnonzero(~np.isnan(puck[:, 0]))
     if len(known) < 2:
         return None
-    path, vanished = puck[known], known[-1] < len(puck) - 3
+    path, vanished = puck[known], known[-1] < len(puck) - UNSEEN_TICKS
     last, step = path[-1], (path[-1] - path[-2]) / (known[-1] - known[-2])
     watched = touched is not None or not np.isnan(puck + mallet)[: known[-1]].any()
     if touched is None:
         touched = nearest_approach(puck, mallet) < table.reach + CONTACT_SLACK
     if is_off_the_table(last, table):
-        # Behind the goal line nothing holds the puck in, so where it crossed is what counts.
         on_table = [index for index, point in enumerate(path) if not is_off_the_table(point, table)]
-        crossing = path[max(on_table, default=-1) + 1]
-        if abs(crossing[1]) <= table.goal_half_width + table.puck_radius:
+        first = max(on_table, default=-1) + 1
+        if is_goal(path[first].tolist(), table, path[max(first - 1, 0)].tolist()):
             return Outcome.CONCEDED
         return Outcome.DEFLECTED if touched else Outcome.MISSED
-    if vanished and not last[0] > mallet[known[-1], 0] - table.reach / 2:
-        # The goal hides the puck from most trackers just before it is in.
-        end = last + 2 * step
-        if end[0] < -table.half_length and abs(last[1]) <= table.goal_half_width:
+    if vanished and last[0] < 0:
+        ends = tuple(last), tuple(step), tuple(mallet[known[-1]])
+        if has_vanished_into_goal(*ends, table):
             return Outcome.CONCEDED
     if last[0] >= table.return_line and last[0] > path[:, 0].min() + table.reach / 2:
         return Outcome.RETURNED if touched else Outcome.MISSED if watched else None

@@ -9,14 +9,15 @@ from enum import Enum, auto
 from itertools import islice
 
 from airhockey_policy.rules.shot import MAX_SPEED
-from airhockey_policy.table.geometry import CHALLENGE_TABLE, PERIOD, Point, Table, ticks
+from airhockey_policy.table.geometry import PERIOD, Point, Table, ticks
 
 # Only a puck that never slows, or a sensor too noisy to show a rest, gets this far.
 LONGEST_SHOT = ticks(30_000)
 RETREAT = 0.06
 REST_RADIUS = 0.02
 # Near the goal a creeping puck can still score, so it must lie still for longer.
-_REST_TICKS, _NEAR_REST_TICKS = ticks(400), ticks(1200)
+_REST_TICKS = ticks(400)
+_NEAR_REST_TICKS = ticks(1200)
 _NEAR_GOAL = 0.35
 
 
@@ -45,7 +46,7 @@ def is_reachable(earlier: Sequence[float], later: Sequence[float], ticks_between
 class Threat:
     """Fed one sample per tick from the start of a shot, None while the puck is hidden."""
 
-    def __init__(self, lost_timeout_ms: float, table: Table = CHALLENGE_TABLE) -> None:
+    def __init__(self, lost_timeout_ms: float, table: Table) -> None:
         self._table, self._patience = table, ticks(lost_timeout_ms)
         self._step = self._age = -1
         self._seen: deque[Point] = deque(maxlen=_NEAR_REST_TICKS + 1)

@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from airhockey_policy.common.arrays import Bools, Floats
-from airhockey_policy.simulation.drivers import DRIVER_LAG_MS, DRIVER_MODELS, Driver, DriverModel
+from airhockey_policy.simulation.drivers import SimulatedDriver
 from airhockey_policy.simulation.world import ALL, STEPS_PER_TICK, Rows, World
 
-__all__ = ["DRIVER_LAG_MS", "DRIVES", "FollowingDrive", "IdealDrive", "LaggingDrive"]
 _CATCH_UP_DISTANCE = 0.15
 
 
@@ -37,26 +33,21 @@ class IdealDrive:
 
 
 class LaggingDrive(IdealDrive):
-    """A real controller and driver before the servo: positions only, with a guard that may trip.
+    """The setup's controller and driver before the servo: positions only, and a guard that trips.
 
-    `lag_ms` replaces the filter of a `model` that has one.
+    The servo gets a set point every `cycle_steps` ms, from however many cycles fall into those.
     """
 
-    cycle_steps = DriverModel.cycle_ms
-
-    def __init__(
-        self, world: World, lag_ms: float = DRIVER_LAG_MS, model: DriverModel | None = None
-    ) -> None:
+    def __init__(self, world: World) -> None:
         super().__init__(world)
-        model = model or DriverModel()
-        filtered = replace(model, lag_ms=model.lag_ms and lag_ms)
-        self._driver = Driver(filtered, world.joints, world.setup.robot.chain)
-        self.cycle_steps, self.tripped = model.cycle_ms, self._driver.tripped
-        self._into_cycle = 0
+        driver = world.setup.driver
+        self._driver = SimulatedDriver(driver, world.joints, world.setup.robot.chain)
+        self.cycle_steps = 10 if driver.rate_hz <= 100 else 5
+        self.tripped = self._driver.tripped
+        self._into_cycle, self._ahead_ms = 0, 0.0
         # An unfiltered stream stops and goes within each tick. No servo is fed that forward.
-        self._velocities = deque[Floats](
-            maxlen=1 if model.lag_ms else STEPS_PER_TICK // model.cycle_ms
-        )
+        span = self.cycle_steps if driver.lag_ms else STEPS_PER_TICK
+        self._velocities = deque[Floats](maxlen=max(round(span / self._driver.cycle_ms), 1))
 
     def place_arm(self, joints: Floats, rows: Rows = ALL) -> None:
         super().place_arm(joints, rows)
@@ -66,16 +57,24 @@ class LaggingDrive(IdealDrive):
         self._driver.send(position, duration)
 
     def advance(self, steps: int = STEPS_PER_TICK, rows: Rows = ALL) -> Bools:
-        touched, driver, length = np.zeros_like(self.tripped[rows]), self._driver, self.cycle_steps
+        touched, length = np.zeros_like(self.tripped[rows]), self.cycle_steps
         while steps:
             if not self._into_cycle:
-                driver.cycle()
-                self._velocities.append(driver.velocity)
-                self.world.command(driver.position, np.mean(self._velocities, axis=0), length)
+                self._command_the_servo()
             run = min(steps, length - self._into_cycle)
             touched |= self.world.advance(run, rows)
             steps, self._into_cycle = steps - run, (self._into_cycle + run) % length
         return touched
+
+    def _command_the_servo(self) -> None:
+        driver = self._driver
+        self._ahead_ms -= self.cycle_steps
+        while self._ahead_ms < -1e-9:
+            driver.cycle()
+            self._velocities.append(driver.velocity)
+            self._ahead_ms += driver.cycle_ms
+        position = driver.position - driver.velocity * (self._ahead_ms / 1000)
+        self.world.command(position, np.mean(self._velocities, axis=0), self.cycle_steps)
 
 
 class FollowingDrive(IdealDrive):
@@ -87,8 +86,6 @@ class FollowingDrive(IdealDrive):
         super().send(position, velocity, duration)
 
 
-DRIVES: dict[str, Callable[..., IdealDrive]] = {"ideal": IdealDrive, "lagging": LaggingDrive} | {
-    name: partial(LaggingDrive, model=model)
-    for name, model in DRIVER_MODELS.items()
-    if model != DriverModel()
-}
+def drive_for(world: World) -> IdealDrive:
+    """Return the drive of the world's own setup."""
+    return IdealDrive(world) if world.setup.driver.is_ideal else LaggingDrive(world)

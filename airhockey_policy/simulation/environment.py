@@ -16,15 +16,16 @@ from gymnasium.vector.utils import batch_space
 from airhockey_policy.common.arrays import Bools, Floats
 from airhockey_policy.common.errors import unknown
 from airhockey_policy.common.settings import updated
-from airhockey_policy.policy.catalogue import load_defender
+from airhockey_policy.policy.catalogue import load_model
 from airhockey_policy.policy.contract import ACTION_SIZE, Contract
 from airhockey_policy.rules.shot import Shot
-from airhockey_policy.simulation.shots.aiming import load_shots
+from airhockey_policy.simulation.shots.sources import load_shots
 from airhockey_policy.simulation.task import DefenceTask, Episode, draw_episode
 from airhockey_policy.simulation.top_view import top_view
 from airhockey_policy.table.geometry import PERIOD
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.world import Setup, load_setup
+from airhockey_policy.world.driver import IDEAL
 
 ENVIRONMENT_ID = "AirHockeyDefence-v0"
 Info = dict[str, Any]
@@ -34,12 +35,10 @@ _RENDERING = {"render_modes": ["rgb_array"], "render_fps": round(1 / PERIOD)}
 
 
 class Sampler:
-    def __init__(
-        self, shots: str | Sequence[Shot], faults: dict[str, float], source: SetupSource
-    ) -> None:
-        self.setup = setup = load_setup(source)
+    def __init__(self, shots: str | Sequence[Shot], faults: dict[str, float], setup: Setup) -> None:
+        self.setup = setup
         named = isinstance(shots, str)
-        self._shots: Any = load_shots(str(shots), setup.physics, setup.table) if named else shots
+        self._shots: Any = load_shots(str(shots), setup) if named else shots
         self._faults = updated(FaultSettings(), faults, "fault")
         self._draw_blackout = "blackout_ms" not in faults
 
@@ -53,7 +52,7 @@ class Sampler:
 def task_contract(source: ContractSource, setup: Setup) -> Contract | None:
     """Return the contract that is given, or that of the model which is named."""
     if isinstance(source, str | Path):
-        return load_defender(source, setup=setup).contract.bare()
+        return load_model(source, setup).contract.bare()
     return source
 
 
@@ -69,7 +68,7 @@ class DefenceEnv(gymnasium.Env[Floats, Floats]):
     `puck` (x, y, vx, vy, spin) and the `outcome`, which is empty until the end. `setup` is the
     world that is simulated, and `contract` says what is observed of it: by default the paper's 19.
     It may be a model's name. The attribute's `to_json()` is what `airhockey wrap --contract` takes.
-    `drive` is `ideal`, or `lagging` as behind a real driver.
+    `drive` is the paper's `ideal`, or `setup` for the setup's own driver.
     """
 
     metadata = _RENDERING
@@ -79,13 +78,13 @@ class DefenceEnv(gymnasium.Env[Floats, Floats]):
         shots: str | Sequence[Shot] = "train",
         contract: ContractSource = None,
         setup: SetupSource = None,
-        drive: str = "ideal",
+        drive: str = IDEAL,
         render_mode: str | None = None,
         **faults: float,
     ) -> None:
-        self._sampler = Sampler(shots, faults, setup)
+        self._sampler = Sampler(shots, faults, load_setup(setup).behind(drive))
         self.contract = task_contract(contract, self._sampler.setup) or Contract()
-        self._task = DefenceTask(1, self.contract, drive, setup=self._sampler.setup)
+        self._task = DefenceTask(1, self.contract, self._sampler.setup)
         self.render_mode = _checked(render_mode)
         self.observation_space = unit_box(self._task.observations.shape[1])
         self.action_space = unit_box(ACTION_SIZE)
@@ -117,15 +116,15 @@ class DefenceVectorEnv(VectorEnv[Floats, Floats, Any]):
         shots: str | Sequence[Shot] = "train",
         contract: ContractSource = None,
         setup: SetupSource = None,
-        drive: str = "ideal",
+        drive: str = IDEAL,
         render_mode: str | None = None,
         **faults: float,
     ) -> None:
         self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, **_RENDERING}
         self.num_envs = num_envs
-        self._sampler = Sampler(shots, faults, setup)
+        self._sampler = Sampler(shots, faults, load_setup(setup).behind(drive))
         self.contract = task_contract(contract, self._sampler.setup) or Contract()
-        self._task = DefenceTask(num_envs, self.contract, drive, setup=self._sampler.setup)
+        self._task = DefenceTask(num_envs, self.contract, self._sampler.setup)
         self.render_mode = _checked(render_mode)
         self.single_observation_space = unit_box(self._task.observations.shape[1])
         self.single_action_space = unit_box(ACTION_SIZE)

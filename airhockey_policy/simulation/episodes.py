@@ -12,11 +12,11 @@ from airhockey_policy.policy.defender import Defender
 from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.rules.score import Score
 from airhockey_policy.rules.shot import Shot
-from airhockey_policy.simulation.drives import DRIVER_LAG_MS
+from airhockey_policy.simulation.shots.aiming import is_aimed
 from airhockey_policy.simulation.task import DefenceTask, Episode
 from airhockey_policy.table.physics import Physics
 from airhockey_policy.tracking.faults import FaultSettings
-from airhockey_policy.world import CHALLENGE, Setup
+from airhockey_policy.world import Setup
 
 BATCH = 128
 
@@ -25,6 +25,7 @@ BATCH = 128
 class Rollout:
     """One played episode of T steps. States have T + 1 rows, from the launch to the end."""
 
+    episode: Episode
     outcome: Outcome
     broken: set[str]
     observations: Floats  # (T + 1, features)
@@ -32,43 +33,41 @@ class Rollout:
     mallet: Floats  # (T + 1, 2), true
     actions: Floats  # (T, 2), as requested
     rewards: Floats  # (T,)
-    seen: Floats | None = None  # (T + 1, 2), the puck as sensed, NaN while hidden
+    seen: Floats  # (T + 1, 2), the puck as sensed, NaN while hidden
 
     @property
     def visible(self) -> Bools:
-        return self.observations[:, -1] > 0 if self.seen is None else ~np.isnan(self.seen[:, 0])
+        visible: Bools = ~np.isnan(self.seen[:, 0])
+        return visible
+
+    @property
+    def aimed(self) -> bool:
+        """Whether the shot would have scored on an empty table."""
+        return is_aimed(self.episode.shot, self.episode.physics, self.episode.setup.table)
 
 
 def episodes_for(
     shots: Sequence[Shot],
+    setup: Setup,
     faults: FaultSettings,
     seed: int = 0,
     physics: Physics | None = None,
-    setup: Setup = CHALLENGE,
 ) -> list[Episode]:
     """Return every shot under the same faults, each with its own random stream."""
     return [
-        Episode(shot, faults, (seed, index), physics or setup.physics, setup=setup)
-        for index, shot in enumerate(shots)
+        Episode(shot, setup, faults, (seed, index), physics) for index, shot in enumerate(shots)
     ]
 
 
-def play(
-    defender: Defender,
-    episodes: Sequence[Episode],
-    drive: str = "ideal",
-    lag_ms: float = DRIVER_LAG_MS,
-) -> Iterator[Rollout]:
-    """Yield a rollout for each episode, in order. They must share one setup."""
+def play(defender: Defender, episodes: Sequence[Episode]) -> Iterator[Rollout]:
+    """Yield a rollout for each episode, in order. They must share one setup, and its driver."""
     for start in range(0, len(episodes), BATCH):
-        yield from _play_batch(defender, episodes[start : start + BATCH], drive, lag_ms)
+        yield from _play_batch(defender, episodes[start : start + BATCH])
 
 
-def play_as_seen(
-    defender: Defender, episodes: Sequence[Episode], drive: str = "ideal"
-) -> Iterator[Rollout]:
+def play_as_seen(defender: Defender, episodes: Sequence[Episode]) -> Iterator[Rollout]:
     """As `play`, with the true paths stretched onto the defender's own table, to learn from."""
-    for episode, rollout in zip(episodes, play(defender, episodes, drive), strict=True):
+    for episode, rollout in zip(episodes, play(defender, episodes), strict=True):
         x, y = episode.setup.table.stretch(defender.contract.setup.table)
         yield replace(rollout, puck=rollout.puck * (x, y, x, y, 1), mallet=rollout.mallet * (x, y))
 
@@ -76,14 +75,12 @@ def play_as_seen(
 def score(rollouts: Iterable[Rollout]) -> Score:
     result = Score()
     for rollout in rollouts:
-        result.add(rollout.outcome, rollout.broken)
+        result.add(rollout.outcome, rollout.broken, rollout.aimed)
     return result
 
 
-def _play_batch(
-    defender: Defender, episodes: Sequence[Episode], drive: str, lag_ms: float
-) -> Iterator[Rollout]:
-    task = DefenceTask(len(episodes), defender.contract, drive, lag_ms, episodes[0].setup)
+def _play_batch(defender: Defender, episodes: Sequence[Episode]) -> Iterator[Rollout]:
+    task = DefenceTask(len(episodes), defender.contract, episodes[0].setup)
     world = task.world
     memory = defender.initial_memory(len(episodes))
     states = [(task.reset(episodes), world.puck, world.pose.tip[:, :2], task.seen.copy())]
@@ -98,4 +95,6 @@ def _play_batch(
         assert outcome is not None
         observed, puck, mallet, seen = (c[row, : length + 1].copy() for c in state_columns)
         actions, rewards = (column[row, :length].copy() for column in step_columns)
-        yield Rollout(outcome, task.broken[row], observed, puck, mallet, actions, rewards, seen)
+        yield Rollout(
+            episodes[row], outcome, task.broken[row], observed, puck, mallet, actions, rewards, seen
+        )

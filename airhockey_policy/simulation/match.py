@@ -14,6 +14,7 @@ from airhockey_policy.rules.referee import Referee
 from airhockey_policy.rules.score import Score
 from airhockey_policy.rules.shot import MAX_SPEED, Shot
 from airhockey_policy.simulation.drives import IdealDrive
+from airhockey_policy.simulation.shots.aiming import is_aimed
 from airhockey_policy.simulation.world import STEPS_PER_TICK
 from airhockey_policy.table.geometry import PERIOD, Point, ticks
 from airhockey_policy.tracking.shot_detector import ShotDetector, ShotSettings
@@ -47,6 +48,9 @@ class Match:
         x, y = self.world.pose.tip[0, :2].tolist()
         return x, y
 
+    def summary(self) -> str:
+        return self.score.summary()
+
     def advance(self, steps: int) -> None:
         if steps:
             self.touched |= bool(self.drive.advance(steps)[0])
@@ -73,7 +77,7 @@ class Match:
             return None
         outcome = self._referee.verdict(self.touched)
         assert outcome is not None  # The simulator's own puck is never hidden.
-        self.score.add(outcome, self._broken)
+        self.score.add(outcome, self._broken, self._is_aimed())
         self.last_broken = self._broken
         self.playing, self.step, self._broken = False, 0, set()
         return outcome
@@ -87,6 +91,10 @@ class Match:
         """Whether a puck that was played is still heading for the far goal."""
         x, _, vx, _, _ = self.world.puck[0].tolist()
         return bool(0 < x < self._table.half_length and vx > RETURN_SPEED)
+
+    def _is_aimed(self) -> bool:
+        """Whether the shot in play would have scored on an empty table, as far as is known."""
+        return True
 
     def _between_shots(self, arm_is_active: bool) -> None:
         """What happens on a tick without a shot in play."""
@@ -121,6 +129,14 @@ class ServedMatch(Match):
         self._milliseconds += steps
         self._follow()
 
+    @property
+    def _shot(self) -> Shot:
+        """The one in play, or else the next."""
+        return self._shots[len(self.score.outcomes) % len(self._shots)]
+
+    def _is_aimed(self) -> bool:
+        return is_aimed(self._shot, self.world.setup.physics, self._table)
+
     def _follow(self) -> None:
         if self._recording is None:
             return
@@ -144,7 +160,7 @@ class ServedMatch(Match):
             and world.is_home()
             and np.abs(world.velocities).max() < _HOME_SPEED
         ):
-            shot = self._shots[len(self.score.outcomes) % len(self._shots)]
+            shot = self._shot
             world.launch(shot)
             self.requested = False
             self._start(0)

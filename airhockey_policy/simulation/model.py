@@ -14,17 +14,18 @@ import numpy as np
 from airhockey_policy.simulation.arm_model import arm_xml, servos, text
 from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
 from airhockey_policy.table.physics import RIM_GLIDE, Physics
-from airhockey_policy.world import CHALLENGE, Setup
+from airhockey_policy.world import Setup
 
 TIMESTEP = 0.001
-STIFFNESS, DAMPING = np.array([servo[1:3] for servo in servos(CHALLENGE.robot)]).T
 _RIM_HALF_THICKNESS = 0.045
 _POST_RADIUS = 0.005
 _POST_FACETS = 7
 
-_PUCK_MASS, _PUCK_INERTIA = 0.01, 5e-6
+_PUCK_MASS = 0.01
+_PUCK_INERTIA = 5e-6
 # In 1/s; and the time constant and damping ratio of the puck on the mallet.
-SPIN_DRAG, MALLET_CONTACT = 0.4, (0.02, 0.3)
+SPIN_DRAG = 0.4
+MALLET_CONTACT = (0.02, 0.3)
 # A contact keeps the challenge's stiffness, and its damping sets the restitution. These are
 # measured restitutions, and the dampings that give them, relative to the challenge's.
 _RIM_DAMPING = ((0.7, 0.72, 0.756, 0.82, 0.895, 0.955, 0.984), (1.5, 1.3, 1, 0.7, 0.4, 0.2, 0.1))
@@ -35,7 +36,8 @@ _MALLET_DAMPING = (
 # Likewise measured glides, the damping along the rim, and the puck's inertia that give them. A
 # plain disc that sticks to the rim keeps two thirds of its speed, so less needs a heavier edge.
 _GLIDES = (0.6, 0.692, 0.764, 0.827, 0.878, 0.924, 0.961, 0.987)
-_GLIDE_DAMPING, _GLIDE_INERTIA = (700, 700, 450, 300, 200, 120, 60, 20), (1.53, *[1] * 7)
+_GLIDE_DAMPING = (700, 700, 450, 300, 200, 120, 60, 20)
+_GLIDE_INERTIA = (1.53, *[1] * 7)
 _RIMS = [f"rim {side} {end}" for side in (-1, 1) for end in (0, -1, 1)]
 _RIM_IMPEDANCE = "0.99 0.999 0.001 0.5 2"
 
@@ -63,7 +65,7 @@ def _puck(physics: Physics, table: Table) -> str:
 </body>"""
 
 
-def scene_xml(physics: Physics, setup: Setup = CHALLENGE) -> str:
+def scene_xml(physics: Physics, setup: Setup) -> str:
     """Return the whole scene as MJCF. Only the puck collides: with the rims and the mallet."""
     motors = "".join(
         f'<general joint="{name}" gainprm="{kp}" biastype="affine" biasprm="0 {-kp} {-kd}" '
@@ -103,18 +105,18 @@ def _xml(physics: Physics, table: Table, arm: str, rest: str) -> str:
 </mujoco>"""
 
 
-def empty_table_model(physics: Physics, table: Table = CHALLENGE_TABLE) -> mujoco.MjModel:
+def empty_table_model(physics: Physics, table: Table) -> mujoco.MjModel:
     return mujoco.MjModel.from_xml_string(_xml(physics, table, "", ""))
 
 
 @lru_cache(maxsize=256)
-def scene_model(physics: Physics, setup: Setup = CHALLENGE) -> mujoco.MjModel:
+def scene_model(physics: Physics, setup: Setup) -> mujoco.MjModel:
     """Return the compiled scene. It is shared: copy it before changing it."""
     return mujoco.MjModel.from_xml_string(scene_xml(physics, setup))
 
 
 @cache
-def feed_forward_model(setup: Setup = CHALLENGE) -> mujoco.MjModel:
+def feed_forward_model(setup: Setup) -> mujoco.MjModel:
     """Return the servo's own idea of the arm: without the mallet, gravity being compensated."""
     return mujoco.MjModel.from_xml_string(
         '<mujoco><compiler angle="radian" autolimits="true"/><option gravity="0 0 0"/>'

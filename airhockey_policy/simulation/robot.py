@@ -1,66 +1,66 @@
-"""One robot in a simulated world: its tracker's rules, its `Controller` and its drive."""
+"""The offline loop: robots in a simulated world, stepped as the nodes would step them."""
 
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
+from typing import Protocol
 
-import numpy as np
-
-from airhockey_policy.arm import constraints
+from airhockey_policy.arm.constraints import DRIVER_GUARD
 from airhockey_policy.arm.state import State
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.controller import Controller
 from airhockey_policy.policy.activity import ATTACKER, DEFEND, GAME
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.guard import GuardSettings
-from airhockey_policy.simulation.drivers import speed_limit
-from airhockey_policy.simulation.drives import DRIVES
-from airhockey_policy.simulation.world import World
-from airhockey_policy.table.geometry import PERIOD, Point
+from airhockey_policy.simulation.drives import drive_for
+from airhockey_policy.simulation.world import STEPS_PER_TICK, World
+from airhockey_policy.table.geometry import PERIOD, PERIOD_NS, Point
 from airhockey_policy.tracking.calibration import IDENTITY, load_calibration
-from airhockey_policy.tracking.faults import FaultInjector, FaultSettings
-from airhockey_policy.tracking.screening import Screen, ScreenSettings
-from airhockey_policy.tracking.shot_detector import ShotDetector, ShotSettings
-from airhockey_policy.world import CHALLENGE, Setup
+from airhockey_policy.tracking.faults import FaultSettings
+from airhockey_policy.tracking.shot_detector import ShotSettings
+from airhockey_policy.tracking.tracker import Tracker, TrackingSettings
+from airhockey_policy.world import Setup
 
 # A pose of zeros means "lost", so the puck is reported a little above the table.
 _HEIGHT = 1e-6
 
 
 class SimulatedRobot:
-    """On each tick: `sense`, `act`, and then advance `drive`. With an `attacker` it plays a game.
+    """A `Tracker`, a `Controller`, and the setup's driver and arm in MuJoCo.
 
-    `slowest_step` is the most processor time that `Controller` has taken for a tick, in seconds.
+    With an `attacker` it plays a game. `slowest_step` is the most processor time that
+    `Controller` has taken for a tick, in seconds.
     """
 
     def __init__(
         self,
         defender: Defender,
-        faults: FaultSettings,
+        setup: Setup,
+        faults: FaultSettings | None = None,
         seed: int = 0,
-        drive: str = "ideal",
-        setup: Setup = CHALLENGE,
+        *,
+        attacker: Defender | None = None,
         shot_settings: ShotSettings | None = None,
         guard_settings: GuardSettings | None = None,
-        attacker: Defender | None = None,
     ) -> None:
-        shot_settings = shot_settings or ShotSettings()
         self.ticks, self.slowest_step = 0, 0.0
         self.seen: Point | None = None
         self.contract, self.attacks = defender.contract, attacker is not None
-        self.world, table = World(1, setup.check()), setup.table
-        self.drive = DRIVES[drive](self.world)
-        self._screen = Screen(
-            ScreenSettings(repeat_is_lost=False), load_calibration(IDENTITY, "mocap"), table
+        self.world = World(1, setup.check())
+        self.drive = drive_for(self.world)
+        tracking = vars(faults or FaultSettings()) | vars(shot_settings or ShotSettings())
+        self._tracker = Tracker(
+            setup,
+            load_calibration(IDENTITY, "mocap"),
+            TrackingSettings(repeat_is_lost=False, **tracking),
+            seed,
         )
-        self._detector = ShotDetector(shot_settings, table)
-        self._injector = FaultInjector(faults, np.random.default_rng(seed), table)
         self.controller = Controller(
             defender,
             setup,
             GAME if attacker else DEFEND,
             attacker or ATTACKER,
-            drive != "ideal",
-            speed_limit=speed_limit(drive),
             shot_settings=shot_settings,
             guard_settings=guard_settings,
         )
@@ -70,13 +70,12 @@ class SimulatedRobot:
     def failure(self) -> str:
         """What has put the arm out of play, or an empty string."""
         if self.drive.tripped[0]:
-            return f"tripped the {constraints.DRIVER_GUARD}"
+            return f"tripped the {DRIVER_GUARD}"
         stopped = self.controller.state is State.STOPPED
         return f"stopped: {self.controller.reason}" if stopped else ""
 
     def sense(self, puck: Point | None) -> None:
-        clean = self._screen.locate(puck and (*puck, _HEIGHT), self.ticks * PERIOD)
-        self.seen = self._injector.apply(clean, self._detector.update(clean))
+        self.seen = self._tracker.step(puck and (*puck, _HEIGHT), self.ticks * PERIOD_NS).seen
 
     def act(self) -> None:
         world, controller, start = self.world, self.controller, time.thread_time()
@@ -84,3 +83,41 @@ class SimulatedRobot:
         self.slowest_step = max(self.slowest_step, time.thread_time() - start)
         self.drive.send(command.position, command.velocity, round(1000 * controller.duration))
         self.ticks += 1
+
+
+class Play(Protocol):
+    """What goes on at the table: served shots, loose pucks or a game."""
+
+    @property
+    def puck(self) -> Point | None:
+        """What a sensor would report, in our frame."""
+
+    def advance(self, steps: int, /) -> None:
+        """Run the physics for so many milliseconds."""
+
+    def referee(self, arms_are_active: bool, /) -> object:
+        """Called once in each tick, after the physics."""
+
+    def summary(self) -> str:
+        """The score so far."""
+
+
+def run(play: Play, ours: SimulatedRobot, theirs: SimulatedRobot | None = None) -> Iterator[None]:
+    """Yield once in each tick, between sensing and acting. A stop of an arm ends the run."""
+    robots = {"our": ours, "the opponent's": theirs} if theirs else {"the": ours}
+    while True:
+        puck = play.puck
+        ours.sense(puck)
+        if theirs:
+            theirs.sense(puck and (-puck[0], -puck[1]))
+        yield
+        for robot in robots.values():
+            robot.act()
+        play.advance(STEPS_PER_TICK)
+        play.referee(all(robot.controller.state is State.ACTIVE for robot in robots.values()))
+        for whose, robot in robots.items():
+            if robot.failure:
+                raise AirHockeyError(
+                    f"after {PERIOD * robot.ticks:.1f} s {whose} arm {robot.failure}. "
+                    f"Until then: {play.summary()}"
+                )

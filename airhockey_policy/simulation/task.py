@@ -9,21 +9,20 @@ import numpy as np
 
 from airhockey_policy.arm import constraints
 from airhockey_policy.arm.adapter import Adapter
-from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.limiter import Command
+from airhockey_policy.arm.placement import PlacedArm
 from airhockey_policy.common.arrays import Floats
-from airhockey_policy.common.errors import AirHockeyError, unknown
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.policy.contract import ACTION_SIZE, Contract
 from airhockey_policy.policy.translation import Translator
 from airhockey_policy.rules.outcomes import CONTACT_REWARD, Outcome, judge
 from airhockey_policy.rules.shot import Shot
-from airhockey_policy.simulation.drivers import speed_limit
-from airhockey_policy.simulation.drives import DRIVER_LAG_MS, DRIVES, IdealDrive
+from airhockey_policy.simulation.drives import drive_for
 from airhockey_policy.simulation.world import World
-from airhockey_policy.table.geometry import HOME_XY, Point
+from airhockey_policy.table.geometry import Point
 from airhockey_policy.table.physics import Physics
 from airhockey_policy.tracking.faults import FaultInjector, FaultSettings
-from airhockey_policy.world import CHALLENGE, Setup
+from airhockey_policy.world import Setup
 
 MAX_TRAINING_BLACKOUT_TICKS = 20
 
@@ -32,35 +31,33 @@ MAX_TRAINING_BLACKOUT_TICKS = 20
 class Episode:
     """A shot, the tracking faults that it meets, and the seed of their randomness.
 
-    The mallet begins at rest at `start`, and is sent home until the shot is noticed, which takes
-    `late_steps`. On another table than the Challenge's, the start is as far from its own home.
-    `physics` replaces that of `setup`.
+    The mallet begins at rest, `start_offset` from its home. It is sent home until the shot is
+    noticed, which takes `late_steps`. `other_physics` replace those of `setup`.
     """
 
     shot: Shot
+    setup: Setup
     faults: FaultSettings = field(default_factory=FaultSettings)
     seed: int | tuple[int, ...] = 0
-    physics: Physics = field(default_factory=Physics)
-    start: Point = HOME_XY
+    other_physics: Physics | None = None
+    start_offset: Point = (0.0, 0.0)
     late_steps: int = 0
-    setup: Setup = CHALLENGE
+
+    @property
+    def physics(self) -> Physics:
+        return self.other_physics or self.setup.physics
 
 
-def draw_episode(
-    shots: Sequence[Shot], rng: np.random.Generator, setup: Setup = CHALLENGE
-) -> Episode:
+def draw_episode(shots: Sequence[Shot], rng: np.random.Generator, setup: Setup) -> Episode:
     """Draw as the paper does in training: a shot, then a blackout of 0 to 400 ms."""
     shot = shots[int(rng.integers(len(shots)))]
     blackout_ms = 20.0 * int(rng.integers(MAX_TRAINING_BLACKOUT_TICKS + 1))
-    faults = FaultSettings(blackout_ms=blackout_ms)
-    return Episode(shot, faults, int(rng.integers(2**63)), setup.physics, setup=setup)
+    return Episode(shot, setup, FaultSettings(blackout_ms=blackout_ms), int(rng.integers(2**63)))
 
 
-def starting_joints(arm: Kinematics, episodes: Sequence[Episode]) -> Floats:
+def starting_joints(arm: PlacedArm, episodes: Sequence[Episode]) -> Floats:
     """Return one row for each episode."""
-    starts = np.array([episode.start for episode in episodes]) + np.subtract(
-        arm.table.home, HOME_XY
-    )
+    starts = np.add(arm.table.home, [episode.start_offset for episode in episodes])
     return arm.reach(arm.task_at(starts), np.tile(arm.home, (len(episodes), 1)))
 
 
@@ -73,25 +70,11 @@ class DefenceTask:
         broken: names of the safety constraints broken so far.
     """
 
-    def __init__(
-        self,
-        size: int,
-        contract: Contract | None = None,
-        drive: str = "ideal",
-        lag_ms: float = DRIVER_LAG_MS,
-        setup: Setup = CHALLENGE,
-    ) -> None:
-        contract = contract or Contract()
+    def __init__(self, size: int, contract: Contract, setup: Setup) -> None:
         self.world = World(size, setup.check())
-        if drive not in DRIVES:
-            raise unknown("drive", drive, DRIVES)
-        lagging = drive != "ideal"
-        self._drive = DRIVES[drive](self.world, lag_ms) if lagging else IdealDrive(self.world)
-        self._table = setup.table
+        self._drive, self._table = drive_for(self.world), setup.table
         self._translator = Translator(contract, setup.kinematics, size)
-        self._adapter = Adapter(
-            self.world.kinematics, contract.arm, 1.0, lagging, speed_limit(drive)
-        )
+        self._adapter = Adapter(setup.kinematics, contract.arm, setup.motion)
         self._command = Command.at_rest(self.world.joints)
         self._injectors: dict[int, FaultInjector] = {}
         self._late_steps = np.zeros(size, int)

@@ -8,9 +8,14 @@ from numpy.typing import NDArray
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.table.geometry import Table
 
-_PIXEL, _RIM = 0.004, 0.04
-_WOOD, _SURFACE, _LINE = (90, 90, 100), (240, 243, 246), (200, 205, 212)
-_MALLET, _PUCK, _HIDDEN = (30, 100, 200), (210, 40, 40), (235, 190, 190)
+_PIXEL = 0.004
+_RIM = 0.04
+_WOOD = (90, 90, 100)
+_SURFACE = (240, 243, 246)
+_LINE = (200, 205, 212)
+_MALLET = (30, 100, 200)
+_PUCK = (210, 40, 40)
+_HIDDEN = (235, 190, 190)
 
 
 def top_view(table: Table, puck: Floats, mallet: Floats, visible: bool) -> NDArray[np.uint8]:

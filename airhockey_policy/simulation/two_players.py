@@ -15,7 +15,8 @@ from airhockey_policy.simulation.model import TIMESTEP
 from airhockey_policy.table.geometry import Point, ticks
 
 _PAUSE_TICKS = ROLL_ON_TICKS + GONE_TICKS + ticks(200)
-OURS, THEIRS = -1, 1
+OURS = -1
+THEIRS = 1
 
 
 class TwoPlayers:
@@ -42,6 +43,9 @@ class TwoPlayers:
         x, y = (-self._holder * self._drives[self._holder].world.puck[0, :2]).tolist()
         return x, y
 
+    def summary(self) -> str:
+        return self.score.summary()
+
     def advance(self, steps: int) -> None:
         if self._holder:
             x, y, vx, vy, spin = self._drives[self._holder].world.puck[0].tolist()
@@ -56,7 +60,7 @@ class TwoPlayers:
         self._holder, self.in_play = side, self.in_play or self._waited >= ROLL_ON_TICKS
         self._drives[side].world.launch(shot)
 
-    def referee(self, ready: bool = True) -> None:
+    def referee(self, ready: bool) -> None:
         """After a rally the puck rolls on, is taken off, and is put down once all are `ready`."""
         if rally := self._umpire.update(self.puck):
             self.score.rallies.append(rally)

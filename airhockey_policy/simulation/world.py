@@ -6,13 +6,13 @@ import mujoco
 import numpy as np
 from mujoco import rollout
 
-from airhockey_policy.arm.kinematics import Pose
+from airhockey_policy.arm.pose import Pose
 from airhockey_policy.common.arrays import Bools, Floats, Ints
 from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation import model
 from airhockey_policy.simulation.arm_model import servos
 from airhockey_policy.table.physics import Physics
-from airhockey_policy.world import CHALLENGE, Setup
+from airhockey_policy.world import Setup
 
 STEPS_PER_TICK = 20
 Rows = Ints | slice
@@ -32,7 +32,7 @@ class World:
         pose: the arm's link frames and tip, in the table frame.
     """
 
-    def __init__(self, size: int = 1, setup: Setup = CHALLENGE) -> None:
+    def __init__(self, size: int, setup: Setup) -> None:
         self.setup, self.kinematics = setup, setup.kinematics
         self._stiffness, damping = np.array([servo[1:3] for servo in servos(setup.robot)]).T
         n, moving = len(setup.robot.chain), len(damping)

@@ -7,7 +7,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
+from airhockey_policy.common.arrays import Real
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.settings import setting
 
@@ -17,14 +19,6 @@ TABLE_FRAME = "table"
 
 Point = tuple[float, float]
 
-# The Robot Air Hockey Challenge's, which are the defaults of a setup.
-HALF_LENGTH = 0.974
-HALF_WIDTH = 0.519
-GOAL_HALF_WIDTH = 0.125
-PUCK_RADIUS = 0.03165
-MALLET_RADIUS = 0.04815
-TIP_HEIGHT = 0.0645
-
 
 def _length(default: float, help: str, low: float, high: float) -> float:
     return setting(default, help, unit="m", low=low, high=high)
@@ -32,13 +26,13 @@ def _length(default: float, help: str, low: float, high: float) -> float:
 
 @dataclass(frozen=True)
 class Table:
-    """The playing surface, between the rims."""
+    """The playing surface, between the rims. The defaults are the Robot Air Hockey Challenge's."""
 
-    length: float = _length(2 * HALF_LENGTH, "From end rim to end rim", 1.2, 3)
-    width: float = _length(2 * HALF_WIDTH, "From side rim to side rim", 0.6, 1.6)
-    goal_width: float = _length(2 * GOAL_HALF_WIDTH, "Between the posts", 0.1, 0.5)
-    puck_radius: float = _length(PUCK_RADIUS, "Half the puck's diameter", 0.02, 0.045)
-    mallet_radius: float = _length(MALLET_RADIUS, "Half the mallet's diameter", 0.03, 0.07)
+    length: float = _length(1.948, "From end rim to end rim", 1.2, 3)
+    width: float = _length(1.038, "From side rim to side rim", 0.6, 1.6)
+    goal_width: float = _length(0.25, "Between the posts", 0.1, 0.5)
+    puck_radius: float = _length(0.03165, "Half the puck's diameter", 0.02, 0.045)
+    mallet_radius: float = _length(0.04815, "Half the mallet's diameter", 0.03, 0.07)
 
     def __post_init__(self) -> None:
         least, most = 3 * self.puck_radius, self.width - 3 * self.mallet_radius
@@ -78,6 +72,10 @@ class Table:
         """Between the centres of puck and mallet as they touch."""
         return self.puck_radius + self.mallet_radius
 
+    def between_posts(self, y: Real) -> Any:
+        """Whether `y` is in a goal's mouth: a bool, or an array of them."""
+        return abs(y) <= self.goal_half_width
+
     def ahead(self, gap: float) -> float:
         """Return the x of a mallet that is `gap` clear of our end rim."""
         return round(self.mallet_radius + gap - self.half_length, 9)
@@ -110,8 +108,6 @@ class Table:
 
 
 CHALLENGE_TABLE = Table()
-HOME_XY = CHALLENGE_TABLE.home
-WORKSPACE_LOW, WORKSPACE_HIGH = CHALLENGE_TABLE.workspace
 
 
 def ticks(milliseconds: float) -> int:

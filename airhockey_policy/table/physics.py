@@ -1,19 +1,12 @@
-"""How a table treats the puck, and the path that follows from it."""
+"""How a table treats the puck."""
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.settings import describe, setting
-from airhockey_policy.table.geometry import CHALLENGE_TABLE
 
-RIM_Y = CHALLENGE_TABLE.rim_y
 RIM_GLIDE = 0.844
-_MAX_BANKS = 3
 
 
 @dataclass(frozen=True)
@@ -41,31 +34,3 @@ class Physics:
             value = getattr(self, name) + (getattr(centre, name) - bounds.default)
             values[name] = min(max(value, bounds.low), bounds.high)
         return Physics(**values, coupled=centre.coupled)
-
-
-# A livelier table: the puck model in the tracking filter of the air_hockey_stack project. Despite
-# the name it is no measurement. Motion capture of a real table shows a third of this drag, and
-# rims that keep about 0.8.
-REAL_TABLE = Physics(drag=0.35, dry_drag=0.018, rim_restitution=0.92, mallet_restitution=0.8)
-
-
-def y_after(
-    distance: Floats, y: Floats, slope: Floats, bank_factor: Floats | float, rim_y: float = RIM_Y
-) -> Floats:
-    """Return the puck's y after `distance` along the table, given its y gained per metre.
-
-    Drag slows both axes alike, so between bounces the path is straight.
-    """
-    end = y + slope * distance
-    for _ in range(_MAX_BANKS):
-        rim = end.clip(-rim_y, rim_y)
-        end = rim - bank_factor * (end - rim)
-    return np.clip(end, -rim_y, rim_y)
-
-
-def fold(position: float, speed: float, rim: float, restitution: float) -> tuple[float, float]:
-    """Return a position and speed along one axis, after any bounces off the rims at ±`rim`."""
-    while abs(position) > rim + 1e-9:
-        side = math.copysign(rim, position)
-        position, speed = side - restitution * (position - side), -restitution * speed
-    return position, speed

@@ -27,7 +27,7 @@ class Reach:
     def holds(self, puck: Point) -> bool:
         """Not so in the goal's mouth behind the mallet, where any touch sends the puck in."""
         (x, y), table = puck, self.table
-        if x < self.low[0] and abs(y) < table.goal_half_width:
+        if x < self.low[0] and table.between_posts(y):
             return False
         nearest = min(max(x, self.low[0]), self.high[0]), min(max(y, self.low[1]), self.high[1])
         return math.dist(puck, nearest) <= table.reach - _FOLLOW_THROUGH + 1e-9

@@ -14,13 +14,18 @@ from airhockey_policy.table import geometry
 from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
 from airhockey_policy.tools import solids
 
-_PANEL, _TITLE, _FOOTER = (440, 240), 28, 30
+_PANEL = (440, 240)
+_TITLE = 28
+_FOOTER = 30
 # Drawn larger and then reduced, because Pillow does not smooth edges.
 _FINE = 3
 _PIXELS_PER_METRE = 205
-_SLOWDOWN, _PAUSE_MS = 3, 800
-_GAME_STRIDE, _TRAIL = 2, 30
-_INK, _PAPER = (31, 41, 55), (255, 255, 255)
+_SLOWDOWN = 3
+_PAUSE_MS = 800
+_GAME_STRIDE = 2
+_TRAIL = 30
+_INK = (31, 41, 55)
+_PAPER = (255, 255, 255)
 
 
 def animate(rollouts: Sequence[Rollout], name: str, table: Table = CHALLENGE_TABLE) -> bytes:

@@ -10,7 +10,11 @@ from airhockey_policy.recording.identification.prediction import HORIZON, Flight
 from airhockey_policy.tools.report.plots import path_data, table_plot
 from airhockey_policy.world import Setup
 
-_COLUMNS, _ROWS, _PER_PANEL, _WIDTH, _TITLE = 2, 2, 4, 560, 40
+_COLUMNS = 2
+_ROWS = 2
+_PER_PANEL = 4
+_WIDTH = 560
+_TITLE = 40
 _STYLE = """
 text{font:15px sans-serif;fill:#111827} path{fill:none;stroke-linejoin:round}
 .table{fill:#f1f5f9;stroke:#64748b;stroke-width:10} .line{stroke:#cbd5e1;stroke-width:5}

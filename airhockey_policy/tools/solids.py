@@ -12,12 +12,20 @@ from airhockey_policy.table.geometry import CHALLENGE_TABLE, Point, Table
 from airhockey_policy.tools.live_view.view import View
 
 Colour = tuple[int, int, int]
-SURFACE, DARK_SURFACE, RIM = (226, 232, 240), (30, 34, 48), (100, 116, 139)
-PUCK, HIDDEN_PUCK, SEEN = (185, 28, 28), (245, 158, 11), (6, 182, 212)
-MALLET, TARGET, ARM = (37, 99, 235), (16, 185, 129), (255, 120, 40)
+SURFACE = (226, 232, 240)
+DARK_SURFACE = (30, 34, 48)
+RIM = (100, 116, 139)
+PUCK = (185, 28, 28)
+HIDDEN_PUCK = (245, 158, 11)
+SEEN = (6, 182, 212)
+MALLET = (37, 99, 235)
+TARGET = (16, 185, 129)
+ARM = (255, 120, 40)
 OPPONENT = 124, 58, 237
 ROD_WIDTH = 0.024
-_RIM_WIDTH, _RIM_HEIGHT, _BAR_HEIGHT = 0.05, 0.03, 0.2
+_RIM_WIDTH = 0.05
+_RIM_HEIGHT = 0.03
+_BAR_HEIGHT = 0.2
 
 
 class Shape(NamedTuple):

@@ -8,7 +8,9 @@ from collections import deque
 from itertools import pairwise
 
 LONGEST_GAP = 0.12
-_SLOWEST_INTERVAL, _SHORTEST_PAUSE, _PAUSE_FACTOR = 1 / 30, 0.012, 1.6
+_SLOWEST_INTERVAL = 1 / 30
+_SHORTEST_PAUSE = 0.012
+_PAUSE_FACTOR = 1.6
 _REVIEW_INTERVAL = 0.1
 
 

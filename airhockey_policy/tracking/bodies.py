@@ -6,11 +6,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-_SLACK, _MOVED = 0.02, 0.02
+_SLACK = 0.02
+_MOVED = 0.02
 _LONGEST_INTERVAL = 0.05
 # Seconds: after which a silent body is forgotten, and for which a body that moved counts as moving.
-_MEMORY, _MOVING = 1.0, 0.3
-_MAX_BODIES, _TURNS = 8, 2
+_MEMORY = 1.0
+_MOVING = 0.3
+_MAX_BODIES = 8
+_TURNS = 2
 
 
 def second_body(topic: str, position: Sequence[float]) -> str:

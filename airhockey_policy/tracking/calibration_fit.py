@@ -10,7 +10,6 @@ from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.spreadsheet import read_rows
 from airhockey_policy.table.geometry import (
-    CHALLENGE_TABLE,
     Point,
     Table,
 )
@@ -30,7 +29,6 @@ def places(table: Table) -> dict[str, Point]:
     }
 
 
-PLACES = places(CHALLENGE_TABLE)
 SENSOR_COLUMNS = {"mocap": ("sensor_x", "sensor_y", "sensor_z"), "camera": ("sensor_x", "sensor_y")}
 TABLE_COLUMNS = ("table_x", "table_y")
 # One more than the fit needs, or the residuals could not show a misplaced puck.
@@ -47,7 +45,7 @@ def read_points(path: Path, tracker: str) -> tuple[Floats, Floats]:
     return values[:, :-2], values[:, -2:]
 
 
-def fit(tracker: str, sensor: Floats, table: Floats, size: Table = CHALLENGE_TABLE) -> Calibration:
+def fit(tracker: str, sensor: Floats, table: Floats, size: Table) -> Calibration:
     """Fit sensor readings to table points, or refuse points that cannot fix the fit."""
     distinct = len(np.unique(table.round(3), axis=0))
     if distinct < _MIN_POINTS[tracker]:

@@ -10,7 +10,6 @@ import numpy as np
 
 from airhockey_policy.common.settings import setting
 from airhockey_policy.table.geometry import (
-    CHALLENGE_TABLE,
     PERIOD,
     Point,
     Table,
@@ -47,12 +46,16 @@ class FaultSettings:
     false_detections: float = _fault(0.0, "Probability of a sample anywhere on the table", "", 1)
 
 
+# A long blackout at any moment of a shot, on top of a poor sensor.
+HARD_FAULTS = FaultSettings(
+    blackout_ms=400, blackout_spread_ms=300, flicker=0.1, noise_mm=5, latency_ms=20
+)
+
+
 class FaultInjector:
     """Corrupts one stream of samples, one call per tick. `settings` may be replaced at any time."""
 
-    def __init__(
-        self, settings: FaultSettings, rng: np.random.Generator, table: Table = CHALLENGE_TABLE
-    ) -> None:
+    def __init__(self, settings: FaultSettings, rng: np.random.Generator, table: Table) -> None:
         self.settings, self.rng, self._table = settings, rng, table
         self._past: deque[Point | None] = deque(maxlen=HISTORY)
         self._wander: Point | None = None

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import math
 from collections import deque
 from typing import NamedTuple
 
+from airhockey_policy.table.flight import rebound
 from airhockey_policy.table.geometry import (
-    CHALLENGE_TABLE,
     PERIOD,
     Point,
-    Table,
 )
-from airhockey_policy.table.physics import Physics
 from airhockey_policy.tracking.arrivals import LONGEST_GAP, Arrivals
+from airhockey_policy.world import Setup
 
-_MIN_WINDOW, _MAX_WINDOW = 0.002, 0.005
+_MIN_WINDOW = 0.002
+_MAX_WINDOW = 0.005
 _MIN_AGE = 0.018
-_RESTITUTION = Physics().rim_restitution
 _SHORTEST_BASELINE = 0.015
 
 
@@ -41,8 +39,9 @@ class TickGrid:
     that has them, the puck is carried forward. Times are seconds on the node's clock.
     """
 
-    def __init__(self, now: float, table: Table = CHALLENGE_TABLE) -> None:
-        self._arrivals, self._table = Arrivals(), table
+    def __init__(self, now: float, setup: Setup) -> None:
+        self._arrivals, self._table = Arrivals(), setup.table
+        self._restitution = setup.physics.rim_restitution
         self._next = now + PERIOD
         self._recent: deque[_Sample] = deque(maxlen=32)
         self._latest: _Sample | None = None
@@ -121,6 +120,5 @@ class TickGrid:
     def _onward(self, old: Point, new: Point, share: float) -> Point:
         x, y = (b + share * (b - a) for a, b in zip(old, new, strict=True))
         end, side = self._table.half_length, max(self._table.rim_y, abs(new[1]))
-        if abs(y) > side:
-            y = math.copysign(side, y) - _RESTITUTION * (y - math.copysign(side, y))
+        y = rebound(y, y, side, self._restitution)[0]
         return min(max(x, -end), end), min(max(y, -side), side)

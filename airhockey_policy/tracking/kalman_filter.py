@@ -8,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from airhockey_policy.common.arrays import Floats
-from airhockey_policy.table.geometry import CHALLENGE_TABLE, PERIOD, Table
+from airhockey_policy.table.flight import bank
+from airhockey_policy.table.geometry import PERIOD, Table
 from airhockey_policy.table.physics import Physics
 
 # What is known of a shot's velocity before its second sample.
-_PRIOR_VELOCITY, _PRIOR_DEVIATION = (-2.3, 0.0), (1.0, 1.5)
+PRIOR_VELOCITY = (-2.3, 0.0)
+PRIOR_DEVIATION = (1.0, 1.5)
 _GATE = 16.0
 
 
@@ -36,16 +38,16 @@ class PuckFilter:
         noise: float,
         wander: float,
         bounce_spread: float,
-        table: Table = CHALLENGE_TABLE,
+        table: Table,
     ) -> None:
-        self._rim_y = table.rim_y
+        self._world = physics, table
         kept = math.exp(-physics.drag * PERIOD)
         self._flight = np.diag([1, 1, kept, kept]) + np.eye(4, k=2) * PERIOD * (1 + kept) / 2
         restitution = physics.rim_restitution
         self._bounce = np.array([1, -restitution, physics.rim_glide, -restitution])
         self._process = np.diag([0, 0, wander, wander]) ** 2
         self._sensor = noise**2 * np.eye(2)
-        self._initial = np.diag([noise, noise, *_PRIOR_DEVIATION]) ** 2
+        self._initial = np.diag([noise, noise, *PRIOR_DEVIATION]) ** 2
         self._bounce_spread = bounce_spread
 
     def unseen(self, size: int) -> Belief:
@@ -72,16 +74,15 @@ class PuckFilter:
             self._initial,
             0,
         )
-        mean[first, 2:] = _PRIOR_VELOCITY
+        mean[first, 2:] = PRIOR_VELOCITY
         return Belief(mean, covariance, outliers)
 
     def _predict(self, belief: Belief) -> tuple[Floats, Floats]:
-        mean = belief.mean @ self._flight.T
+        x, y, vx, vy = belief.mean.T
+        mean = np.stack(bank((x, y, vx, vy), PERIOD, *self._world), axis=1)
         covariance = self._flight @ belief.covariance @ self._flight.T + self._process
-        hit = (np.abs(mean[:, 1]) > self._rim_y) & (mean[:, 1] * mean[:, 3] > 0)
+        hit = mean[:, 3] * vy < 0
         if hit.any():
-            rim = np.outer(np.sign(mean[hit, 1]), [0, self._rim_y, 0, 0])
-            mean[hit] = rim + (mean[hit] - rim) * self._bounce
             doubt = (self._bounce_spread * mean[hit] * [0, 0, 0.5, 1]) ** 2
             covariance[hit] *= np.outer(self._bounce, self._bounce)
             covariance[hit] += doubt[:, None] * np.eye(4)

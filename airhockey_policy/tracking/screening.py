@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from airhockey_policy.common.settings import setting
 from airhockey_policy.rules.shot import MAX_SPEED
-from airhockey_policy.table.geometry import CHALLENGE_TABLE, Point, Table
+from airhockey_policy.table.geometry import Point, Table
 from airhockey_policy.tracking.bodies import Bodies
 from airhockey_policy.tracking.calibration import Calibration
 
@@ -48,7 +48,7 @@ class Screen:
         self,
         settings: ScreenSettings,
         calibration: Calibration | None,
-        table: Table = CHALLENGE_TABLE,
+        table: Table,
     ) -> None:
         self._settings, self._calibration, self._table = settings, calibration, table
         self.rejected: Counter[str] = Counter()

@@ -8,21 +8,24 @@ from itertools import pairwise
 
 from airhockey_policy.common.settings import setting
 from airhockey_policy.rules.threat import Threat
-from airhockey_policy.table.geometry import CHALLENGE_TABLE, PERIOD, Point, Table
+from airhockey_policy.table.geometry import PERIOD, Point, Table
 from airhockey_policy.tracking.trail import Sighting, Trail
 
 # How many ticks before its detection a shot may have begun.
 LOOK_BACK = 60
 _MIN_TRAVEL = 0.04
 _MAX_START_SAMPLES = 12
-_FLICKER_TICKS, _LINE_TOLERANCE = 3, 0.06
+_FLICKER_TICKS = 3
+_LINE_TOLERANCE = 0.06
 _DEFENCE_GAP = 0.07585
 # A hand dribbles and carries below this speed, and a stroke of a dribble is shorter than this.
-HAND_SPEED, _HAND_STROKE = 1.2, 0.3
+HAND_SPEED = 1.2
+_HAND_STROKE = 0.3
 # A puck on the far half needs an answer once it is this many seconds from the mallet.
 WARNING = 0.6
 # Spans in ticks: for the speed right now, and for one that noise must not decide.
-_BRIEF, _STEADY = 4, 10
+_BRIEF = 4
+_STEADY = 10
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class ShotDetector:
     answer, and is dropped if the puck stops coming before then.
     """
 
-    def __init__(self, settings: ShotSettings, table: Table = CHALLENGE_TABLE) -> None:
+    def __init__(self, settings: ShotSettings, table: Table) -> None:
         self._settings, self._table = settings, table
         self._defence_x = table.ahead(_DEFENCE_GAP)
         self.confirmed: bool = False

@@ -7,14 +7,15 @@ anchored on the first two samples, and again on the belief whenever few members 
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from airhockey_policy.common.arrays import Bools, Floats
-from airhockey_policy.table.geometry import CHALLENGE_TABLE, PERIOD, Table
+from airhockey_policy.table.flight import bank
+from airhockey_policy.table.geometry import PERIOD, Table
 from airhockey_policy.table.physics import Physics
+from airhockey_policy.tracking.kalman_filter import PRIOR_DEVIATION, PRIOR_VELOCITY
 from airhockey_policy.tracking.logit_filters import ExactFilter, belief
 
 COUNT = 512
@@ -23,7 +24,6 @@ _FEW = COUNT / 4
 _PARTS = (0.04, 0.16, 0.8)
 # Anchoring widens the belief by this much, in m and m/s, for what the model leaves out.
 _WIDENING = np.diag([0.001, 0.001, 0.015, 0.015]) ** 2
-_PRIOR_VELOCITY, _PRIOR_DEVIATION = (-2.3, 0.0), (1.0, 1.5)
 _GATE = 5.0
 
 
@@ -48,16 +48,13 @@ class Trajectories(NamedTuple):
 class TrajectoryFilter:
     """`noise` is the sensor's, in m. Members' rim restitutions differ by `bounce_spread`."""
 
-    def __init__(
-        self, physics: Physics, noise: float, bounce_spread: float, table: Table = CHALLENGE_TABLE
-    ) -> None:
-        self._rim_y, self._glide = table.rim_y, physics.rim_glide
+    def __init__(self, physics: Physics, noise: float, bounce_spread: float, table: Table) -> None:
+        self._world = physics, table
         half = np.random.default_rng(0).standard_normal((5, COUNT // 2))
         draws = np.hstack([half, -half])
         draws = np.linalg.solve(np.linalg.cholesky(np.cov(draws)), draws)
         self._draws, self._noise = draws[:4], noise
         self.restitutions = physics.rim_restitution * (1 + bounce_spread * draws[4])
-        self._kept = math.exp(-physics.drag * PERIOD)
         self._memory = ExactFilter(np.arange(COUNT))
 
     def unseen(self, size: int) -> Trajectories:
@@ -82,12 +79,8 @@ class TrajectoryFilter:
         return Trajectories(states, logits, last, old.support + visible, outliers)
 
     def _advance(self, states: Floats) -> Floats:
-        position = states[:, :2] + PERIOD * (1 + self._kept) / 2 * states[:, 2:]
-        (x, y), (vx, vy) = position.swapaxes(0, 1), self._kept * states[:, 2:].swapaxes(0, 1)
-        rim = y.clip(-self._rim_y, self._rim_y)
-        hit = (y - rim) * vy > 0
-        across, along = np.where(hit, -self.restitutions, 1), np.where(hit, self._glide, 1)
-        return np.stack([x, rim + across * (y - rim), along * vx, across * vy], axis=1)
+        x, y, vx, vy = states.swapaxes(0, 1)
+        return np.stack(bank((x, y, vx, vy), PERIOD, *self._world, self.restitutions), axis=1)
 
     def _evidence(self, states: Floats, sample: Floats) -> Floats:
         evidence: Floats = ((states[:, :2] - sample[..., None]) ** 2).sum(1) / (-2 * self._noise**2)
@@ -109,6 +102,6 @@ class TrajectoryFilter:
         """Return members that pass through both samples, within their noise."""
         now = sample[..., None] + self._noise * self._draws[:2]
         before = last[:, :2, None] + self._noise * self._draws[2:]
-        prior = np.c_[list(_PRIOR_VELOCITY)] + np.c_[list(_PRIOR_DEVIATION)] * self._draws[2:]
+        prior = np.c_[list(PRIOR_VELOCITY)] + np.c_[list(PRIOR_DEVIATION)] * self._draws[2:]
         measured = (now - before) / (PERIOD * last[:, 2, None, None])
         return np.concatenate([now, np.where(has_last[:, None, None], measured, prior)], axis=1)

@@ -15,10 +15,14 @@ from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.world import CHALLENGE, Setup
 
 # Drag, dry drag, and the restitution of rim and mallet. `REAL_TABLE` lies inside.
-PHYSICS_LOW, PHYSICS_HIGH = (0.25, 0.0, 0.72, 0.35), (0.7, 0.03, 0.95, 0.85)
+PHYSICS_LOW = (0.25, 0.0, 0.72, 0.35)
+PHYSICS_HIGH = (0.7, 0.03, 0.95, 0.85)
 MISS = "miss"
-_TABLES, _SHOTS_PER_TABLE = 16, 500
-_OTHER_TABLE_SHARE, _PAPER_SHARE, _MISS_SHARE = 0.35, 0.12, 0.08
+_TABLES = 16
+_SHOTS_PER_TABLE = 500
+_OTHER_TABLE_SHARE = 0.35
+_PAPER_SHARE = 0.12
+_MISS_SHARE = 0.08
 # A shot is recognised on its third sample at the earliest. `evaluate` starts at once.
 _LATE_STEPS = (0, 0, 0, 2, 2, 2, 3, 4)
 # For each fault, the share of episodes that have it and its range in those.

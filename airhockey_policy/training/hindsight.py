@@ -5,7 +5,8 @@ from __future__ import annotations
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.interception import FREE_CONTRACT, Interception, path_slope
 from airhockey_policy.policy.observation import Scale
-from airhockey_policy.table.physics import Physics, y_after
+from airhockey_policy.table.flight import y_after
+from airhockey_policy.table.physics import Physics
 
 PLAN = Interception()
 _WORKSPACE = Scale(FREE_CONTRACT.workspace_low, FREE_CONTRACT.workspace_high)

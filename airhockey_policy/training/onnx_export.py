@@ -16,7 +16,8 @@ from airhockey_policy.policy.onnx_model import PREVIOUS_ACTION, OnnxModel
 from airhockey_policy.policy.packaging import attach_contract
 
 # onnxruntime reads these from release 1.6 on.
-OPSET, IR_VERSION = 13, 7
+OPSET = 13
+IR_VERSION = 7
 
 
 def export(module: torch.nn.Module, state_size: int, contract: Contract) -> bytes:

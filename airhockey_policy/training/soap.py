@@ -12,7 +12,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-_MOMENTUM, _VARIANCE_DECAY, _BASIS_DECAY = 0.95, 0.99, 0.99
+_MOMENTUM = 0.95
+_VARIANCE_DECAY = 0.99
+_BASIS_DECAY = 0.99
 _BASIS_INTERVAL = 20
 
 

@@ -15,9 +15,12 @@ from airhockey_policy.training.families import FAMILIES
 from airhockey_policy.training.scans import CHUNK, GruScan, LowRankScan, gru_step
 from airhockey_policy.training.sequences import Batch
 
-HIDDEN, EMBEDDING, MEMORY = 64, 32, 64
+HIDDEN = 64
+EMBEDDING = 32
+MEMORY = 64
 _DRIVE = EMBEDDING + ACTION_SIZE
-_STACK_STEPS, _PUCK_VALUES = 10, 3
+_STACK_STEPS = 10
+_PUCK_VALUES = 3
 _ARM_VALUES = OBSERVATION_SIZE - _PUCK_VALUES
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.arm.placement import PlacedArm
 from airhockey_policy.arm.robot import Mount
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.settings import describe, known_values, setting, updated
@@ -29,7 +29,7 @@ class MountSettings(Mount, SetupSettings):
     def load_setup(self) -> Setup:
         return setup_from(vars(self))
 
-    def kinematics(self) -> Kinematics:
+    def kinematics(self) -> PlacedArm:
         return self.load_setup().kinematics
 
 

@@ -18,6 +18,7 @@ from airhockey_policy.common.errors import AirHockeyError, unknown
 from airhockey_policy.common.files import MEGABYTE, read_text, share_directory
 from airhockey_policy.common.settings import Setting, describe, updated
 from airhockey_policy.common.yaml_text import parse_yaml
+from airhockey_policy.world.driver import DRIVERS, Driver, usual_driver
 from airhockey_policy.world.setup import CHALLENGE, DEFAULT_SETUP, FORMAT_VERSION, Setup
 
 S = TypeVar("S")
@@ -64,16 +65,20 @@ def from_dict(tree: object, folder: Path | None = None) -> Setup:
     """Without a `folder` this is a stored setup, which holds its chain and opens no file."""
     sections = _mapping("the setup", tree, ["format_version", *_KEYS])
     version = sections.get("format_version", FORMAT_VERSION)
-    if str(version) not in (f"{FORMAT_VERSION}", f"{FORMAT_VERSION}.0"):
+    if str(version).removesuffix(".0") not in map(str, range(1, FORMAT_VERSION + 1)):
         raise AirHockeyError(
-            f"format_version is {version!r:.20}, and this release reads {FORMAT_VERSION}"
+            f"format_version is {version!r:.20}, and this release reads 1 to {FORMAT_VERSION}"
         )
     table, physics = (
         _filled(getattr(CHALLENGE, name), _mapping(name, sections.get(name), _KEYS[name]))
         for name in ("table", "physics")
     )
-    robot = _mapping("robot", sections.get("robot"), _KEYS["robot"] + ["chain"] * (folder is None))
-    return Setup(table, physics, _robot(robot, folder))
+    keys = _KEYS["robot"] + ["chain"] * (folder is None)
+    robot = _robot(_mapping("robot", sections.get("robot"), keys), folder)
+    driver = _driver(_mapping("driver", sections.get("driver"), _KEYS["driver"]), robot)
+    if folder and not driver.is_ideal:  # A stored setup may be of a run behind another's driver.
+        driver.require_fit(robot)
+    return Setup(table, physics, robot, driver)
 
 
 def _mapping(name: str, tree: object, keys: Collection[str]) -> dict[str, Any]:
@@ -140,6 +145,11 @@ def _robot(values: dict[str, Any], folder: Path | None) -> Robot:
             chain, posture=tuple(float(_POSITION.convert("posture", p)) for p in posture)
         )
     return replace(robot, chain=chain)
+
+
+def _driver(values: dict[str, Any], robot: Robot) -> Driver:
+    """What is not given is usual for the kind."""
+    return _filled(DRIVERS[_filled(usual_driver(robot), values).kind], values)
 
 
 def _stored_chain(data: Any) -> Chain:

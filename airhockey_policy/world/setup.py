@@ -8,33 +8,53 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.arm.placement import PlacedArm
 from airhockey_policy.arm.presets import CHAINS
-from airhockey_policy.arm.robot import CHALLENGE_ROBOT, Robot
+from airhockey_policy.arm.robot import Robot
+from airhockey_policy.arm.settings import MotionSettings
 from airhockey_policy.common.settings import describe
 from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
 from airhockey_policy.table.physics import Physics
+from airhockey_policy.world.driver import DRIVE, DRIVES, Driver, usual_driver
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_SETUP = "challenge"
+_OF_THE_ROBOT = Driver("")
 
 
 @dataclass(frozen=True)
 class Setup:
-    """The defaults are the Robot Air Hockey Challenge's."""
+    """A lab's whole world. The defaults are the Robot Air Hockey Challenge's table and arm.
+
+    The default driver is the usual one of the robot.
+    """
 
     table: Table = CHALLENGE_TABLE
     physics: Physics = field(default_factory=Physics)
-    robot: Robot = CHALLENGE_ROBOT
+    robot: Robot = field(default_factory=Robot)
+    driver: Driver = _OF_THE_ROBOT
 
     def __post_init__(self) -> None:
         usual = self.physics.rim_restitution == Physics.rim_restitution
         object.__setattr__(self, "physics", dataclasses.replace(self.physics, coupled=usual))
+        if self.driver is _OF_THE_ROBOT:
+            object.__setattr__(self, "driver", usual_driver(self.robot))
 
     @property
-    def kinematics(self) -> Kinematics:
+    def kinematics(self) -> PlacedArm:
         """The robot at this table. It is shared, so change nothing in it."""
         return _kinematics(self.robot, self.table)
+
+    @property
+    def motion(self) -> MotionSettings:
+        """How the arm is to be moved behind this driver."""
+        driver = self.driver
+        return MotionSettings(lagging_drive=not driver.is_ideal, speed_limit=driver.speed_limit)
+
+    def behind(self, drive: str) -> Setup:
+        """Return it behind one of `DRIVES`. The drive `setup` leaves it as it is."""
+        driver = DRIVES.get(str(DRIVE.convert("drive", drive)), self.driver)
+        return dataclasses.replace(self, driver=driver)
 
     def check(self) -> Setup:
         """Return this setup, or raise `AirHockeyError` if its robot cannot defend its goal."""
@@ -42,7 +62,7 @@ class Setup:
         return self
 
     def is_built_as(self, other: Setup) -> bool:
-        """Whether table and robot are the same, whatever the physics."""
+        """Whether table and robot are the same, whatever the physics and the driver."""
         return (self.table, self.robot) == (other.table, other.robot)
 
     def to_dict(self) -> dict[str, Any]:
@@ -64,5 +84,5 @@ CHALLENGE = Setup()
 
 
 @lru_cache(maxsize=64)
-def _kinematics(robot: Robot, table: Table) -> Kinematics:
-    return Kinematics(robot=robot, table=table)
+def _kinematics(robot: Robot, table: Table) -> PlacedArm:
+    return PlacedArm(robot, table)

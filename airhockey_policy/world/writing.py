@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from airhockey_policy.arm.presets import CHAINS
 from airhockey_policy.arm.robot import URDF
+from airhockey_policy.world.driver import DRIVERS
 from airhockey_policy.world.setup import Setup
 
 
@@ -16,6 +17,8 @@ def setup_file(setup: Setup, heading: str, comments: Mapping[str, str]) -> str:
     tree["robot"] = {"kind": robot.kind} | {k: v for k, v in tree["robot"].items() if k != "chain"}
     if robot.chain.posture != (() if robot.kind == URDF else CHAINS[robot.kind].posture):
         tree["robot"]["posture"] = list(robot.chain.posture)
+    usual = vars(DRIVERS[setup.driver.kind])
+    tree["driver"] = {k: v for k, v in tree["driver"].items() if k == "kind" or v != usual[k]}
     lines = [f"# {line}" for line in heading.splitlines()]
     lines.append(f"format_version: {tree.pop('format_version')}")
     for section, values in tree.items():

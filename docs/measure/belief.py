@@ -7,7 +7,8 @@ import numpy as np
 
 from airhockey_policy import Policy
 from airhockey_policy.policy.belief import CROSSING, CROSSING_EDGES, BeliefDefender
-from airhockey_policy.simulation.shots.aiming import flight, load_shots
+from airhockey_policy.simulation.shots.aiming import flight
+from airhockey_policy.simulation.shots.sources import load_shots
 from airhockey_policy.table.physics import Physics
 from airhockey_policy.training import hindsight
 from airhockey_policy.training.conditions import HEADLINES

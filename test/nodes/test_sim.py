@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from airhockey_policy.simulation.shots.aiming import load_shots, wild_shot
+from airhockey_policy.simulation.shots.sources import load_shots
+from airhockey_policy.simulation.shots.aiming import wild_shot
 from airhockey_policy.table.physics import Physics
 from support import bags
 from support.paths import needs_ros

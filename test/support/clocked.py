@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from airhockey_policy.arm.adapter import ArmSettings
+from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.arm.control import ArmControl
 from airhockey_policy.arm.joint_states import JointReader
 from airhockey_policy.arm.state import State
-from airhockey_policy.arm.supervisor import MotionSettings
+from airhockey_policy.arm.settings import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
 from airhockey_policy.simulation.drivers import DRIVER_MODELS, Driver
 from airhockey_policy.world import CHALLENGE

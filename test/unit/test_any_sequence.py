@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from airhockey_policy.arm.adapter import ArmSettings
+from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.arm.state import State
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.simulation.drivers import DRIVER_MODELS

@@ -4,13 +4,16 @@ import numpy as np
 import pytest
 
 from airhockey_policy.arm import constraints, iiwa
-from airhockey_policy.arm.adapter import Adapter, ArmSettings
+from airhockey_policy.arm.adapter import Adapter
+from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.arm.homing import plan_homing
 from airhockey_policy.arm.joint_states import JointReader, JointReading
 from airhockey_policy.arm.kinematics import HOME_TIP, Kinematics, joint_velocity
 from airhockey_policy.arm.limiter import Command
 from airhockey_policy.arm.pacing import Pacer
-from airhockey_policy.arm.supervisor import MotionSettings, State, Supervisor
+from airhockey_policy.arm.settings import MotionSettings
+from airhockey_policy.arm.supervisor import State
+from airhockey_policy.arm.supervisor import Supervisor
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.table.geometry import HOME_XY
 from support.paths import reference

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from airhockey_policy.arm.adapter import ArmSettings
+from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.arm.control import ArmControl
 from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.state import SHUTTING_DOWN, ArmStatus, State
-from airhockey_policy.arm.supervisor import MotionSettings
+from airhockey_policy.arm.settings import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.table.geometry import HOME_XY

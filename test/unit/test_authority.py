@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from airhockey_policy.arm.adapter import ArmSettings
+from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.arm.joint_states import Consistency, JointReading
 from airhockey_policy.bringup.parameter_file import read_parameters
 from airhockey_policy.common.errors import AirHockeyError

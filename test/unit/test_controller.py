@@ -8,7 +8,8 @@ import pytest
 
 from airhockey_policy import AirHockeyError, Controller
 from airhockey_policy.arm import iiwa
-from airhockey_policy.arm.adapter import Adapter, ArmSettings
+from airhockey_policy.arm.adapter import Adapter
+from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.limiter import Command

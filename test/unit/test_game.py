@@ -10,8 +10,8 @@ import pytest
 from airhockey_policy import AirHockeyError, Controller
 from airhockey_policy.challenge import Agent
 from airhockey_policy.policy.catalogue import load_attacker, load_defender
-from airhockey_policy.rules.loose_pucks import loose_pucks
-from airhockey_policy.simulation.games import clear
+from airhockey_policy.simulation.shots.loose import loose_pucks
+from airhockey_policy.simulation.clearing import clear
 from airhockey_policy.simulation.robot import SimulatedRobot
 from airhockey_policy.table.geometry import HOME_XY
 from airhockey_policy.tracking.faults import FaultSettings

@@ -46,14 +46,14 @@ def test_every_third_fault_is_a_point_for_the_other_side():
 
 def test_a_puck_crosses_between_two_worlds_as_it_does_in_one():
     shot, alone = Shot(-0.5, 0.1, 2.0, 1.2, 5.0), World()
-    duel = TwoPlayers(IdealDrive(World()), IdealDrive(World()), np.random.default_rng(0), OURS)
-    duel.place(shot)
+    players = TwoPlayers(IdealDrive(World()), IdealDrive(World()), np.random.default_rng(0), OURS)
+    players.place(shot)
     alone.launch(shot)
     for _ in range(35):
-        duel.advance(20)
+        players.advance(20)
         alone.advance(20)
-    assert duel.puck[0] > 0.5
-    assert duel.puck == pytest.approx(alone.puck[0, :2], abs=1e-6)
+    assert players.puck[0] > 0.5
+    assert players.puck == pytest.approx(alone.puck[0, :2], abs=1e-6)
 
 
 def test_a_match_against_a_player_who_never_clears_gives_its_fault(cli, refused, tmp_path):

@@ -7,7 +7,7 @@ import pytest
 
 from airhockey_policy import Controller
 from airhockey_policy.arm import iiwa
-from airhockey_policy.arm.adapter import ArmSettings
+from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.arm.homing import plan_homing
 from airhockey_policy.arm.state import State
 from airhockey_policy.common.errors import AirHockeyError

@@ -23,7 +23,9 @@ from airhockey_policy.simulation.drivers import DriverModel
 from airhockey_policy.simulation.episodes import episodes_for, play, score
 from airhockey_policy.simulation.model import scene_model
 from airhockey_policy.simulation.robot_protocol import RobotTable
-from airhockey_policy.simulation.shots.aiming import fly, load_shots, wild_shot
+from airhockey_policy.simulation.shots.aiming import fly
+from airhockey_policy.simulation.shots.sources import load_shots
+from airhockey_policy.simulation.shots.aiming import wild_shot
 from airhockey_policy.tools.live_view.view import View
 from airhockey_policy.tools.solids import arm_widths, table_shapes
 from airhockey_policy.tracking.calibration_fit import places

@@ -12,7 +12,7 @@ from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.drives import LaggingDrive
 from airhockey_policy.simulation.environment import ENVIRONMENT_ID
 from airhockey_policy.simulation.episodes import episodes_for, play, score
-from airhockey_policy.simulation.shots.aiming import load_shots
+from airhockey_policy.simulation.shots.sources import load_shots
 from airhockey_policy.simulation.task import DefenceTask, Episode
 from airhockey_policy.simulation.trajectory_rules import read_trajectory
 from airhockey_policy.simulation.world import World

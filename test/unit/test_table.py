@@ -3,7 +3,7 @@ import pytest
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.rules.outcomes import Outcome, judge
 from airhockey_policy.rules.shot import Shot
-from airhockey_policy.simulation.shots.aiming import load_shots
+from airhockey_policy.simulation.shots.sources import load_shots
 
 
 # Figures of the paper's lists: shots, the first shot's y and vy, and the sums of x and vx.

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from airhockey_policy.simulation.shots.aiming import load_shots
+from airhockey_policy.simulation.shots.sources import load_shots
 from airhockey_policy.tracking.calibration import load_calibration
 from airhockey_policy.tracking.faults import FaultInjector, FaultSettings
 from airhockey_policy.tracking.grid import TickGrid

@@ -6,8 +6,12 @@ import pytest
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.simulation.episodes import score
-from airhockey_policy.simulation.shots.aiming import fly, load_shots
-from airhockey_policy.table.physics import REAL_TABLE, RIM_Y, Physics, y_after
+from airhockey_policy.simulation.shots.aiming import fly
+from airhockey_policy.simulation.shots.sources import load_shots
+from airhockey_policy.table.physics import REAL_TABLE
+from airhockey_policy.table.physics import RIM_Y
+from airhockey_policy.table.physics import Physics
+from airhockey_policy.table.flight import y_after
 from airhockey_policy.tracking.kalman_filter import PuckFilter
 from airhockey_policy.training.conditions import HEADLINES, Condition
 

@@ -20,14 +20,19 @@ from airhockey_policy.recording.identification.glides import (
 )
 from airhockey_policy.world import Setup
 
-_LEAST_GLIDES, _LEAST_BOUNCES = 12, 5
-_SHORTEST_GLIDE, _SLOWEST = 0.2, 0.1
+_LEAST_GLIDES = 12
+_LEAST_BOUNCES = 5
+_SHORTEST_GLIDE = 0.2
+_SLOWEST = 0.1
 # By how much, in m/s², glides differ whatever the sensor: the air blows unevenly.
 _UNEVENNESS = 0.02
-_RESAMPLES, _REWEIGHTINGS, _OUTLIER = 100, 12, 4.0
+_RESAMPLES = 100
+_REWEIGHTINGS = 12
+_OUTLIER = 4.0
 # A value whose uncertainty is larger than this is not known.
 _LOOSEST = {"drag": 0.05, "dry_drag": 0.02, "tilt_x": 0.05, "tilt_y": 0.05}
-_AT_THE_RIM, _OBLIQUE = 0.012, 0.25
+_AT_THE_RIM = 0.012
+_OBLIQUE = 0.25
 _SIGMA_PER_MEDIAN = 1.4826
 
 

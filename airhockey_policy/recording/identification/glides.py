@@ -10,13 +10,20 @@ import numpy as np
 
 from airhockey_policy.common.arrays import Floats
 
-_LONGEST_GLIDE, _LONGEST_GAP, _LONGEST_BOUNCE = 1.0, 0.06, 0.09
-_LEAST_SAMPLES, _TRIMMED = 5, 0.012
+_LONGEST_GLIDE = 1.0
+_LONGEST_GAP = 0.06
+_LONGEST_BOUNCE = 0.09
+_LEAST_SAMPLES = 5
+_TRIMMED = 0.012
 # A sample belongs to a glide within so many metres, seconds of its stamp, and times the noise.
-_SLACK, _STAMP_SLACK, _SIGMAS = 0.001, 0.002, 4.0
-_LEAST_IMPACT, _MEETING = 0.25, 0.02
+_SLACK = 0.001
+_STAMP_SLACK = 0.002
+_SIGMAS = 4.0
+_LEAST_IMPACT = 0.25
+_MEETING = 0.02
 # A normal's median size, and the variance of white noise's third difference.
-_MEDIAN_SIZE, _THIRD_DIFFERENCE = 0.6745, 20
+_MEDIAN_SIZE = 0.6745
+_THIRD_DIFFERENCE = 20
 
 
 class Glide(NamedTuple):

@@ -14,11 +14,16 @@ from airhockey_policy.recording.identification.glides import (
     find_glides,
     sensor_noise,
 )
+from airhockey_policy.table import flight
 from airhockey_policy.world import Setup
 
 HORIZON = 0.4
-_LOOK_BACK, _STEPS, _SLOWEST = 0.1, 200, 0.3
-_AT_THE_RIM, _SMOOTH_JOIN, _LONGEST_JOIN = 0.025, 0.08, 0.09
+_LOOK_BACK = 0.1
+_STEPS = 200
+_SLOWEST = 0.3
+_AT_THE_RIM = 0.025
+_SMOOTH_JOIN = 0.08
+_LONGEST_JOIN = 0.09
 
 
 class Flight(NamedTuple):
@@ -46,30 +51,20 @@ def free_flights(tracks: Sequence[Floats], setup: Setup) -> list[Flight]:
 
 
 def predict(states: Floats, setup: Setup) -> Floats:
-    """Return the paths (n, steps, 2) over `HORIZON` from states (n, 4), between closed rims."""
-    physics, step = setup.physics, HORIZON / _STEPS
-    position, velocity = states[:, :2], states[:, 2:]
-    rims, paths = np.array([setup.table.rim_x, setup.table.rim_y]), [position]
-
-    def slowed(velocity: Floats, seconds: float) -> Floats:
-        return velocity - seconds * (physics.drag * velocity + physics.dry_drag * np.sign(velocity))
-
-    velocity = slowed(velocity, _LOOK_BACK / 2)  # It is the mean over the samples before.
+    """Return the paths (n, steps, 2) over `HORIZON` from states (n, 4)."""
+    x, y, vx, vy = states.T
+    # The velocity is the mean over the samples before, so it has slowed since.
+    _, _, vx, vy = flight.bank((x, 0 * y, vx, vy), _LOOK_BACK / 2, setup.physics, setup.table)
+    path = [(x, y, vx, vy)]
     for _ in range(_STEPS):
-        position, velocity = position + step * velocity, slowed(velocity, step)
-        beyond = position - position.clip(-rims, rims)
-        hit = beyond * velocity > 0
-        position = position - hit * (1 + physics.rim_restitution) * beyond
-        velocity = velocity * np.where(hit, -physics.rim_restitution, 1)
-        velocity = velocity * np.where(hit[:, ::-1], physics.rim_glide, 1)
-        paths.append(position)
-    return np.stack(paths, axis=1)
+        path.append(flight.glide(path[-1], HORIZON / _STEPS, setup.physics, setup.table))
+    return np.array(path)[:, :2].transpose(2, 0, 1)
 
 
 def errors_mm(flights: Sequence[Flight], setup: Setup) -> Floats:
     """Return how far each flight ends from where the setup has it."""
-    ends = predict(np.array([flight.state for flight in flights]), setup)[:, -1]
-    errors: Floats = 1000 * np.linalg.norm(ends - [flight.path[-1] for flight in flights], axis=1)
+    ends = predict(np.array([free.state for free in flights]), setup)[:, -1]
+    errors: Floats = 1000 * np.linalg.norm(ends - [free.path[-1] for free in flights], axis=1)
     return errors
 
 

@@ -14,8 +14,10 @@ from airhockey_policy.research.dreamer.world_model import WorldModel, sample
 from airhockey_policy.training.recipes import TeacherRecipe
 
 LAMBDA = 0.95
-_MIN_DEVIATION, _MAX_DEVIATION = 0.1, 1.0
-_SLOW_CRITIC_RATE, _RETURN_RANGE_RATE = 0.02, 0.01
+_MIN_DEVIATION = 0.1
+_MAX_DEVIATION = 1.0
+_SLOW_CRITIC_RATE = 0.02
+_RETURN_RANGE_RATE = 0.01
 
 
 class Behaviour(nn.Module):

@@ -13,8 +13,10 @@ from airhockey_policy.research.dreamer.layers import BlockGru, TwoHot, activatio
 from airhockey_policy.training.recipes import TeacherRecipe
 from airhockey_policy.training.sequences import Batch
 
-_UNIFORM_MIX, _FREE_NATS = 0.01, 1.0
-_REPRESENTATION_WEIGHT, _OUTCOME_WEIGHT = 0.1, 10.0
+_UNIFORM_MIX = 0.01
+_FREE_NATS = 1.0
+_REPRESENTATION_WEIGHT = 0.1
+_OUTCOME_WEIGHT = 10.0
 # The decoding error that costs one nat. Puck and mallet must be known to a centimetre or two.
 _OBSERVATION_TOLERANCE = (*[0.15] * 7, *[0.5] * 7, 0.05, 0.04, 0.05, 0.04, 0.5)
 _PUCK_TOLERANCE = (0.04, 0.02, 0.25, 0.12)

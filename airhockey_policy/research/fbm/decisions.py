@@ -20,7 +20,8 @@ from airhockey_policy.tracking.faults import FaultInjector, FaultSettings
 from airhockey_policy.training.families import Method
 from airhockey_policy.training.sequences import Sequences
 
-NOISE, FLICKER = FaultSettings(noise_mm=20), FaultSettings(flicker=0.2)
+NOISE = FaultSettings(noise_mm=20)
+FLICKER = FaultSettings(flicker=0.2)
 BLACKOUT = FaultSettings(blackout_ms=400, noise_mm=5)
 TRAINING_FAULTS = (
     FaultSettings(),

@@ -19,7 +19,9 @@ from airhockey_policy.training.soap import Soap
 DISCOUNT = 0.98
 # B has a fixed norm, so its dimensions divide between last states and others as rho does.
 LAST_STATES_PER_OTHER = 4
-_POLYAK, _ACTION_NOISE, _NOISE_CLIP = 0.1, 0.1, 0.3
+_POLYAK = 0.1
+_ACTION_NOISE = 0.1
+_NOISE_CLIP = 0.3
 _SATURATION_WEIGHT = 0.01
 _MALLET = slice(4, 6)
 

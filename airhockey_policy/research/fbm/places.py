@@ -11,8 +11,12 @@ from torch import Tensor
 from airhockey_policy.policy.interception import FREE_CONTRACT
 from airhockey_policy.research.fbm.networks import on_sphere
 
-_CENTRE, _SCALE = (-0.78, 0.0), 0.13
-_WEIGHT, _SHARE, _DECAY, _RIDGE = 10.0, 0.2, 0.98, 0.05
+_CENTRE = (-0.78, 0.0)
+_SCALE = 0.13
+_WEIGHT = 10.0
+_SHARE = 0.2
+_DECAY = 0.98
+_RIDGE = 0.05
 
 
 class Places:

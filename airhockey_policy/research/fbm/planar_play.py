@@ -14,7 +14,9 @@ from airhockey_policy.simulation.task import Episode
 from airhockey_policy.training.sequences import Sequences
 from airhockey_policy.world import CHALLENGE, Setup
 
-_MOST_TABLES, _EPISODES_PER_TABLE, _PLAYS_PER_SHOT = 1024, 16, 5
+_MOST_TABLES = 1024
+_EPISODES_PER_TABLE = 16
+_PLAYS_PER_SHOT = 5
 _SETTINGS = PlanarSettings(lag_ms=0, lag_spread_ms=20)
 _ENDS = np.array(
     [(bool(o), bool(o and o.saved), o is Outcome.CONCEDED) for o in OUTCOMES], np.float32

@@ -13,7 +13,8 @@ from airhockey_policy.simulation.episodes import Rollout, play_as_seen
 from airhockey_policy.simulation.shots.aiming import wild_shot
 from airhockey_policy.simulation.shots.wild import WILD_SPLITS
 from airhockey_policy.simulation.task import Episode
-from airhockey_policy.table.physics import Physics, y_after
+from airhockey_policy.table.flight import y_after
+from airhockey_policy.table.physics import Physics
 from airhockey_policy.training.sequences import Sequences
 from airhockey_policy.world import CHALLENGE, Setup
 
@@ -22,8 +23,10 @@ from airhockey_policy.world import CHALLENGE, Setup
 HOLD = 4
 # Half and one and a half times the usual drag. The usual table lies between them.
 TABLES = Physics(drag=0.25, rim_restitution=0.74), Physics(drag=0.75, rim_restitution=0.78)
-_KEPT_SHARE, _SIDEWAYS_DEVIATION = 0.6, 0.45
-_FOLLOWING_SHARE, _FOLLOWING_SPREAD = 0.6, 0.35
+_KEPT_SHARE = 0.6
+_SIDEWAYS_DEVIATION = 0.45
+_FOLLOWING_SHARE = 0.6
+_FOLLOWING_SPREAD = 0.35
 _WORKSPACE = Scale(FREE_CONTRACT.workspace_low, FREE_CONTRACT.workspace_high)
 
 

@@ -11,11 +11,15 @@ from airhockey_policy.research.fbm.play import HOLD
 from airhockey_policy.training.families import Sight
 
 # A frame is the puck and whether it is visible. Before a shot, frames are zero.
-FRAME, FRAME_SIZE = slice(16, 19), 3
+FRAME = slice(16, 19)
+FRAME_SIZE = 3
 SCENE_SIZES = {"frame": 5, "stack": 20, "history": 20, "truth": 7}
 _JOINT_VELOCITIES = slice(iiwa.JOINTS, 2 * iiwa.JOINTS)
-_MALLET_CENTRE, _MALLET_GAIN = (-0.6, 0.0), 3.0
-_FRAME_CENTRE, _FRAME_GAIN, _STEP_GAIN = (0.0, 0.0, 0.5), (2.0, 2.0, 1.0), 12.0
+_MALLET_CENTRE = (-0.6, 0.0)
+_MALLET_GAIN = 3.0
+_FRAME_CENTRE = (0.0, 0.0, 0.5)
+_FRAME_GAIN = (2.0, 2.0, 1.0)
+_STEP_GAIN = 12.0
 _TRUTH_GAIN = (2.0, 4.0, 0.6, 1.0, 0.03)
 
 

@@ -28,7 +28,8 @@ from airhockey_policy.training.sequences import Sequences
 from airhockey_policy.training.threads import use_one_thread
 from airhockey_policy.world import CHALLENGE, Setup
 
-_KIND, _PLAY_KIND = "FB-M checkpoint", "record of play"
+_KIND = "FB-M checkpoint"
+_PLAY_KIND = "record of play"
 _PLANAR_KIND = "planar FB-M checkpoint"
 _WARM_UP = 50
 

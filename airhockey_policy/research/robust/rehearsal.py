@@ -27,13 +27,17 @@ from airhockey_policy.training.curriculum import MISS, Curriculum, draw_faults
 from airhockey_policy.training.sequences import Batch, Sequences
 from airhockey_policy.training.students import EMBEDDING, MEMORY, StructuredCore, Student
 
-_LONGEST, _TYPICAL_LENGTH, _BATCH = 64, 40, 128
+_LONGEST = 64
+_TYPICAL_LENGTH = 40
+_BATCH = 128
 # The typical size of each observed value. The arm's are set high, so that it is learnt gently.
 _SPREAD = (*[0.5] * 7, *[3.0] * 7, 1.0, 1.0, 0.4, 0.4, 0.5)
 # How much a step counts, by the steps left until the puck arrives. Until then the mallet can
 # still make up for an error, and in the last few it is too late.
-_STEPS_LEFT, _WEIGHTS = (0, 3, 12, 25), (0.5, 1.0, 1.0, 0.15)
-_MISS_WEIGHT, _DEPTH_WEIGHT = 0.15, 0.05
+_STEPS_LEFT = (0, 3, 12, 25)
+_WEIGHTS = (0.5, 1.0, 1.0, 0.15)
+_MISS_WEIGHT = 0.15
+_DEPTH_WEIGHT = 0.05
 # In units of the action: the error at which a block begins to glance.
 _TOLERANCE = 0.12
 

@@ -19,12 +19,18 @@ from airhockey_policy.training.curriculum import MISS
 from airhockey_policy.training.sequences import Batch, Sequences, previous_actions
 from airhockey_policy.training.students import Student
 
-_DISCOUNT, _LAMBDA, _CLIP = 0.995, 0.85, 0.2
-_EPOCHS, _BATCH = 2, 64
-_STATE_SIZE, _CRITIC_WIDTH = 24, 128
-_UNSAVED_COST, _STEP_COST = 0.7, 0.004
+_DISCOUNT = 0.995
+_LAMBDA = 0.85
+_CLIP = 0.2
+_EPOCHS = 2
+_BATCH = 64
+_STATE_SIZE = 24
+_CRITIC_WIDTH = 128
+_UNSAVED_COST = 0.7
+_STEP_COST = 0.004
 # Weights in the actor's loss, beside advantages of unit size.
-_REHEARSAL_WEIGHT, _SMOOTHNESS_WEIGHT = 0.7, 0.5
+_REHEARSAL_WEIGHT = 0.7
+_SMOOTHNESS_WEIGHT = 0.5
 
 
 def new_critic() -> nn.Module:

@@ -31,7 +31,9 @@ from airhockey_policy.training.threads import use_one_thread
 from airhockey_policy.world import CHALLENGE, Setup
 
 _KIND = "robust checkpoint"
-_REHEARSAL_RATE, _CRITIC_RATE, _CRITIC_WARM_UP = 6e-3, 3e-3, 6
+_REHEARSAL_RATE = 6e-3
+_CRITIC_RATE = 3e-3
+_CRITIC_WARM_UP = 6
 _REPLAYED_SHARE = 0.2
 
 Played = tuple[Episode, Rollout, bool]

@@ -20,9 +20,14 @@ NOISE_FAMILIES = ("k0", "k4", "gru64")
 HEADLINE = (400, 0)
 # Validation conditions that choose the one seed of each family to ship.
 SELECTION = [HEADLINE, (400, 5)]
-_BASE_SEED, _SHADOW_SEED = 12303, 52303
+_BASE_SEED = 12303
+_SHADOW_SEED = 52303
 # Rough seconds, for the estimate of the time left.
-_EPISODE, _UPDATE, _PPO_STEP, _TEACHER_UPDATE, _OVERHEAD = 0.01, 0.008, 4e-4, 0.18, 0.5
+_EPISODE = 0.01
+_UPDATE = 0.008
+_PPO_STEP = 4e-4
+_TEACHER_UPDATE = 0.18
+_OVERHEAD = 0.5
 
 
 def seeded(prefix: str, budget: Budget) -> list[str]:

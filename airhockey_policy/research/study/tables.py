@@ -28,7 +28,10 @@ from airhockey_policy.training.families import FAMILIES
 
 Row = dict[str, Any]
 _SAVES = [outcome.value for outcome in Outcome if outcome.saved]
-_PRINCIPAL_SEED, _SUBGROUP_SEED, _NOISE_SEED, _MEMORY_SEED = 74303, 9302026, 29302026, 4303
+_PRINCIPAL_SEED = 74303
+_SUBGROUP_SEED = 9302026
+_NOISE_SEED = 29302026
+_MEMORY_SEED = 4303
 _LATENCY_BLOCKS = 10
 
 

@@ -1,6 +1,7 @@
 """The robot's path from a target to the mallet, compiled.
 
-It restates `Kinematics`, `Adapter.track_open_loop`, `Limiter` and `Driver`. Tests hold them equal.
+It restates `Kinematics`, `Adapter.track_open_loop`, `Limiter` and `SimulatedDriver`.
+Tests hold them equal.
 """
 
 from __future__ import annotations
@@ -10,11 +11,12 @@ import math
 from airhockey_policy.arm.adapter import BACKING_OFF
 from airhockey_policy.arm.kinematics import DAMPING, TILT_LEVER
 from airhockey_policy.common.arrays import Floats
-from airhockey_policy.simulation.drivers import DriverModel
 from airhockey_policy.simulation.planar.records import Record, compiled
 from airhockey_policy.table.geometry import PERIOD
 
-_CYCLE = DriverModel.cycle_ms / 1000
+# The driver's filter is stepped this often, whatever the controller's rate.
+CYCLE_MS = 10
+_CYCLE = CYCLE_MS / 1000
 _CYCLES = round(PERIOD / _CYCLE)
 
 

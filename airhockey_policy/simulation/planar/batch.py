@@ -17,9 +17,9 @@ from airhockey_policy.common.settings import setting
 from airhockey_policy.policy.contract import ACTION_SIZE, Contract
 from airhockey_policy.policy.observation import Observer, Scale
 from airhockey_policy.rules.outcomes import Outcome
-from airhockey_policy.simulation.drivers import DRIVER_LAG_MS, DriverModel
 from airhockey_policy.simulation.model import mallet_damping
 from airhockey_policy.simulation.planar import kernel, records
+from airhockey_policy.simulation.planar.arm import CYCLE_MS
 from airhockey_policy.simulation.planar.records import Record
 from airhockey_policy.simulation.task import Episode, starting_joints
 from airhockey_policy.world import Setup
@@ -27,14 +27,16 @@ from airhockey_policy.world import Setup
 
 @dataclass(frozen=True)
 class PlanarSettings:
-    lag_ms: float = setting(DRIVER_LAG_MS, "The driver's filter", unit="ms", high=200)
+    lag_ms: float = setting(
+        0.0, "The driver's filter, in place of the setup's", unit="ms", high=200
+    )
     lag_spread_ms: float = setting(0.0, "Largest random addition to that", unit="ms", high=200)
     restitution_spread: float = setting(0.04, "Deviation from one bounce to the next", high=0.3)
     glide_spread: float = setting(0.01, "The same along the rim", high=0.3)
 
 
 class PlanarTask:
-    """As `DefenceTask` with the lagging drive. Table i plays the episodes i, i + size and so on.
+    """As `DefenceTask` behind a driver. Table i plays the episodes i, i + size and so on.
 
     A table whose shot has ended restarts on the following step. The episodes must share one setup.
     Their seeds are not used: `reset` seeds all that is random. While `attacking`, an episode lasts
@@ -57,7 +59,7 @@ class PlanarTask:
     ) -> None:
         if not episodes or any(episode.setup != episodes[0].setup for episode in episodes):
             raise AirHockeyError("the planar simulator needs episodes, all on one setup")
-        self._settings = settings or PlanarSettings()
+        self._settings = settings or PlanarSettings(lag_ms=episodes[0].setup.driver.lag_ms)
         self._world = _world(episodes[0].setup.check(), contract)
         _fill(self._world, attacking=attacking, front=episodes[0].setup.kinematics.playable.front)
         self.episodes = _episodes(episodes, self._settings)
@@ -79,7 +81,7 @@ class PlanarTask:
         """Start every table anew, the first of them on the episode `first`."""
         rng, size, settings = np.random.default_rng(seed), len(self.states), self._settings
         lags = settings.lag_ms + settings.lag_spread_ms * rng.random(len(self.episodes))
-        self.episodes["filter_gain"] = 1 - np.exp(-DriverModel.cycle_ms / np.maximum(lags, 0.1))
+        self.episodes["filter_gain"] = 1 - np.exp(-CYCLE_MS / np.maximum(lags, 0.1))
         self.states["random"] = rng.integers(2**64, size=size, dtype=np.uint64)
         self.states["outcome"], self.states["episode"] = 1, first + np.arange(size) - size
         self.step(np.zeros((size, ACTION_SIZE)))
@@ -110,7 +112,7 @@ def _world(setup: Setup, contract: Contract) -> Record:
     if contract.observes_joints and not contract.setup.is_built_as(setup):
         raise AirHockeyError("the planar simulator takes joints only of its own setup's arm")
     kinematics, chain = setup.kinematics, setup.robot.chain
-    adapter = Adapter(kinematics, contract.arm, 1.0, True, DriverModel.speed_limit)
+    adapter = Adapter(kinematics, contract.arm, setup.motion)
     limits, world = kinematics.constraints, np.zeros(1, records.WORLD)
     _fill(
         world["arm"],

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from airhockey_policy.common.arrays import Floats
-from airhockey_policy.rules.loose_pucks import CLEARING_TICKS
+from airhockey_policy.rules.game import CLEARING_TICKS
 from airhockey_policy.rules.outcomes import (
     CONTACT_REWARD,
     REST_SPEED,

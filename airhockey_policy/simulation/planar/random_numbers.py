@@ -8,7 +8,8 @@ import numpy as np
 
 from airhockey_policy.simulation.planar.records import Record, compiled
 
-_MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
+_MULTIPLIER = np.uint64(6364136223846793005)
+_INCREMENT = np.uint64(1442695040888963407)
 _DROPPED_BITS = np.uint64(11)
 
 

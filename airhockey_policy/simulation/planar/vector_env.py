@@ -25,6 +25,7 @@ from airhockey_policy.simulation.environment import (
 )
 from airhockey_policy.simulation.planar.batch import PlanarSettings, PlanarTask
 from airhockey_policy.simulation.planar.kernel import OUTCOMES
+from airhockey_policy.world import load_setup
 
 ENVIRONMENT_ID = "AirHockeyPlanar-v0"
 _EPISODES = 20_011  # A prime, so that every table comes to every episode.
@@ -33,7 +34,7 @@ _TIMED_OUT = np.array([bool(outcome and outcome.timed_out) for outcome in OUTCOM
 
 
 class PlanarVectorEnv(VectorEnv[Floats, Floats, Any]):
-    """As `DefenceVectorEnv`, behind a driver that lags, and by default under `free_contract`.
+    """As `DefenceVectorEnv`, behind the setup's driver, and by default under `free_contract`.
 
     `settings` are fields of `FaultSettings` and of `PlanarSettings`.
     """
@@ -48,10 +49,11 @@ class PlanarVectorEnv(VectorEnv[Floats, Floats, Any]):
     ) -> None:
         own = known_values(PlanarSettings, settings)
         faults = {name: value for name, value in settings.items() if name not in own}
-        sampler, rng = Sampler(shots, faults, setup), np.random.default_rng(0)
+        sampler, rng = Sampler(shots, faults, load_setup(setup)), np.random.default_rng(0)
         self.contract = task_contract(contract, sampler.setup) or free_contract(sampler.setup)
         episodes = [sampler.draw(rng) for _ in range(_EPISODES)]
-        self._task = PlanarTask(num_envs, self.contract, episodes, updated(PlanarSettings(), own))
+        planar = updated(PlanarSettings(lag_ms=sampler.setup.driver.lag_ms), own)
+        self._task = PlanarTask(num_envs, self.contract, episodes, planar)
         self.metadata, self.num_envs = {"autoreset_mode": AutoresetMode.NEXT_STEP}, num_envs
         self.single_observation_space = unit_box(len(self.contract.observation_layout))
         self.single_action_space = unit_box(ACTION_SIZE)

@@ -1,4 +1,4 @@
-"""Shots by name or from a file. The wild splits need the simulator to pick those that score."""
+"""Which shots would score, by playing them on an empty table in MuJoCo."""
 
 from __future__ import annotations
 
@@ -6,59 +6,28 @@ import dataclasses
 import itertools
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 
 import mujoco
 import numpy as np
 from mujoco import rollout
 
-from airhockey_policy.common.errors import AirHockeyError, unknown
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.recording.approaches import Approach
 from airhockey_policy.rules.outcomes import Outcome, judge
+from airhockey_policy.rules.referee import Referee
 from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.model import empty_table_model
-from airhockey_policy.simulation.shots.csv_files import read_shots
-from airhockey_policy.simulation.shots.paper import SPLITS, generate_split
 from airhockey_policy.simulation.shots.wild import BANK_PATTERN, WILD_SPLITS, draw_shot
 from airhockey_policy.simulation.world import STEPS_PER_TICK
-from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
+from airhockey_policy.table.geometry import Table
 from airhockey_policy.table.physics import Physics
+from airhockey_policy.tracking.shot_detector import ShotSettings
 
-_CHUNK_TICKS, _PATIENCE = 10, 2000
-_BAG_ENDINGS = (".bag", ".bag.active", ".mcap", ".db3", ".zstd", "metadata.yaml")
-
-
-def is_bag(source: str) -> bool:
-    """Whether a source of shots names a bag, or a folder of them."""
-    if not source or source in SPLITS or source in WILD_SPLITS:
-        return False
-    return source.lower().endswith(_BAG_ENDINGS) or Path(source).expanduser().is_dir()
+_CHUNK_TICKS = 10
+_PATIENCE = 2000
 
 
-def load_shots(
-    source: str, physics: Physics | None = None, table: Table = CHALLENGE_TABLE
-) -> list[Shot]:
-    """Return a split by name, or the rows of a CSV file with `x,y,vx,vy` and optionally `spin`.
-
-    A wild split is aimed for `physics`, since a bank shot for one table misses on another.
-    """
-    if source in SPLITS:
-        return generate_split(source, table)
-    if source in WILD_SPLITS:
-        indices = range(WILD_SPLITS[source].size)
-        return [wild_shot(source, index, physics or Physics(), table) for index in indices]
-    if is_bag(source):
-        raise AirHockeyError(
-            f"{source}: a bag's shots need the robot's protocol, as in `airhockey evaluate` or "
-            "`airhockey up sim`; expected a split or a CSV file here"
-        )
-    path = Path(source).expanduser()
-    if not source or not (path.suffix or path.exists()):
-        choices = [*SPLITS, *WILD_SPLITS, "or a CSV file with the columns x,y,vx,vy, or a bag"]
-        raise unknown("split", source, choices)
-    return read_shots(path, table)
-
-
-def flight(shot: Shot, physics: Physics, table: Table = CHALLENGE_TABLE) -> Iterator[list[float]]:
+def flight(shot: Shot, physics: Physics, table: Table) -> Iterator[list[float]]:
     """Yield (x, y, vx, vy, spin) on an empty table after each control step, without end."""
     model, data = _empty_table(physics, table)
     state = np.array([[0, shot.x, shot.y, 0, shot.vx, shot.vy, shot.spin]], float)
@@ -69,7 +38,7 @@ def flight(shot: Shot, physics: Physics, table: Table = CHALLENGE_TABLE) -> Iter
         state = states[:, -1].copy()
 
 
-def fly(shot: Shot, physics: Physics, table: Table = CHALLENGE_TABLE) -> tuple[Outcome, int]:
+def fly(shot: Shot, physics: Physics, table: Table) -> tuple[Outcome, int]:
     """Return how a shot ends on an empty table, and how often it meets a side rim before that."""
     pucks, step, banks, last_vy = flight(shot, physics, table), 0, 0, shot.vy
     while True:
@@ -80,6 +49,17 @@ def fly(shot: Shot, physics: Physics, table: Table = CHALLENGE_TABLE) -> tuple[O
             return outcome, banks
 
 
+def is_aimed(shot: Shot, physics: Physics, table: Table) -> bool:
+    """Whether the referee would call a goal with no mallet there. A recording has shown that."""
+    if isinstance(shot, Approach):
+        return shot.outcome is Outcome.CONCEDED
+    referee = Referee(ShotSettings.lost_timeout_ms, table)
+    for x, y, *_ in flight(shot, physics, table):
+        if referee.is_over((x, y), None):
+            break
+    return referee.verdict(touched=False) is Outcome.CONCEDED
+
+
 @cache
 def _empty_table(physics: Physics, table: Table) -> tuple[mujoco.MjModel, list[mujoco.MjData]]:
     model = empty_table_model(physics, table)
@@ -87,7 +67,7 @@ def _empty_table(physics: Physics, table: Table) -> tuple[mujoco.MjModel, list[m
 
 
 @cache
-def wild_shot(name: str, index: int, physics: Physics, table: Table = CHALLENGE_TABLE) -> Shot:
+def wild_shot(name: str, index: int, physics: Physics, table: Table) -> Shot:
     """Each shot has its own random stream, so a borderline one cannot shift those after it."""
     split = WILD_SPLITS[name]
     rng, banks = np.random.default_rng((split.seed, index)), BANK_PATTERN[index % 10]

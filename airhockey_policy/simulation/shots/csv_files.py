@@ -8,12 +8,12 @@ from pathlib import Path
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.spreadsheet import read_rows
 from airhockey_policy.rules.shot import MAX_SPEED, Shot
-from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
+from airhockey_policy.table.geometry import Table
 
 MAX_SPIN = 90.0
 
 
-def read_shots(path: Path, table: Table = CHALLENGE_TABLE) -> list[Shot]:
+def read_shots(path: Path, table: Table) -> list[Shot]:
     """Return the rows of a CSV file with `x,y,vx,vy` and optionally `spin`."""
     shots = []
     for row in read_rows(path, ("x", "y", "vx", "vy"), ("spin",)):

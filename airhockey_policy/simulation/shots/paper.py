@@ -9,7 +9,7 @@ import numpy as np
 
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.rules.shot import Shot
-from airhockey_policy.table.geometry import CHALLENGE_TABLE, HALF_LENGTH, Table
+from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
 
 
 class Split(NamedTuple):
@@ -29,8 +29,11 @@ SPLITS = {
 
 _Range = tuple[float, float]
 # The paper's "left" is y < 0.
-_LEFT, _RIGHT = (-0.36, -0.16), (0.16, 0.36)
-_LEFT_POST, _CENTRE, _RIGHT_POST = (-0.095, -0.088), (-0.02, 0.02), (0.088, 0.095)
+_LEFT = (-0.36, -0.16)
+_RIGHT = (0.16, 0.36)
+_LEFT_POST = (-0.095, -0.088)
+_CENTRE = (-0.02, 0.02)
+_RIGHT_POST = (0.088, 0.095)
 _SUPPORT_GROUPS = {
     "left_to_post": (_LEFT, _LEFT_POST),
     "left_to_centre": (_LEFT, _CENTRE),
@@ -41,7 +44,7 @@ _MEETING_TIME = 0.1
 _ARRIVAL_X = -0.65
 
 
-def generate_split(name: str, table: Table = CHALLENGE_TABLE) -> list[Shot]:
+def generate_split(name: str, table: Table) -> list[Shot]:
     """Return the shots of one of `SPLITS`, in the paper's order, stretched to aim at this goal."""
     split = SPLITS[name]
     rng = np.random.default_rng(split.seed)
@@ -81,7 +84,7 @@ def _alias_family(u: Floats, unit: str) -> list[Shot]:
     x = _rounded(meeting_x + _MEETING_TIME * speed)
     family = []
     for aim in (_between(_LEFT_POST, u[2]), _between(_RIGHT_POST, 1 - u[2])):
-        vy = _rounded(aim / ((meeting_x + HALF_LENGTH) / speed))
+        vy = _rounded(aim / ((meeting_x + CHALLENGE_TABLE.half_length) / speed))
         family.append(Shot(x, _rounded(-_MEETING_TIME * vy), -speed, vy, 0.0, "alias", unit))
     return family
 
@@ -89,4 +92,4 @@ def _alias_family(u: Floats, unit: str) -> list[Shot]:
 def _support_launch(u: Floats, launch: _Range, aims: _Range) -> tuple[float, float, float, float]:
     x, y, aim = _between((0.45, 0.65), u[0]), _between(launch, u[1]), _between(aims, u[2])
     vx = _rounded((_ARRIVAL_X - x) / _between((0.36, 0.75), u[3]))
-    return x, y, vx, _rounded((aim - y) / ((-HALF_LENGTH - x) / vx))
+    return x, y, vx, _rounded((aim - y) / ((-CHALLENGE_TABLE.half_length - x) / vx))

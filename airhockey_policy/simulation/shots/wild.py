@@ -34,8 +34,8 @@ def draw_shot(
     rng: np.random.Generator,
     banks: int,
     physics: Physics,
-    on_target: bool = True,
-    table: Table = CHALLENGE_TABLE,
+    on_target: bool,
+    table: Table,
 ) -> Shot:
     """Draw a shot that is aimed, off `banks` rims, into the goal's mouth or beside it."""
     x, y, speed, spin = rng.uniform((0.2, -0.42, 1.5, -20), (0.85, 0.42, 4.0, 20)).tolist()

@@ -26,7 +26,9 @@ from airhockey_policy.tools.acceptance.actions import Action, Script, Situation
 from airhockey_policy.tools.acceptance.results import Result
 
 # In seconds: for the nodes to start, for a person to arm, and for a shot at the lowest speed.
-_STARTING, _PERSON, _PER_SHOT = 90.0, 600.0, 45.0
+_STARTING = 90.0
+_PERSON = 600.0
+_PER_SHOT = 45.0
 
 
 def run_live(result: Result, folder: Path, signals: list[int], tell: Callable[[str], None]) -> None:

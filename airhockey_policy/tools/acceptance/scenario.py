@@ -23,7 +23,8 @@ from airhockey_policy.tools.acceptance.fields import fields, listed
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.tracking.shot_detector import ShotSettings
 
-FORMAT_VERSION, MAX_CASES = 1, 1000
+FORMAT_VERSION = 1
+MAX_CASES = 1000
 OFFLINE = "offline"
 _PARAMETERS = {k: v for node in CONTROL_NODES for k, v in known_settings(node).items()}
 ARGUMENTS = {

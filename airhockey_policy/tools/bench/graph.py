@@ -27,7 +27,8 @@ from airhockey_policy.tools.bench.stopwatch import Probe, Trace, probing
 _LATE_MS = 1000 * PERIOD
 HISTOGRAM_EDGES_MS = np.geomspace(0.1, _LATE_MS, 81)
 _PRIORITY = 50
-_RELAY, _NODES = Variant(relay=True), Variant()
+_RELAY = Variant(relay=True)
+_NODES = Variant()
 SCENARIOS = {
     "latency": {"nodes": _NODES, "relay": _RELAY, "composed": Variant(compose=True)},
     "load": {"nodes": _NODES, "relay": _RELAY, "loaded": Variant(loaded=True)},

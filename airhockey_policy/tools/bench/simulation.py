@@ -23,7 +23,9 @@ from airhockey_policy.table.physics import Physics
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.training.conditions import HEADLINES
 
-_BARE_TICKS, _PLANAR_TABLES, _HELD_TICKS = 40, 1024, 5
+_BARE_TICKS = 40
+_PLANAR_TABLES = 1024
+_HELD_TICKS = 5
 
 
 def measure(ticks: int) -> dict[str, Any]:

@@ -36,9 +36,13 @@ from airhockey_policy.tools.bench.pipelines import Pipeline
 from airhockey_policy.topics import stamp_of
 
 # The puck is in flight for 50 ticks of every 60.
-_FLIGHT_TICKS, _SHOT_TICKS = 50, 60
-_SWAP_TICKS, _WARM_UP_TICKS, _PATIENCE = 250, 100, 60.0
-_DRIVE_LAG, _QUEUED_REPLIES = 0.04, 30
+_FLIGHT_TICKS = 50
+_SHOT_TICKS = 60
+_SWAP_TICKS = 250
+_WARM_UP_TICKS = 100
+_PATIENCE = 60.0
+_DRIVE_LAG = 0.04
+_QUEUED_REPLIES = 30
 # Joint states run a little fast, so that they meet the samples at every phase.
 _DRIFT = 0.993
 

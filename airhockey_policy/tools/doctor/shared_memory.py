@@ -9,7 +9,8 @@ from pathlib import Path
 
 _PORT_FILE = re.compile(rb"/dev/shm/fast(?:rtps|dds)_port(\d+)")
 # RTPS gives each domain 250 ports from 7400 on.
-_FIRST_PORT, _PORTS = 7400, 250
+_FIRST_PORT = 7400
+_PORTS = 250
 
 
 def shared_memory_users(domain: int) -> list[str]:

@@ -36,7 +36,8 @@ from airhockey_policy.topics import (
 from airhockey_policy.tracking.calibration import parse_calibration
 
 # Fast DDS announces a process every 3 s, and one announcement may go unheard.
-_DISCOVERY_TIME, _LISTENING_TIME = 7.0, 2.0
+_DISCOVERY_TIME = 7.0
+_LISTENING_TIME = 2.0
 _LISTENER = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 

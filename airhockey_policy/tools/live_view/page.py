@@ -28,8 +28,10 @@ from airhockey_policy.tools.live_view.readout import block, memory_grid, readout
 from airhockey_policy.tools.live_view.table_3d import Table3D
 from airhockey_policy.tools.live_view.view import View
 
-STOP, FIRE = "stop", "fire"
-_PANEL_INTERVAL, _PANEL_WIDTH = 0.1, 280
+STOP = "stop"
+FIRE = "fire"
+_PANEL_INTERVAL = 0.1
+_PANEL_WIDTH = 280
 # A control is left alone for this long after it was sent, while the node takes its value.
 _SETTLING = 1.0
 # A number is sent once it has stood for this long, so that 250 is not also 2 and 25.

@@ -13,8 +13,10 @@ from airhockey_policy.policy.actor import MEMORY_CHANNELS
 from airhockey_policy.tools import solids
 from airhockey_policy.tools.live_view.view import View
 
-_CALM, _DARK = "background:#cffafe;color:#111", "background:#111827;color:#fbbf24"
-_RED, _AMBER = "background:#b91c1c;color:#fff", "background:#fde68a;color:#111"
+_CALM = "background:#cffafe;color:#111"
+_DARK = "background:#111827;color:#fbbf24"
+_RED = "background:#b91c1c;color:#fff"
+_AMBER = "background:#fde68a;color:#111"
 _LEGEND = {"puck": solids.PUCK, "hidden puck": solids.HIDDEN_PUCK, "as seen": solids.SEEN}
 _LEGEND |= {"mallet": solids.MALLET, "its target": solids.TARGET}
 

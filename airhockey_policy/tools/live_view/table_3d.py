@@ -16,7 +16,10 @@ from airhockey_policy.tools.live_view.view import View
 from airhockey_policy.tools.solids import Shape
 
 _FLAT: dict[str, Any] = {"cast_shadow": False, "receive_shadow": False}
-_EYE, _CENTRE, _FIELD, _MARGIN = (-0.25, -2.1, 2.6), (-0.25, 0.0, 0.1), 0.55, 0.45
+_EYE = (-0.25, -2.1, 2.6)
+_CENTRE = (-0.25, 0.0, 0.1)
+_FIELD = 0.55
+_MARGIN = 0.45
 
 
 class Table3D:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from airhockey_policy.arm.kinematics import Pose
+from airhockey_policy.arm.pose import Pose
 from airhockey_policy.arm.state import ArmStatus
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.activity import Activity

@@ -20,7 +20,9 @@ from airhockey_policy.ros.base import BaseNode
 from airhockey_policy.ros.loop import Inbox, take_in_order
 from airhockey_policy.tools.live_view.view import View
 
-_NICENESS, _SILENT, _GONE_NS = 10, 1.0, 4 * 10**9
+_NICENESS = 10
+_SILENT = 1.0
+_GONE_NS = 4 * 10**9
 
 
 class Watcher:

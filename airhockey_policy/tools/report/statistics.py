@@ -15,7 +15,8 @@ from airhockey_policy.table.geometry import PERIOD
 
 _TICK_MS = 1000 * PERIOD
 _FLICKER_TICKS = 2
-_NOISE, _UNEVEN = "White noise, from second differences", 2.5
+_NOISE = "White noise, from second differences"
+_UNEVEN = 2.5
 
 
 @dataclass

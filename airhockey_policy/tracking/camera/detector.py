@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from airhockey_policy.common.arrays import Floats
-from airhockey_policy.table.geometry import CHALLENGE_TABLE, Point, Table
+from airhockey_policy.table.geometry import Point, Table
 from airhockey_policy.tracking.calibration import Calibration
 from airhockey_policy.tracking.camera.colours import Colours, Paint, without_lines
 from airhockey_policy.tracking.camera.images import Lens, Pixels
@@ -23,9 +23,12 @@ _MAX_BLOBS = 30
 _AREA_RANGE = (0.7, 1.6)
 _MAX_ELONGATION = 1.7
 # Of a blurred puck, in its diameters. It fades towards its ends, as half of a mallet does not.
-_STREAK_WIDTH, _STREAK_LENGTH, _FADED = (0.55, 1.3), 3.6, 0.85
+_STREAK_WIDTH = (0.55, 1.3)
+_STREAK_LENGTH = 3.6
+_FADED = 0.85
 # In radii of the puck: a painted line that is thinner is erased.
-_LINE_WIDTH, _STILL_LINE_WIDTH = 0.8, 1.2
+_LINE_WIDTH = 0.8
+_STILL_LINE_WIDTH = 1.2
 _LEAST_BESIDE_PAINT = 0.3
 
 
@@ -55,7 +58,7 @@ class PuckFinder:
         self,
         settings: CameraSettings,
         calibration: Calibration | None,
-        table: Table = CHALLENGE_TABLE,
+        table: Table,
         paint: Paint | None = None,
     ) -> None:
         self._settings, self._calibration, self._table = settings, calibration, table

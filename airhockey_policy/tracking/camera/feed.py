@@ -19,7 +19,10 @@ from airhockey_policy.tracking.camera.images import Lens, Pixels, decode
 from airhockey_policy.tracking.camera.settings import CameraSettings
 
 _MOST_LOST = 0.05
-_BLUE, _GREEN, _ORANGE, _YELLOW = (255, 120, 0), (0, 200, 0), (0, 140, 255), (0, 255, 255)
+_BLUE = (255, 120, 0)
+_GREEN = (0, 200, 0)
+_ORANGE = (0, 140, 255)
+_YELLOW = (0, 255, 255)
 
 
 class CameraFeed:

@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from airhockey_policy.policy.attack import WATCHED_TICKS
-from airhockey_policy.rules import loose_pucks
 from airhockey_policy.rules.shot import Shot
+from airhockey_policy.simulation.shots import loose
 from airhockey_policy.simulation.task import Episode
 from airhockey_policy.table.geometry import HOME_XY, Point, ticks
 from airhockey_policy.tracking.faults import FaultSettings
@@ -19,14 +19,16 @@ from airhockey_policy.world import Setup
 
 _NEAR_GOAL = "near the goal"
 _KINDS = (
-    *loose_pucks.KINDS,
-    loose_pucks.DRIFTING,
-    loose_pucks.AT_A_RIM,
-    *[loose_pucks.IN_A_CORNER] * 2,
+    *loose.KINDS,
+    loose.DRIFTING,
+    loose.AT_A_RIM,
+    *[loose.IN_A_CORNER] * 2,
     _NEAR_GOAL,
     _NEAR_GOAL,
 )
-_AWAY_SHARE, _CLEAN_SHARE, _BLACKOUT_SHARE = 0.5, 0.4, 0.35
+_AWAY_SHARE = 0.5
+_CLEAN_SHARE = 0.4
+_BLACKOUT_SHARE = 0.35
 _SPIN = 8.0
 # A puck that is in the goal by then is the keeper's.
 _TOO_LATE = ticks(600)
@@ -38,18 +40,14 @@ def draw_episodes(
     table, reach, episodes = setup.table, setup.kinematics.playable, list[Episode]()
     while len(episodes) < count:
         kind, physics = _KINDS[len(episodes) % len(_KINDS)], draw_physics(setup, any_table, rng)
-        place, start = loose_pucks.draw_place(rng, kind, reach), _start(setup, rng)
-        fastest = (
-            1.2 * loose_pucks.LOOSE_SPEED
-            if kind == loose_pucks.DRIFTING
-            else 0.15 * (rng.random() < 0.4)
-        )
+        place, start = loose.draw_place(rng, kind, reach), _start(setup, rng)
+        fastest = 1.2 * loose.LOOSE_SPEED if kind == loose.DRIFTING else 0.15 * (rng.random() < 0.4)
         if kind == _NEAR_GOAL:
             place, fastest = (rng.uniform(0, 0.2) - table.rim_x, rng.uniform(-0.25, 0.25)), 0.5
-        velocity = loose_pucks.draw_velocity(rng, fastest * rng.random() ** (kind == _NEAR_GOAL))
+        velocity = loose.draw_velocity(rng, fastest * rng.random() ** (kind == _NEAR_GOAL))
         if math.dist(place, start) < table.reach + 0.005 or not reach.holds(place):
             continue
-        if fastest and not loose_pucks.glide(place, velocity, table, physics, _TOO_LATE):
+        if fastest and not loose.glide(place, velocity, table, physics, _TOO_LATE):
             continue
         shot = Shot(*place, *velocity, fastest * rng.uniform(-_SPIN, _SPIN))
         from_home = start[0] - table.home[0] + HOME_XY[0], start[1]

@@ -32,11 +32,14 @@ CONTRACT = replace(
 # Two estimates of the puck's place and of its velocity, the mallet's mean velocity, whether to
 # shoot off a rim, the ticks since the puck was seen, and how often it has been.
 _PARTS = [4, 4, 2, 1, 1, 1]
-STATE_SIZE, FEATURES = sum(_PARTS), 31
+STATE_SIZE = sum(_PARTS)
+FEATURES = 31
 # One estimate follows a bounce at once. The other is steady under noise.
 _PLACE_GAINS, _SPEED_GAINS = torch.tensor([[0.85, 0.85, 0.35, 0.35], [0.55, 0.55, 0.08, 0.08]])
 _RIMS = torch.tensor([TABLE.rim_x, TABLE.rim_y] * 2)
-_RESTITUTION, _MALLET_GAIN, _COIN = 0.78, 0.4, 700.0
+_RESTITUTION = 0.78
+_MALLET_GAIN = 0.4
+_COIN = 700.0
 _SCALE = Observer(CONTRACT).scale
 _CENTRE, _HALF_RANGE = (torch.tensor(v).float() for v in (_SCALE.centre, _SCALE.half_range))
 # The network's output is the target's offset from the mallet, in this many metres.

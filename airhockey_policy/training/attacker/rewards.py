@@ -14,14 +14,23 @@ from airhockey_policy.world import Setup
 _WORTH = {Outcome.CONCEDED: -4.0, Outcome.STOPPED: -0.2, Outcome.TIMEOUT: -1.0}
 _BY_CODE = np.array([_WORTH.get(outcome, 0.0) if outcome else 0.0 for outcome in OUTCOMES])
 _RETURNED = OUTCOMES.index(Outcome.RETURNED)
-_CLEARING, _PACE, _THREAT, _BACK_HOME = 0.5, 0.25, 1.8, 0.2
+_CLEARING = 0.5
+_PACE = 0.25
+_THREAT = 1.8
+_BACK_HOME = 0.2
 # The simulated mallet is soft, and could squeeze a puck through. A real one would jam.
-_FREE_OVERLAP, _PINCH_COST = 0.006, 4.0
+_FREE_OVERLAP = 0.006
+_PINCH_COST = 4.0
 _MAX_BANKS = 3
 # In MuJoCo an iiwa's tip trails its command by this many metres for each m/s².
-_GIVE, _RIM_MARGIN, _RIM_COST, _JERK_COST = 0.0008, 0.001, 25.0, 3e-5
+_GIVE = 0.0008
+_RIM_MARGIN = 0.001
+_RIM_COST = 25.0
+_JERK_COST = 3e-5
 # Direct shots are found first. Where a bank is meant, they are worth less, by the path's slope.
-_FLAT, _STEEP, _OTHERWISE = 0.1, 0.55, 0.15
+_FLAT = 0.1
+_STEEP = 0.55
+_OTHERWISE = 0.15
 
 
 def reward(task: PlanarTask, codes: Ints, setup: Setup, banks: Bools) -> tuple[Floats, float]:

@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from airhockey_policy.arm.adapter import ArmSettings
+from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.policy.attack import FOLLOW_THROUGH_TICKS, must_brake
-from airhockey_policy.rules.loose_pucks import CLEARING_TICKS
+from airhockey_policy.rules.game import CLEARING_TICKS
 from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.simulation.planar.batch import PlanarTask
 from airhockey_policy.simulation.planar.kernel import OUTCOMES
@@ -22,7 +22,8 @@ from airhockey_policy.training.attacker import network, rewards
 from airhockey_policy.training.attacker.network import CONTRACT, Attacker
 from airhockey_policy.training.keeper.rollouts import SETTINGS
 
-DECISIONS, TRUTH_SIZE = 32, network.FEATURES + 12
+DECISIONS = 32
+TRUTH_SIZE = network.FEATURES + 12
 _REPEAT_SHARE = 0.4
 _FAILURES = [OUTCOMES.index(outcome) for outcome in (Outcome.CONCEDED, Outcome.TIMEOUT)]
 

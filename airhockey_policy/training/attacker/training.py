@@ -11,14 +11,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from airhockey_policy.arm.adapter import ArmSettings
+from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.common.files import write_atomically
 from airhockey_policy.policy.activity import ATTACKER
 from airhockey_policy.policy.catalogue import load_attacker, load_defender
-from airhockey_policy.rules.loose_pucks import CLEARING_TICKS, loose_pucks
+from airhockey_policy.rules.game import CLEARING_TICKS
 from airhockey_policy.rules.outcomes import Outcome
-from airhockey_policy.simulation.games import clear, summarise
+from airhockey_policy.simulation.clearing import clear, summarise
 from airhockey_policy.simulation.robot import SimulatedRobot
+from airhockey_policy.simulation.shots.loose import loose_pucks
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.training.attacker.episodes import draw_episodes
 from airhockey_policy.training.attacker.network import (
@@ -38,13 +39,23 @@ from airhockey_policy.training.threads import use_one_thread
 from airhockey_policy.world import CHALLENGE, Setup, load_setup
 
 _KIND = "attacker checkpoint"
-_DISCOUNT_PER_TICK, _LAMBDA, _EPOCHS, _BATCHES = 0.998, 0.9, 2, 8
-_CRITIC_RATE, _CRITIC_WARM_UP, _FINAL_DEVIATION = 2e-3, 15, 0.12
+_DISCOUNT_PER_TICK = 0.998
+_LAMBDA = 0.9
+_EPOCHS = 2
+_BATCHES = 8
+_CRITIC_RATE = 2e-3
+_CRITIC_WARM_UP = 15
+_FINAL_DEVIATION = 0.12
 # Strokes are held for longer while the noise is wide, which explores further at less cost.
 _COARSE_DEVIATIONS = 0.14, 0.3
-_LONGEST_STROKE, _STROKE_WEIGHT = 2.0, 0.02
-_VALIDATION_SEED, _OWN_GOAL_WEIGHT = 65407, 10
-_CLEARED, _THREAT, _STRAIN, _OWN_GOALS = "cleared", "threat", "strain", "own goals"
+_LONGEST_STROKE = 2.0
+_STROKE_WEIGHT = 0.02
+_VALIDATION_SEED = 65407
+_OWN_GOAL_WEIGHT = 10
+_CLEARED = "cleared"
+_THREAT = "threat"
+_STRAIN = "strain"
+_OWN_GOALS = "own goals"
 
 
 class Trainer(RoundTrainer):

@@ -21,9 +21,13 @@ from airhockey_policy.world import Setup
 _PHYSICS = "drag", "dry_drag", "rim_restitution", "mallet_restitution", "rim_glide"
 ANY_TABLE = (0.08, 0.0, 0.73, 0.35, 0.72), (0.65, 0.03, 0.9, 0.8, 0.9)
 _DOUBT = np.array([0.05, 0.005, 0.02, 0.15, 0.03])
-_OTHER_TABLE_SHARE, _MISS_SHARE, _ANY_SPEED_SHARE = 0.5, 0.1, 0.25
+_OTHER_TABLE_SHARE = 0.5
+_MISS_SHARE = 0.1
+_ANY_SPEED_SHARE = 0.25
 _PAPER_SHARE = 0.08
-_AWAY_SHARE, _EARLY_SHARE, _LONG_SHARE = 0.15, 0.06, 0.4
+_AWAY_SHARE = 0.15
+_EARLY_SHARE = 0.06
+_LONG_SHARE = 0.4
 _SPEEDS = 1.0, 5.2
 
 

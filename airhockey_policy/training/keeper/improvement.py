@@ -10,12 +10,18 @@ from airhockey_policy.training.keeper.rollouts import TRUTH_SIZE
 from airhockey_policy.training.ppo import advantages, clipped_gain, descend
 from airhockey_policy.training.students import Student
 
-_DISCOUNT, _LAMBDA = 0.995, 0.9
-_BATCHES, _WIDTH = 8, 64
+_DISCOUNT = 0.995
+_LAMBDA = 0.9
+_BATCHES = 8
+_WIDTH = 64
 _SMOOTHNESS_WEIGHT = 0.5
 # In metres from the puck's path: a block begins to glance, and then to fail.
-_TOLERANCE, _GLANCING, _EDGE = 0.036, 0.066, 0.009
-_GENTLE_WEIGHT, _STEEP_WEIGHT, _MISS_SHARE = 0.5, 10.0, 0.1
+_TOLERANCE = 0.036
+_GLANCING = 0.066
+_EDGE = 0.009
+_GENTLE_WEIGHT = 0.5
+_STEEP_WEIGHT = 10.0
+_MISS_SHARE = 0.1
 
 
 def new_critic() -> nn.Module:

@@ -18,7 +18,8 @@ from airhockey_policy.training.students import StructuredCore, Student
 from airhockey_policy.world import CHALLENGE
 
 CONTRACT = FREE_CONTRACT.observing((*MALLET_XY, *PUCK_XY, *MOTION, VISIBILITY), CHALLENGE)
-_FIRST_GAIN, _FIRST_DRIVE = 3.0, -0.9
+_FIRST_GAIN = 3.0
+_FIRST_DRIVE = -0.9
 _SHARED = "hidden_puck", "workspace_low", "workspace_high", "locked_steps", "filter_denominator"
 
 

@@ -15,17 +15,19 @@ from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.simulation.planar.batch import PlanarSettings, PlanarTask
 from airhockey_policy.simulation.planar.kernel import OUTCOMES
 from airhockey_policy.simulation.task import Episode
-from airhockey_policy.table.physics import y_after
+from airhockey_policy.table.flight import y_after
 from airhockey_policy.training import hindsight
 from airhockey_policy.training.keeper.network import CONTRACT
 from airhockey_policy.training.students import MEMORY, Student
 
-STEPS, TRUTH_SIZE = 48, 28
+STEPS = 48
+TRUTH_SIZE = 28
 SETTINGS = PlanarSettings(lag_ms=5, lag_spread_ms=45, restitution_spread=0.05, glide_spread=0.04)
 # A puck that lingers after a contact is left to the guard, which usually holds.
 _PENALTIES = {Outcome.CONCEDED: 1.0, Outcome.TIMEOUT_AFTER_CONTACT: 0.3}
 _COSTS = np.array([_PENALTIES.get(outcome, 0.0) if outcome else 0.0 for outcome in OUTCOMES])
-_CONCEDED, _LINGERING_COST = OUTCOMES.index(Outcome.CONCEDED), 0.002
+_CONCEDED = OUTCOMES.index(Outcome.CONCEDED)
+_LINGERING_COST = 0.002
 _REPEAT_SHARE = 0.6
 _TRUE = "puck", "mallet", "mallet_velocity", "step", "episode", "onset", "touched"
 

@@ -30,8 +30,11 @@ from airhockey_policy.training.threads import use_one_thread
 from airhockey_policy.world import CHALLENGE, Setup, load_setup
 
 _KIND = "keeper checkpoint"
-_CRITIC_RATE, _CRITIC_WARM_UP, _FINAL_DEVIATION = 3e-3, 10, 0.4
-VALIDATION_SEED, _VALIDATION_SHARE = 65303, 0.15
+_CRITIC_RATE = 3e-3
+_CRITIC_WARM_UP = 10
+_FINAL_DEVIATION = 0.4
+VALIDATION_SEED = 65303
+_VALIDATION_SHARE = 0.15
 _UNBEATEN = "% of planar shots kept out"
 
 

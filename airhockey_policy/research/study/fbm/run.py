@@ -34,7 +34,8 @@ CONDITIONS = {
     "physics_inside": Condition(),
     "physics_outside": Condition(physics=Physics(drag=1.0, rim_restitution=0.92)),
 }
-_SECONDS_PER_EPISODE, _SECONDS_PER_UPDATE = 0.015, 0.04
+_SECONDS_PER_EPISODE = 0.015
+_SECONDS_PER_UPDATE = 0.04
 
 
 def run_comparison(

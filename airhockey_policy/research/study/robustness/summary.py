@@ -11,7 +11,8 @@ import numpy as np
 from airhockey_policy.common.arrays import Bools, Floats
 
 ENVELOPE_PERCENT = 90.0
-_Z, _REPLICATES = 1.96, 2000
+_Z = 1.96
+_REPLICATES = 2000
 
 
 def rate(hits: Bools) -> dict[str, float]:

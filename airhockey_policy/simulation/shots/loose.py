@@ -6,34 +6,21 @@ import math
 
 import numpy as np
 
+from airhockey_policy.rules.game import LOOSE_SPEED
 from airhockey_policy.rules.shot import Shot
-from airhockey_policy.table.geometry import PERIOD, Point, Table, ticks
-from airhockey_policy.table.physics import Physics, fold
+from airhockey_policy.table.flight import place_after
+from airhockey_policy.table.geometry import Point
+from airhockey_policy.table.physics import Physics
 from airhockey_policy.table.reach import Reach
 
-# A slower puck is loose. It is to be over the centre line within `CLEARING_TICKS`.
-LOOSE_SPEED = 1.0
-CLEARING_TICKS = ticks(7000)
-RESTING, AT_A_RIM, IN_A_CORNER, DRIFTING = "resting", "at a rim", "in a corner", "drifting"
+RESTING = "resting"
+AT_A_RIM = "at a rim"
+IN_A_CORNER = "in a corner"
+DRIFTING = "drifting"
 KINDS = (RESTING, DRIFTING, AT_A_RIM, DRIFTING, RESTING) * 2 + (IN_A_CORNER,)
 _RIM_GAPS = 0.002, 0.04
-_GLIDE_TICKS, _GLIDE_STRIDE = ticks(8000), 2
-
-
-def glide(
-    puck: Point, velocity: Point, table: Table, physics: Physics, steps: int = _GLIDE_TICKS
-) -> Point | None:
-    """Return where an untouched puck is after `steps` ticks, or None if it goes into our goal."""
-    (x, y), (vx, vy), seconds = puck, velocity, PERIOD * _GLIDE_STRIDE
-    kept = math.exp(-physics.drag * seconds)
-    for _ in range(steps // _GLIDE_STRIDE):
-        y, vy = fold(y + seconds * vy, kept * vy, table.rim_y, physics.rim_restitution)
-        x, vx = x + seconds * vx, kept * vx
-        if x > 0 or abs(y) > table.goal_half_width:
-            x, vx = fold(x, vx, table.rim_x, physics.rim_restitution)
-        elif x < -table.half_length:
-            return None
-    return x, y
+# Seconds after which a drifting puck has all but come to rest.
+_DRIFT = 8.0
 
 
 def draw_place(rng: np.random.Generator, kind: str, reach: Reach) -> Point:
@@ -58,7 +45,7 @@ def loose_pucks(count: int, seed: int, reach: Reach, physics: Physics) -> list[S
         kind = KINDS[len(pucks) % len(KINDS)]
         place = draw_place(rng, kind, reach)
         velocity = draw_velocity(rng, LOOSE_SPEED) if kind == DRIFTING else (0.0, 0.0)
-        end = glide(place, velocity, table, physics) if any(velocity) else place
+        end = place_after(place, velocity, _DRIFT, physics, table) if any(velocity) else place
         clear = math.dist(place, table.home) > table.reach + _RIM_GAPS[0]
         if clear and reach.holds(place) and end and reach.holds(end):
             pucks.append(Shot(*place, *velocity, 0.0, kind))

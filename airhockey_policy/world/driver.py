@@ -1,0 +1,85 @@
+"""What stands between our commands and the arm's servo."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from airhockey_policy.arm.limiter import MAX_SPEED_FRACTION
+from airhockey_policy.arm.robot import URDF, Robot
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.settings import Setting, setting
+
+# No driver at all, as in the paper: position and velocity go straight to a simulated servo.
+IDEAL = "ideal"
+KINDS = ("lbr", "iiwa_ros2", "ur", "ros2_control")
+# The drivers of each robot. The first is its usual one.
+_KINDS_OF = {
+    "iiwa14": ("lbr", "iiwa_ros2", "ros2_control"),
+    "iiwa7": ("lbr", "iiwa_ros2", "ros2_control"),
+    "ur5e": ("ur", "ros2_control"),
+    "gantry": ("ros2_control",),
+    URDF: ("ros2_control", "ur", "lbr", "iiwa_ros2"),
+}
+_LBR_LIMIT_ON_HUMBLE = 0.6
+
+
+@dataclass(frozen=True)
+class Driver:
+    """The defaults are lbr_fri_ros2_stack's. `DRIVERS` has those of each kind."""
+
+    kind: str = setting("lbr", "The arm's ROS driver", choices=(*KINDS, IDEAL))
+    rate_hz: float = setting(100.0, "The controller manager's rate", unit="Hz", low=50, high=2000)
+    lag_ms: float = setting(40.0, "By which the arm trails its commands", unit="ms", high=200)
+    speed_limit: float = setting(
+        0.8,
+        "Largest share of the joint speed limits that the driver can take",
+        low=0.1,
+        high=MAX_SPEED_FRACTION,
+    )
+    humble: bool = setting(False, "Whether the trajectory controller is that of ROS 2 Humble")
+
+    @property
+    def is_ideal(self) -> bool:
+        return self.kind == IDEAL
+
+    def on_humble(self) -> Driver:
+        """That release's controller stands still for the first cycle of each command."""
+        most = _LBR_LIMIT_ON_HUMBLE if self.kind == "lbr" else self.speed_limit
+        return replace(self, humble=True, speed_limit=min(self.speed_limit, most))
+
+    def require_fit(self, robot: Robot) -> None:
+        """Refuse a driver that cannot drive this robot."""
+        if self.kind not in (fitting := _KINDS_OF[robot.kind]):
+            raise AirHockeyError(
+                f"driver is {self.kind}, but the setup's robot is the {robot.kind}: give the setup "
+                f"of your robot, or the driver {' or '.join(fitting)}"
+            )
+
+
+# Our ticks drift against a controller's cycles, so now and then a command has one cycle fewer than
+# the rest. Each speed limit leaves room for the peak that follows, with 10 ms of jitter.
+DRIVERS = {
+    "lbr": Driver(),
+    "iiwa_ros2": Driver("iiwa_ros2", 225.0, 0.0, 0.5),
+    # Its 30 ms of look-ahead are taken as a filter.
+    "ur": Driver("ur", 500.0, 30.0, 0.75),
+    "ros2_control": Driver("ros2_control", 100.0, 0.0, 0.5),
+    IDEAL: Driver(IDEAL, 50.0, 0.0, MAX_SPEED_FRACTION),
+}
+# What `drive` puts in the place of a setup's own driver, in a simulation.
+DRIVES = {
+    IDEAL: DRIVERS[IDEAL],
+    "lagging": DRIVERS["lbr"],
+    "humble_lbr": DRIVERS["lbr"].on_humble(),
+    "humble_iiwa_ros2": DRIVERS["iiwa_ros2"].on_humble(),
+}
+OWN_DRIVE = "setup"
+DRIVE = Setting(
+    OWN_DRIVE,
+    "The simulated driver: the setup's, the paper's ideal one, or another",
+    choices=(OWN_DRIVE, *DRIVES),
+)
+
+
+def usual_driver(robot: Robot) -> Driver:
+    return DRIVERS[_KINDS_OF[robot.kind][0]]
