@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterable
 
-from airhockey_policy.bringup.driver_presets import DRIVERS
+from airhockey_policy.world.driver import KINDS as DRIVERS
 from airhockey_policy.bringup.node_settings import NODES, BagShotSettings, PlayerSettings
 from airhockey_policy.bringup.parameter_file import SIM_TIME
 from airhockey_policy.common.errors import AirHockeyError

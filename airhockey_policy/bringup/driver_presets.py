@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from airhockey_policy.arm import driver_limits
 from airhockey_policy.arm.robot import URDF, Robot
 from airhockey_policy.bringup.parameter_file import read_parameters
 from airhockey_policy.common.errors import AirHockeyError

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from airhockey_policy import topics
-from airhockey_policy.arm.joint_states import SIMULATED_NAMES, parse_names
+from airhockey_policy.arm.joint_states import parse_names
 from airhockey_policy.arm.settings import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
 from airhockey_policy.common.errors import AirHockeyError
@@ -14,13 +14,17 @@ from airhockey_policy.common.settings import MAX_SEED, describe, setting
 from airhockey_policy.policy.activity import DEFEND, GAME, PlaySettings
 from airhockey_policy.policy.guard import GuardSettings
 from airhockey_policy.recording.bag_options import ApproachOptions, FrameOptions, TopicOptions
-from airhockey_policy.simulation.drivers import DRIVER_MODELS
 from airhockey_policy.tracking.calibration import IDENTITY, UNITS, Calibration, load_calibration
 from airhockey_policy.tracking.camera.settings import CameraSettings
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.tracking.screening import ScreenSettings
 from airhockey_policy.tracking.shot_detector import ShotSettings
+from airhockey_policy.world.driver import DRIVE
 from airhockey_policy.world.parameters import MountSettings, SetupSettings
+
+
+# The default of `joint_names`, which stands for the joints of the setup's robot.
+SIMULATED_NAMES = ",".join(f"joint_{number}" for number in range(1, 8))
 
 
 def _bag_option(name: str) -> str:
@@ -161,7 +165,7 @@ class _TableSettings(NodeSettings, JointSettings):
     arm: str = setting("sim", "With real, the mallet follows joint states", choices=("sim", "real"))
     puck: str = setting("sim", "With real, the tracker's puck is refereed", choices=("sim", "real"))
     drive: str = setting(
-        "ideal", "The paper's arm, or a real driver", choices=("ideal", *DRIVER_MODELS)
+        DRIVE.default, DRIVE.help, choices=DRIVE.choices
     )
     serve: bool = setting(True, "Serve shot after shot; if false, only when fired", live=True)
     await_recorder: bool = setting(False, "Serve once the recorder listens, or after 15 s")
