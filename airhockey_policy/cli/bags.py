@@ -7,11 +7,11 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from airhockey_policy.cli.options import Parser, report, settings_from
+from airhockey_policy.cli.options import Parser, new_output, report, settings_from
 from airhockey_policy.common.errors import AirHockeyError
-from airhockey_policy.common.files import check_writable, write_atomically
+from airhockey_policy.common.files import ReportKind, check_writable, write_atomically
 from airhockey_policy.common.settings import Setting
-from airhockey_policy.policy.activity import ATTACKER
+from airhockey_policy.policy.activity import ATTACKER, KEEPER
 from airhockey_policy.recording.bag_options import TopicOptions
 from airhockey_policy.table.geometry import PERIOD
 
@@ -20,12 +20,14 @@ _LISTED_SHOTS = 20
 
 def register(commands: Parser) -> None:
     replay = commands.command("replay", "Run a bag's inputs through a model, open loop", _replay)
-    replay.add_argument("--model", required=True, help="shipped model, baseline or ONNX file")
+    replay.add_argument(
+        "--model", default=KEEPER, help="shipped model, baseline or ONNX file; default: %(default)s"
+    )
     replay.add_argument("--attacker", default=ATTACKER, help="for a game; default: %(default)s")
     replay.add_setting("shot", Setting(0, "Show each step of this shot; 0 for all", high=10**7))
     replay.add_argument("--json", action="store_true", help="print the result as one JSON object")
     page = commands.command("report", "Write one HTML page about a bag", _report)
-    page.add_argument("--output", type=Path, default=Path("report.html"), metavar="FILE")
+    page.add_output("the page to write; default: %(default)s", Path("report.html"))
     tables = commands.command("export", "Write a bag's shots and ticks as CSV", _export)
     tables.add_output("the folder for shots.csv and ticks.csv")
     for parser in (replay, page, tables):
@@ -39,7 +41,7 @@ def _replay(options: Namespace) -> None:
     from airhockey_policy.recording.replay import replay
 
     recording = Recording(options.bag, settings_from(options, TopicOptions()))
-    defender = load_defender(options.model, simulated=False, setup=recording.setup)
+    defender = load_defender(options.model, recording.setup, simulated=False)
     result = replay(recording, defender, options.shot or None, load_attacker(options.attacker))
     if options.json:
         print(json.dumps({"model": options.model, **result}))
@@ -78,9 +80,8 @@ def _export(options: Namespace) -> None:
     folder: Path = options.output
     if folder.suffix.lower() == ".csv" or folder.is_file():
         raise AirHockeyError(f"{folder}: expected a folder, for {' and '.join(FILES[:2])}")
-    for path in (folder / name for name in FILES):
-        if path.exists() and not options.force:
-            raise AirHockeyError(f"{path} exists: give another --output, or --force to replace it")
+    for name in FILES if folder.is_dir() else ():
+        check_writable(folder / name, force=options.force)
     recording = Recording(options.bag, settings_from(options, TopicOptions()))
     counts = export(recording, folder)
     for warning in recording.bag.warnings:
@@ -99,7 +100,7 @@ def _report(options: Namespace) -> None:
         raise AirHockeyError(
             f"{output}: a report is HTML. For tables, run `airhockey export BAG --output FOLDER`"
         )
-    check_writable(output, inputs=[options.bag])
+    new_output(options, [options.bag], ReportKind.PAGE)
     result = Report(Recording(options.bag, settings_from(options, TopicOptions())))
     write_atomically(output, result.page().encode(errors="replace"))
     for note in result.notes():

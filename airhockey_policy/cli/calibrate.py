@@ -46,8 +46,7 @@ def register(commands: Parser) -> None:
         help="for --points: a PNG or JPEG",
     )
     parser.add_argument("--picture", type=Path, metavar="FILE", help="save what a camera sees")
-    parser.add_argument("--output", type=Path, default=Path("calibration.json"), metavar="FILE")
-    parser.add_argument("--force", action="store_true", help="replace an existing output")
+    parser.add_output("the file to write; default: %(default)s", Path("calibration.json"))
     parser.add_argument("--namespace", default=DEFAULT_NAMESPACE, help="of a relative topic")
     parser.add_setting("max_residual_mm", _MAX_RESIDUAL, _MAX_RESIDUAL.default)
     parser.add_settings(SensorSettings)
@@ -68,7 +67,7 @@ def _calibrate(options: Namespace) -> None:
     elif options.picture or options.empty_table:
         raise AirHockeyError("--picture and --empty-table are for --tracker camera")
     if options.picture:
-        check_writable(options.picture, (*inputs, output), ".png")
+        check_writable(options.picture, (*inputs, output), ".png", force=options.force)
         if options.points and not options.empty_table:
             raise AirHockeyError("with --points there is no --picture without --empty-table")
     points = options.points or _measure(settings, options, size, camera)

@@ -6,8 +6,8 @@ import json
 from argparse import Namespace
 from pathlib import Path
 
-from airhockey_policy.cli.options import Parser, settings_from
-from airhockey_policy.common.files import check_writable, write_atomically
+from airhockey_policy.cli.options import Parser, new_output, settings_from
+from airhockey_policy.common.files import write_atomically
 from airhockey_policy.policy.wrapping.flags import WrapOptions
 from airhockey_policy.world import load_setup
 
@@ -19,7 +19,7 @@ def register(commands: Parser) -> None:
 
     parser = commands.command("wrap", "Give your own ONNX policy a contract", _wrap)
     parser.add_argument("model", type=Path, help="an ONNX file")
-    parser.add_argument("--output", type=Path, required=True, help="the model file to write")
+    parser.add_output("the model file to write")
     parser.add_argument(
         "--state",
         action="append",
@@ -62,7 +62,7 @@ def _text(value: object) -> str:
 def _wrap(options: Namespace) -> None:
     from airhockey_policy.policy.packaging import wrap
 
-    check_writable(options.output, inputs=(options.model, options.contract, options.setup))
+    new_output(options, inputs=(options.model, options.contract, options.setup))
     setup, settings = load_setup(options.setup), settings_from(options, WrapOptions())
     content = wrap(options.model, options.state, options.contract, setup, settings)
     write_atomically(options.output, content)

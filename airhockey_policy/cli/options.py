@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from airhockey_policy.common.errors import AirHockeyError, unknown
-from airhockey_policy.common.files import check_writable
+from airhockey_policy.common.files import ReportKind, check_writable
 from airhockey_policy.common.settings import Setting, Value, describe, updated
 from airhockey_policy.world.parameters import SetupSettings
 
@@ -66,17 +66,23 @@ class Parser(argparse.ArgumentParser):
         """Add `--setup`. Read it with `load_setup`."""
         self.add_settings(SetupSettings)
 
-    def add_output(self, what: str) -> None:
+    def add_output(self, what: str, default: Path | None = None) -> None:
         """Add `--output` and `--force`. Read them with `new_output`."""
-        self.add_argument("--output", type=Path, required=True, help=what)
+        self.add_argument("--output", type=Path, default=default, required=not default, help=what)
+        self.add_force()
+
+    def add_force(self) -> None:
+        """Every command that writes a file has it, and passes it to `check_writable`."""
         self.add_argument("--force", action="store_true", help="replace an existing output")
 
 
-def new_output(options: argparse.Namespace, inputs: Iterable[str | Path | None] = ()) -> Path:
+def new_output(
+    options: argparse.Namespace,
+    inputs: Iterable[str | Path | None] = (),
+    own: ReportKind | None = None,
+) -> Path:
     output: Path = options.output
-    check_writable(output, inputs)
-    if output.exists() and not options.force:
-        raise AirHockeyError(f"{output} exists: give another --output, or --force to replace it")
+    check_writable(output, inputs, force=options.force, own=own)
     return output
 
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import itertools
 import os
+import re
 import stat
 from collections.abc import Iterable
+from enum import Enum
 from pathlib import Path
 
 from airhockey_policy.common.errors import AirHockeyError
@@ -13,6 +15,25 @@ from airhockey_policy.common.errors import AirHockeyError
 MEGABYTE = 1_000_000
 # For a file without a byte order mark. The last one takes any bytes.
 _ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
+_HEAD_BYTES = 500
+
+
+class ReportKind(Enum):
+    """The reports that a command writes anew on each run, by how every release begins them."""
+
+    PAGE = rb'<!DOCTYPE html>\s<html lang="en"><head><meta charset="utf-8"><title>Air hockey: '
+    TRACE = rb"shot,t,puck_x,puck_y,mallet_x,mallet_y,"
+    RESULTS = rb'\{"format_version": \d+, "shots": '
+    JUNIT = rb"<\?xml [^>]*>\s<testsuites>\s+<testsuite name=.* tests=.* failures=.* errors="
+
+    def describes(self, path: Path) -> bool:
+        """An empty file counts too, such as one from `mktemp`."""
+        try:
+            with path.open("rb") as stream:
+                head = stream.read(_HEAD_BYTES)
+        except OSError:
+            return False
+        return not head or re.match(self.value, head) is not None
 
 
 def share_directory() -> Path:
@@ -60,8 +81,19 @@ def unused_name(path: Path) -> Path:
     return next(name for name in itertools.chain([path], numbered) if not name.exists())
 
 
-def check_writable(path: Path, inputs: Iterable[str | Path | None] = (), suffix: str = "") -> None:
-    """Refuse an output path now, before the work that would fill it."""
+def check_writable(
+    path: Path,
+    inputs: Iterable[str | Path | None] = (),
+    suffix: str = "",
+    *,
+    force: bool | None = None,
+    own: ReportKind | None = None,
+) -> None:
+    """Refuse an output path now, before the work that would fill it.
+
+    This is the one rule for every command: a file is replaced only with `force`, or if it is the
+    command's `own` kind of report, and an input never is. `force` is None where no flag offers it.
+    """
     if not path.name.lower().endswith(suffix):
         raise AirHockeyError(f"{path}: expected a name that ends in {suffix}")
     if any(source and Path(source).resolve() == path.resolve() for source in inputs):
@@ -72,6 +104,10 @@ def check_writable(path: Path, inputs: Iterable[str | Path | None] = (), suffix:
         raise AirHockeyError(f"{path}: the folder {path.parent} does not exist")
     if not os.access(path if path.exists() else path.parent, os.W_OK):
         raise AirHockeyError(f"{path}: no permission to write it")
+    if path.is_file() and not force and not (own and own.describes(path)):
+        found = "exists, and is no report of this kind" if own else "exists"
+        remedy = "remove it" if force is None else "--force to replace it"
+        raise AirHockeyError(f"{path} {found}: give another name, or {remedy}")
 
 
 def write_atomically(path: Path, content: bytes) -> None:
