@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,9 +14,12 @@ from airhockey_policy.cli.options import Parser, new_output, report, settings_fr
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.files import unused_name, write_atomically
 from airhockey_policy.recording.bag_options import TopicOptions
+from airhockey_policy.world.driver import usual_driver
 
 if TYPE_CHECKING:
     from airhockey_policy.recording.identification.fit import Identification
+    from airhockey_policy.recording.roles import Roles
+    from airhockey_policy.world import Setup
 
 _UNITS = {"length": "m", "width": "m", "drag": "1/s"}
 _UNITS |= dict.fromkeys(("dry_drag", "tilt_x", "tilt_y"), "m/s²")
@@ -45,7 +49,7 @@ def _identify(options: Namespace) -> None:
     output, notes = new_output(options, inputs=options.bags), list[str]()
     paths, in_bags = options.bags, settings_from(options, TopicOptions())
     bases, tracks = zip(
-        *each_bag(paths, in_bags, lambda r: (r.setup, track(r)), notes), strict=True
+        *each_bag(paths, in_bags, lambda r: (_lab_setup(r, notes), track(r)), notes), strict=True
     )
     found = identify(tracks, bases[0])
     lines = _lines(found)
@@ -71,7 +75,20 @@ def _identify(options: Namespace) -> None:
             f"{len(flights)} of these paths, {1000 * HORIZON:.0f} ms ahead, are predicted with a "
             f"median error of {errors['measured']:.0f} mm, against {errors['before']:.0f} mm before"
         )
-    print(f"Wrote {' and '.join(map(str, written))}. Check its robot, then use setup:={output}")
+    files = " and ".join(map(str, written))
+    print(f"Wrote {files}. Check its robot and driver, then use setup:={output}")
+
+
+def _lab_setup(recording: Roles, notes: list[str]) -> Setup:
+    """A real arm must never be moved by the limits of a driver that was only simulated."""
+    setup = recording.setup
+    if not recording.has_stand_in_driver or setup.driver == (usual := usual_driver(setup.robot)):
+        return setup
+    notes.append(
+        f"{recording.bag.path} ran behind a simulated driver, so its robot's usual one, "
+        f"{usual.kind}, is taken. Give --setup to keep your own."
+    )
+    return replace(setup, driver=usual)
 
 
 def _sensing(found: Identification) -> str:

@@ -25,7 +25,7 @@ class ViewerNode(BaseNode[ViewerSettings]):
     def __init__(self, loop: Loop) -> None:
         super().__init__("viewer", ViewerSettings(), loop)
         self._watcher = Watcher(self)
-        self._page = Page(self.settings.viewer_host, self.settings.viewer_port)
+        self._page = Page(self.settings.viewer_host, self.settings.viewer_port, self.setup)
         self._callers = {
             STOP: self.create_client(Trigger, topics.STOP),
             FIRE: self.create_client(Trigger, topics.FIRE),

@@ -64,7 +64,7 @@ def wrap(
     contract = _with_fields(contract, fields) if fields else contract
     states = states or [f"{state.input}:{state.output}" for state in contract.states]
     try:
-        roles = find_roles(model.graph, len(contract.observation_layout), states, options)
+        roles = find_roles(model.graph, contract.observation_layout, states, options)
         roles = prune(model.graph, roles, options.history)
         weights = [w for w in model.graph.initializer if w.data_type in _FLOATS]
         provenance = {"method": "airhockey wrap", "source": path.name, **vars(options)}

@@ -75,12 +75,11 @@ class BoundStepper(Stepper):
 def _runner(
     session: onnxruntime.InferenceSession, binding: onnxruntime.IOBinding
 ) -> Callable[[], None]:
-    """Go past the Python wrapper where that is possible: it adds a fifth to k0's time."""
-    if hasattr(session, "_sess") and hasattr(binding, "_iobinding"):
-        return partial(
-            session._sess.run_with_iobinding, binding._iobinding, onnxruntime.RunOptions()
-        )
-    return partial(session.run_with_iobinding, binding)
+    """Go past the public `run_with_iobinding`, whose checks take several times a whole step.
+
+    These two names are private, so setup.py admits only the releases that are known to have them.
+    """
+    return partial(session._sess.run_with_iobinding, binding._iobinding, onnxruntime.RunOptions())
 
 
 def stepper_for(defender: Defender) -> Stepper:

@@ -11,13 +11,13 @@ ON_GOAL = "on_goal"
 OFF_GOAL = "off_goal"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class FrameOptions:
     puck_frame: str = setting("", "The puck's frame in TF, live or in a bag")
     table_frame: str = setting("", "The table's: at its centre, x along it and z up")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class ApproachOptions:
     approaches: str = setting(
         ON_GOAL, "Which of a bag's approaches are played", choices=(ON_GOAL, OFF_GOAL)

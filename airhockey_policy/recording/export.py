@@ -18,7 +18,7 @@ from airhockey_policy.rules.referee import nearest_approach
 from airhockey_policy.table.geometry import PERIOD
 from airhockey_policy.tracking.faults import FaultSettings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILES = "shots.csv", "ticks.csv", "export.json"
 _SHOT = "shot", "time_s", "model", "outcome", "saved", "miss_distance_m", "duration_s", "hidden_ms"
 _POINTS = [f"{name}_{axis}_m" for name in ("seen", "clean", "target", "mallet") for axis in "xy"]
@@ -59,16 +59,18 @@ def _rows(recording: Recording) -> Iterator[tuple[str, Sequence[object]]]:
     units = ["m" if joint.sliding else "rad" for joint in arm.robot.chain.joints]
     joints = [f"joint_{number}_{unit}" for number, unit in enumerate(units, 1)]
     speeds = [f"joint_velocity_{number}_{unit}_s" for number, unit in enumerate(units, 1)]
-    yield "shots", [*_SHOT, *faults]
+    yield "shots", [*_SHOT, *faults, "on_goal"]
     yield "ticks", ["time_s", "shot", "step", "state", *_POINTS, *joints, *speeds, "latency_ms"]
     collector, start = ShotCollector(arm, empty_table=not recording.has_robot), 0
 
     def shot_row(shot: RecordedShot) -> list[object]:
         gap = max(nearest_approach(shot.puck, shot.mallet) - shot.table.reach, 0)
-        verdict = shot.label, int(shot.saved) if shot.outcome else None
+        verdict = shot.label, int(shot.saved) if shot.on_goal else None
+        on_goal = int(shot.on_goal) if shot.outcome else None
         injected = [getattr(shot.faults, name, None) for name in faults]
         when, length = (shot.time - start) / 1e9, PERIOD * len(shot.puck)
-        return [shot.number, when, shot.model, *verdict, gap, length, shot.hidden_ms, *injected]
+        measured = gap, length, shot.hidden_ms
+        return [shot.number, when, shot.model, *verdict, *measured, *injected, on_goal]
 
     def tick_row(tick: Tick) -> list[object]:
         mallet = tick.joints and arm.tip(tick.joints.position)[:2]

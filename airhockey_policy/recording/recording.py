@@ -34,7 +34,7 @@ class Recording(Roles):
         made: Iterator[tuple[int, str, int, Any]] = iter(())
         if not self.has_tracker:
             roles -= _BY_TICK
-            grid = on_grid(RecordedPuck(self).samples(), self.setup.table)
+            grid = on_grid(RecordedPuck(self).samples(), self.setup)
             made = ((sample.time, topics.PUCK, sample.time, sample) for sample in grid)
         timeline = Timeline(
             self.namespace,

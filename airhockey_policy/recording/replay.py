@@ -19,6 +19,7 @@ from airhockey_policy.recording.timeline import JOINTS, Tick
 from airhockey_policy.rules.threat import LONGEST_SHOT
 from airhockey_policy.table.geometry import Point
 from airhockey_policy.tracking.shot_detector import LOOK_BACK, ShotSettings
+from airhockey_policy.world import CHALLENGE
 
 FORMAT_VERSION = 1
 
@@ -98,9 +99,9 @@ def _overall(runs: list[dict[str, Any]]) -> dict[str, Any]:
 def _exact(
     recording: Recording, defender: Defender, notes: list[str], attacking: bool = False
 ) -> Iterator[list[Comparison]]:
-    # A released policy node gave its model the measured joints, whatever the mount.
+    # A policy node that recorded no setup gave its model the measured joints, whatever the mount.
     told = recording.recorded_setup or recording.options.setup
-    arm = recording.setup.kinematics if told else None
+    arm = (recording.setup if told else CHALLENGE).kinematics
     actor, run, skipped = Actor(defender, arm), list[Comparison](), 0
     for tick in recording.ticks(without=[JOINTS, topics.DIAGNOSTICS]):
         for step, recorded in map(Step.from_row, tick.attack_rows if attacking else tick.rows):
@@ -118,12 +119,11 @@ def _exact(
 
 
 def _rebuilt(recording: Recording, defender: Defender) -> Iterator[list[Comparison]]:
-    kinematics = recording.setup.kinematics
-    rules = recording.settings("policy", ShotSettings())
-    session = Session(defender, kinematics, rules, recording.settings("policy", GuardSettings()))
+    setup, rules = recording.setup, recording.settings("policy", ShotSettings())
+    session = Session(defender, setup, rules, recording.settings("policy", GuardSettings()))
     run: list[Comparison] = []
     for tick in recording.ticks(without=[topics.DIAGNOSTICS]):
-        target = session.step(tick.seen, tick.joints) if tick.joints else kinematics.table.home
+        target = session.step(tick.seen, tick.joints) if tick.joints else setup.table.home
         if session.steering and tick.target:
             run.append(Comparison(tick, session.acted[-1][0], tick.target, target))
         if run and not session.in_shot:

@@ -18,6 +18,7 @@ from airhockey_policy.recording.bag_options import TopicOptions
 from airhockey_policy.recording.bag_reader import Bag, Entry
 from airhockey_policy.recording.timeline import JOINTS, SETTINGS_TOPICS
 from airhockey_policy.world import Setup, load_setup
+from airhockey_policy.world.driver import DRIVES
 from airhockey_policy.world.parameters import stored_setup
 
 S = TypeVar("S")
@@ -83,8 +84,16 @@ class Roles:
         return self._recorded("policy").get("lockstep") is True
 
     @property
+    def has_stand_in_driver(self) -> bool:
+        """Whether the driver of `setup` is one that a simulation put in the place of the lab's."""
+        driver = self.setup.driver
+        simulated = self._recorded("simulator").get("arm") == "sim"
+        stand_in = driver.is_ideal or (simulated and driver in DRIVES.values())
+        return stand_in and not self.options.setup
+
+    @property
     def recorded_setup(self) -> Setup | None:
-        """None for a bag that names no setup: a released one, or another recorder's."""
+        """None for a bag that names no setup: an early one, or another recorder's."""
         return self._own_setup() if "setup" in self._recorded(self._witness) else None
 
     @property

@@ -19,6 +19,7 @@ from airhockey_policy.rules.referee import (
     judge_paths,
     nearest_approach,
 )
+from airhockey_policy.rules.score import is_on_goal
 from airhockey_policy.rules.threat import LONGEST_SHOT
 from airhockey_policy.table.geometry import PERIOD
 from airhockey_policy.tracking.faults import FaultSettings
@@ -35,6 +36,7 @@ class RecordedShot:
 
     On an `empty_table` there is no mallet, where otherwise its path would only be unknown.
     A shot that the end of the run cut short is not `finished`, and counts for nothing.
+    Only a shot that was `on_goal` can be `saved`.
     """
 
     def __init__(
@@ -66,10 +68,11 @@ class RecordedShot:
         seen = (
             Outcome.CONCEDED
             if last.goal
-            else judge_paths(self.puck, self.mallet, touched, self.table)
+            else judge_paths(self.puck, self.mallet, self.table, touched)
         )
         self.outcome = last.verdict or (None if last.refereed and not last.ends_shot else seen)
         self.finished = last.ends_shot or self.outcome is not None
+        self.on_goal = self.outcome is not None and is_on_goal(self.outcome, last.aimed)
 
     @property
     def label(self) -> str:
@@ -99,7 +102,7 @@ class RecordedShot:
 
     @property
     def saved(self) -> bool:
-        return self.outcome is not None and self.outcome.saved
+        return self.on_goal and self.outcome is not None and self.outcome.saved
 
     @property
     def hidden_ms(self) -> float:
@@ -124,10 +127,10 @@ class RecordedShot:
             return "The tracker did not see how this shot ended."
         if self._empty_table:
             return ""
+        if not self.on_goal:
+            return "It was not on goal."
         if self._idle:
             return f"The arm was not defending ({self._idle})."
-        if self.outcome is Outcome.STOPPED:
-            return ""
         if self.outcome is not Outcome.CONCEDED:
             return "The puck was neither cleared nor stopped."
         if self._attacked:

@@ -43,8 +43,9 @@ class Tick:
 
     `clean` is the sample before injected faults, or `seen` if that is not known. `shot` counts
     from 1 and stays until the next launch; `step` is None between shots. `faults` are those that
-    the tracker was set to inject, if that is known. `verdict` and `broken` are a referee's.
-    Without one, `goal` says that the shot went in. `rally` is the one that has just ended.
+    the tracker was set to inject, if that is known. `verdict` and `broken` are a referee's, and
+    `aimed` is false if it called the shot off goal. Without a referee, `goal` says that the shot
+    went in. `rally` is the one that has just ended.
     """
 
     time: int
@@ -67,13 +68,11 @@ class Tick:
     ends_shot: bool = True
     goal: bool = False
     broken: list[str] | None = None
+    aimed: bool = True
     game: bool = False
     rally: Rally | None = None
     activity: Activity | None = None
     attack_rows: list[Floats] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self.state = ArmStatus(self.state)
 
     @property
     def latency_ms(self) -> float | None:
@@ -235,6 +234,7 @@ class Timeline:
         if self._ended:
             self._open.verdict, self._step = Outcome(call["outcome"]), self._step or 0
             self._open.broken = call.get("broken")
+            self._open.aimed = bool(call.get("on_goal", True))
         else:
             self._step = int(call["step"])
 

@@ -28,7 +28,7 @@ _INK = (31, 41, 55)
 _PAPER = (255, 255, 255)
 
 
-def animate(rollouts: Sequence[Rollout], name: str, table: Table = CHALLENGE_TABLE) -> bytes:
+def animate(rollouts: Sequence[Rollout], name: str, table: Table) -> bytes:
     """Return a looping GIF at a third of the real speed."""
     frames, durations = [], []
     for rollout in rollouts:

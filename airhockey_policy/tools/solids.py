@@ -8,7 +8,7 @@ import numpy as np
 
 from airhockey_policy.policy.belief import CROSSING_BINS
 from airhockey_policy.policy.interception import Interception
-from airhockey_policy.table.geometry import CHALLENGE_TABLE, Point, Table
+from airhockey_policy.table.geometry import Point, Table
 from airhockey_policy.tools.live_view.view import View
 
 Colour = tuple[int, int, int]
@@ -21,7 +21,7 @@ SEEN = (6, 182, 212)
 MALLET = (37, 99, 235)
 TARGET = (16, 185, 129)
 ARM = (255, 120, 40)
-OPPONENT = 124, 58, 237
+OPPONENT = (124, 58, 237)
 ROD_WIDTH = 0.024
 _RIM_WIDTH = 0.05
 _RIM_HEIGHT = 0.03
@@ -39,7 +39,7 @@ class Shape(NamedTuple):
     opacity: float = 1.0
 
 
-def table_shapes(blackout: bool, table: Table = CHALLENGE_TABLE) -> list[Shape]:
+def table_shapes(blackout: bool, table: Table) -> list[Shape]:
     """The surface goes dark during a blackout."""
     length, width, z = table.length + 2 * _RIM_WIDTH, table.width, _RIM_HEIGHT / 2
     surface = DARK_SURFACE if blackout else SURFACE

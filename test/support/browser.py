@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from airhockey_policy.world import CHALLENGE
 from support.system import HANG_SECONDS, wait_for
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -47,9 +48,9 @@ def another_view(url, model):
 
     host, port = urlsplit(url).hostname, urlsplit(url).port
     wait_for(free)
-    with contextlib.closing(Page(host, port)) as view:
+    with contextlib.closing(Page(host, port, CHALLENGE)) as view:
         assert view.address == url
-        view.show(View(model=model))
+        view.show(View(CHALLENGE, model=model))
         yield
 
 

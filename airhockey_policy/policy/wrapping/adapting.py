@@ -63,7 +63,7 @@ def adapt(
     """`contract` says what one frame of the graph's own observation is."""
     build, outer = _Builder(), _outer_contract(contract, options)
     frame, size = _frame(build, contract, outer, options), len(contract.observation_layout)
-    build.feed(_stacked(build, frame, size, options), roles.observation, size * options.history)
+    _feed_observation(build, _stacked(build, frame, size, options), roles, size, options.history)
     inputs = {"observation": len(outer.observation_layout)}
     if roles.previous_action:
         inputs[PREVIOUS_ACTION] = ACTION_SIZE
@@ -86,6 +86,18 @@ def adapt(
     model.graph.CopyFrom(graph)
     model.ir_version = max(model.ir_version, 4)  # Before, every weight had to be an input too.
     return model, replace(outer, states=tuple(build.states))
+
+
+def _feed_observation(build: _Builder, stack: str, roles: Roles, size: int, history: int) -> None:
+    """Each of several inputs gets its own features of every frame, as VecFrameStack does it."""
+    if len(roles.observation) == 1:
+        build.feed(stack, roles.observation[0], size * history)
+        return
+    places, start = np.arange(size * history).reshape(history, size), 0
+    for part in roles.observation:
+        end = start + part.size // history
+        build.feed(build.columns(stack, places[:, start:end].ravel()), part, part.size)
+        start = end
 
 
 def _infos(sizes: dict[str, int]) -> list[onnx.ValueInfoProto]:

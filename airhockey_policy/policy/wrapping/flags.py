@@ -9,7 +9,9 @@ from airhockey_policy.common.settings import setting
 
 @dataclass(frozen=True)
 class WrapOptions:
-    observation: str = setting("", "The input that takes the observation, if there is doubt")
+    observation: str = setting(
+        "", "The input that takes the observation, if there is doubt; or several, as A,B,C"
+    )
     action: str = setting("", "The output that is the action, if there is doubt")
     history: int = setting(1, "Frames in an observation", low=1, high=100)
     history_order: str = setting(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Sequence
+from itertools import accumulate, combinations, permutations
 from typing import NamedTuple
 
 import onnx
@@ -19,6 +20,8 @@ _ACTIONS = ("action", "actions", "mu", "mus", "mean", "deterministicaction")
 _PREVIOUS = (PREVIOUS_ACTION, "prev_action", "prev_actions", "last_action")
 _DIRECTIONS = {"in", "input", "out", "output", "next", "new", "prev", "n", "0"}
 _START = re.compile("start|done|reset|first", re.IGNORECASE)
+# Among more inputs than this, the parts of an observation are not searched for.
+_MOST_PARTS = 8
 
 
 class Tensor(NamedTuple):
@@ -37,9 +40,12 @@ class Tensor(NamedTuple):
 
 
 class Roles(NamedTuple):
-    """`starts` flag the first step of an episode. They are fed zeros, as the state then is."""
+    """`observation` is the inputs that share the features, in the features' order.
 
-    observation: Tensor
+    `starts` flag the first step of an episode. They are fed zeros, as the state then is.
+    """
+
+    observation: list[Tensor]
     action: Tensor
     states: list[tuple[Tensor, Tensor]]
     previous_action: Tensor | None
@@ -47,7 +53,7 @@ class Roles(NamedTuple):
 
 
 def find_roles(
-    graph: onnx.GraphProto, features: int, pairs: Sequence[str], options: WrapOptions
+    graph: onnx.GraphProto, layout: Sequence[str], pairs: Sequence[str], options: WrapOptions
 ) -> Roles:
     """`pairs` are "input:output" names of state tensors. Doubt is an error that names its flag."""
     weights = {weight.name for weight in graph.initializer}
@@ -60,7 +66,7 @@ def find_roles(
     )
     states = [_given_pair(pair, inputs, outputs) for pair in pairs]
     try:
-        observation = _observation(inputs, features, options)
+        observation = _observation(inputs, outputs, layout, options)
         previous = next((inputs.pop(name) for name in _PREVIOUS if name in inputs), None)
         flags = [n for n, tensor in inputs.items() if tensor.size == 1 and _START.search(n)]
         starts = [inputs.pop(name) for name in flags]
@@ -110,18 +116,77 @@ def _given_pair(
     return inputs.pop(source), outputs.pop(result)
 
 
-def _observation(inputs: dict[str, Tensor], features: int, options: WrapOptions) -> Tensor:
-    size = features * options.history
+def _observation(
+    inputs: dict[str, Tensor],
+    outputs: dict[str, Tensor],
+    layout: Sequence[str],
+    options: WrapOptions,
+) -> list[Tensor]:
+    given, features, size = options.observation, len(layout), len(layout) * options.history
+    if "," in given and given not in inputs:
+        return _given_parts(inputs, features, options)
     try:
-        return _chosen(inputs, size, options.observation, _OBSERVATIONS, "input", "--observation")
+        return [_chosen(inputs, size, given, _OBSERVATIONS, "input", "--observation")]
     except AirHockeyError as error:
         if any(tensor.size == size for tensor in inputs.values()):
             raise
-        frames = [t.size // features for t in inputs.values() if not t.size % features]
-        remedy = f"--history {frames[0]}, or " if frames else ""
+        problem = str(error)
+    free = {name: tensor for name, tensor in inputs.items() if name not in _PREVIOUS}
+    _paired(free, dict(outputs), by_name=True)
+    if parts := _adding_up(list(free.values()), features, options.history):
+        orders = [o for o in permutations(parts) if _named_as(o, layout, options.history)]
+        if len(orders) == 1 and not given:
+            return [inputs.pop(part.name) for part in orders[0]]
         raise AirHockeyError(
-            f"{error}: give {remedy}its observation_layout in --contract"
-        ) from None
+            f"{problem}. If several make up the observation, name them in the order of its "
+            f"features, as in --observation {','.join(part.name for part in parts)}; otherwise "
+            "give its observation_layout in --contract"
+        )
+    frames = [t.size // features for t in inputs.values() if not t.size % features]
+    stacked, rest = divmod(sum(tensor.size for tensor in free.values()), features)
+    frames += [stacked] if stacked and not rest else []
+    remedy = f"--history {frames[0]}, or " if frames else ""
+    raise AirHockeyError(f"{problem}: give {remedy}its observation_layout in --contract")
+
+
+def _given_parts(inputs: dict[str, Tensor], features: int, options: WrapOptions) -> list[Tensor]:
+    parts = []
+    for name in map(str.strip, options.observation.split(",")):
+        if name not in inputs:
+            raise AirHockeyError(f"--observation names {name!r} twice, or it is no input")
+        parts.append(inputs.pop(name))
+    if not _is_whole(parts, features, options.history):
+        raise AirHockeyError(
+            f"--observation has {' + '.join(str(part.size) for part in parts)} values, expected "
+            f"{features} for each frame of --history {options.history}: name every part, or give "
+            "its observation_layout in --contract"
+        )
+    return parts
+
+
+def _is_whole(parts: Sequence[Tensor], features: int, history: int) -> bool:
+    sizes = [part.size for part in parts]
+    return sum(sizes) == features * history and not any(size % history for size in sizes)
+
+
+def _adding_up(tensors: list[Tensor], features: int, history: int) -> Sequence[Tensor]:
+    """Return the most tensors that together have the size of the observation, or none."""
+    counts = range(len(tensors), 1, -1) if len(tensors) <= _MOST_PARTS else ()
+    choices = (parts for count in counts for parts in combinations(tensors, count))
+    return next((parts for parts in choices if _is_whole(parts, features, history)), ())
+
+
+def _named_as(parts: Sequence[Tensor], layout: Sequence[str], history: int) -> bool:
+    """Whether each part that is named as features are, such as `puck`, begins where those do.
+
+    The graph's own order says nothing: Gymnasium sorts the keys of a dictionary.
+    """
+    words = [feature.partition("_")[0] for feature in layout]
+    starts = accumulate((part.size // history for part in parts), initial=0)
+    return all(
+        part.name not in words or words.index(part.name) == start
+        for part, start in zip(parts, starts, strict=False)
+    )
 
 
 def _chosen(

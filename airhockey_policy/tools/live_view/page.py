@@ -15,7 +15,6 @@ from importlib import resources
 from typing import Any, NamedTuple
 
 import viser
-from viser._messages import RunJavascriptMessage
 
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.settings import Value
@@ -25,8 +24,10 @@ from airhockey_policy.table.geometry import Point
 from airhockey_policy.tools.live_view.keystrokes import Typing
 from airhockey_policy.tools.live_view.origins import own_page_only
 from airhockey_policy.tools.live_view.readout import block, memory_grid, readout
+from airhockey_policy.tools.live_view.scripts import ScriptRunner
 from airhockey_policy.tools.live_view.table_3d import Table3D
 from airhockey_policy.tools.live_view.view import View
+from airhockey_policy.world import Setup
 
 STOP = "stop"
 FIRE = "fire"
@@ -52,7 +53,7 @@ class Request(NamedTuple):
 class Page:
     """Browsers' threads only queue what they ask for. The node's thread does everything else."""
 
-    def __init__(self, host: str, port: int) -> None:
+    def __init__(self, host: str, port: int, setup: Setup) -> None:
         _check_host(host)
         self.requests: deque[Request] = deque(maxlen=100)
         self.far_targets: deque[Point] = deque(maxlen=1)
@@ -62,7 +63,7 @@ class Page:
         self.address = f"http://{f'[{host}]' if ':' in host else host}:{self._server.get_port()}"
         self._stage = Table3D(self._server, self.far_targets.append)
         self._touched = self._panel_shown = 0.0
-        self._typing, self._view = Typing(_TYPING), View()
+        self._typing, self._view = Typing(_TYPING), View(setup)
         self._refused_in: object = None
         gui = self._server.gui
         gui.configure_theme(show_share_button=False, show_logo=False, control_width="medium")
@@ -70,7 +71,8 @@ class Page:
         gui.main_panel.set_width(_PANEL_WIDTH)
         run = f'const run = "{secrets.token_hex(8)}";\n'
         script = resources.files(__package__).joinpath("page.js").read_text()
-        gui._websock_interface.queue_message(RunJavascriptMessage(run + script))
+        self._scripts = ScriptRunner(self._server)
+        self._scripts.run(run + script)
         gui.add_button("Stop the arm", color="red").on_click(self._asking(STOP))
         self._readout, self._refusal = gui.add_html(""), gui.add_html("")
         self._controls: dict[tuple[str, str], Any] = {
@@ -124,7 +126,7 @@ class Page:
     def close(self) -> None:
         if self.browsers:
             self.show(replace(self._view, ended=True, live=False, blackout=False))
-            self._server.gui._websock_interface.queue_message(RunJavascriptMessage(_RELEASE_TAB))
+            self._scripts.run(_RELEASE_TAB)
             self._server.flush()
             time.sleep(_LAST_DELIVERY)
         with contextlib.redirect_stdout(io.StringIO()):

@@ -10,6 +10,7 @@ import numpy as np
 from airhockey_policy.arm.state import SHUTTING_DOWN, State
 from airhockey_policy.policy.activity import Activity
 from airhockey_policy.policy.actor import MEMORY_CHANNELS
+from airhockey_policy.recording.tally import Tally
 from airhockey_policy.tools import solids
 from airhockey_policy.tools.live_view.view import View
 
@@ -83,8 +84,8 @@ def _scores(view: View) -> list[tuple[str, str]]:
         rows.append(("Game", text.format(**score)))
     if view.simulated and not (view.far_mallet or view.ended):
         rows.append(("To play", "drag on the far half of the table"))
-    for model in dict.fromkeys([*view.played, view.model]):
-        saves = f"Saved {view.saved[model]} of {view.played[model]}"
+    for model in dict.fromkeys([*view.by_model, view.model]):
+        saves = view.by_model.get(model, Tally()).summary()
         rows.append((PurePath(model).name or "Score", saves))
     return rows + [("Last shot", view.last_outcome)] * bool(view.last_outcome)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,10 +13,11 @@ from airhockey_policy.arm.state import ArmStatus
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.activity import Activity
 from airhockey_policy.recording.shots import RecordedShot
+from airhockey_policy.recording.tally import Tally
 from airhockey_policy.recording.timeline import Tick
 from airhockey_policy.rules.game import GameScore
 from airhockey_policy.table.geometry import Point
-from airhockey_policy.world import CHALLENGE, Setup
+from airhockey_policy.world import Setup
 
 _FLANGE_SHARE = 0.1
 
@@ -26,9 +26,11 @@ _FLANGE_SHARE = 0.1
 class View:
     """`truth` is the sample before injected faults. `arm` runs from the base to the rod's tip.
 
-    `played` and `saved` count shots by model. `far_mallet` is there while a person holds it.
+    `tally` counts all shots, and `by_model` each model's.
+    `far_mallet` is there while a person holds it.
     """
 
+    setup: Setup
     live: bool = False
     seen: Point | None = None
     truth: Point | None = None
@@ -38,22 +40,16 @@ class View:
     memory: list[float] = field(default_factory=list)
     crossing: list[float] = field(default_factory=list)
     latency_ms: tuple[float, float] | None = None
-    shots: int = 0
-    saves: int = 0
+    tally: Tally = field(default_factory=Tally)
+    by_model: dict[str, Tally] = field(default_factory=dict)
     last_outcome: str = ""
     state: ArmStatus = field(default_factory=ArmStatus)
     model: str = ""
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
-    setup: Setup = CHALLENGE
-    played: Counter[str] = field(default_factory=Counter)
-    saved: Counter[str] = field(default_factory=Counter)
     activity: Activity | None = None
     game: GameScore | None = None
     far_mallet: Point | None = None
     ended: bool = False
-
-    def __post_init__(self) -> None:
-        self.state = ArmStatus(self.state)
 
     @property
     def tracking(self) -> str:
@@ -63,8 +59,8 @@ class View:
 
     @property
     def score(self) -> str:
-        last = f" (last: {self.last_outcome})" if self.shots else ""
-        return f"Saved {self.saves} of {self.shots}{last}"
+        last = f" (last: {self.last_outcome})" if self.last_outcome else ""
+        return self.tally.summary() + last
 
     def show_tick(self, tick: Tick, finished: RecordedShot | None) -> None:
         self.seen, self.truth = tick.seen, tick.clean
@@ -80,9 +76,8 @@ class View:
         if self.game and tick.rally:
             self.game.rallies.append(tick.rally)
         if finished and finished.finished:
-            self.played[finished.model] += 1
-            self.saved[finished.model] += finished.saved
-            self.shots, self.saves = self.shots + 1, self.saves + finished.saved
+            self.tally.add(finished)
+            self.by_model.setdefault(finished.model, Tally()).add(finished)
             self.last_outcome = finished.text
 
     def show_far_mallet(self, place: Point | None) -> None:

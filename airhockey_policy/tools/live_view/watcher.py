@@ -32,7 +32,7 @@ class Watcher:
         self._kinematics = node.setup.kinematics
         self._timeline = Timeline(node.get_namespace(), settings.names(), False, node.setup)
         self._collector = ShotCollector(self._kinematics)
-        self._view, self._heard = View(setup=node.setup), 0.0
+        self._view, self._heard = View(node.setup), 0.0
         latched = (*SETTINGS_TOPICS, topics.MODEL, topics.MALLET_STATE, topics.ACTIVITY)
         self._inboxes = {name: Inbox(node, String, name, wire.LATCHED) for name in latched}
         for name, kind in (

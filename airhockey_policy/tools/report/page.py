@@ -13,13 +13,14 @@ from airhockey_policy import topics
 from airhockey_policy.common.settings import describe
 from airhockey_policy.recording.recording import STEP_TOPICS, Recording
 from airhockey_policy.recording.shots import RecordedShot, ShotCollector
+from airhockey_policy.recording.tally import Tally
 from airhockey_policy.recording.timeline import JOINTS, Event
 from airhockey_policy.rules.game import GameScore
-from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.tools.report import plots
 from airhockey_policy.tools.report.statistics import Statistics
 
-MAX_PLOTS = MAX_EVENTS = 5000
+MAX_PLOTS = 5000
+MAX_EVENTS = 5000
 _LACKS = {
     JOINTS: "the mallet is not drawn, and no save can be told from a miss",
     topics.TARGET: "targets and their latency are not shown",
@@ -35,6 +36,7 @@ class Report:
         self._recording = recording
         self._no_robot = not recording.has_robot
         self.outcomes: Counter[str] = Counter()
+        self.tally = Tally()
         self.unsaved: list[int] = []
         self.game: GameScore | None = None
         self._rally_times: list[int] = []
@@ -60,10 +62,10 @@ class Report:
 
     @property
     def headline(self) -> str:
-        shots = sum(self.outcomes.values())
+        shots = self.tally.shots
         if shots and self._no_robot:
             return f"With no robot, {len(self.unsaved)} of {shots} shots went in"
-        parts = [f"Saved {shots - len(self.unsaved)} of {shots} shots"] * bool(shots)
+        parts = [self.tally.summary()] if shots else []
         if self.game:
             parts.append(
                 "Goals: {goals_for} for, {goals_against} against".format(**self.game.to_dict())
@@ -79,7 +81,7 @@ class Report:
             notes.append("No referee was recorded, so outcomes are judged from the tracked puck.")
         if self._cut_short:
             notes.append(f"The run ended during shot {self._cut_short}, which is not counted.")
-        if sum(self.outcomes.values()) > MAX_PLOTS or len(self._events) >= MAX_EVENTS:
+        if self.tally.shots > MAX_PLOTS or len(self._events) >= MAX_EVENTS:
             notes.append(f"Only the first {MAX_PLOTS} shots are drawn, and as many events listed.")
         return notes + recording.bag.warnings
 
@@ -127,7 +129,7 @@ The discs mark the moment at which the puck came furthest.</p>
         return f"<h2>Game</h2><p>{self.game.summary()}.</p>{table}"
 
     def _conditions(self) -> str:
-        header = "Model", "Injected faults", "Saved", "Measured noise"
+        header = "Model", "Injected faults", "Saved, of those on goal", "Missed", "Measured noise"
         return "" if self._no_robot else _table(self._statistics.conditions(), "", header)
 
     def _settings(self) -> str:
@@ -158,7 +160,8 @@ The discs mark the moment at which the puck came furthest.</p>
         self._texts[shot.label] = shot.text
         if shot.broken and len(self._broken) < MAX_EVENTS:
             self._broken.append((f"Shot {shot.number}", ", ".join(shot.broken)))
-        failed = shot.outcome is Outcome.CONCEDED if self._no_robot else not shot.saved
+        self.tally.add(shot)
+        failed = shot.on_goal and not shot.saved
         self.unsaved += [shot.number] * failed
         self._statistics.add_shot(shot)
         if len(self._figures) < MAX_PLOTS:

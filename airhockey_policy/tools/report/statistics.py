@@ -10,6 +10,7 @@ import numpy as np
 
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.recording.shots import NOISE_PER_MEDIAN, RecordedShot
+from airhockey_policy.recording.tally import Tally
 from airhockey_policy.recording.timeline import Tick
 from airhockey_policy.table.geometry import PERIOD
 
@@ -21,8 +22,7 @@ _UNEVEN = 2.5
 
 @dataclass
 class _Condition:
-    shots: int = 0
-    saves: int = 0
+    tally: Tally = field(default_factory=Tally)
     noises: list[float] = field(default_factory=list)
 
 
@@ -48,7 +48,7 @@ class Statistics:
         self._hidden += sum(length for _, length in blackouts)
         self._curvatures.extend(shot.curvatures.ravel().tolist())
         condition = self._conditions[shot.model, shot.injected]
-        condition.shots, condition.saves = condition.shots + 1, condition.saves + shot.saved
+        condition.tally.add(shot)
         if (noise := shot.noise_mm) is not None:
             self._noises.append(noise)
             condition.noises.append(noise)
@@ -59,7 +59,8 @@ class Statistics:
             (
                 model or "unknown",
                 injected or "none",
-                f"{c.saves} of {c.shots}",
+                f"{c.tally.saves} of {c.tally.on_goal}",
+                str(c.tally.misses),
                 f"{np.median(c.noises):.1f} mm" if c.noises else "",
             )
             for (model, injected), c in self._conditions.items()
