@@ -5,13 +5,13 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterable
 
-from airhockey_policy.world.driver import KINDS as DRIVERS
 from airhockey_policy.bringup.node_settings import NODES, BagShotSettings, PlayerSettings
 from airhockey_policy.bringup.parameter_file import SIM_TIME
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.scheduling import SchedulingSettings
 from airhockey_policy.common.settings import Setting, Value, describe
 from airhockey_policy.policy.activity import PlaySettings
+from airhockey_policy.world.parameters import DRIVER
 
 DEFAULT_NAMESPACE = "airhockey"
 _PARAMETERS = {name: s for node in NODES.values() for name, s in describe(node).items()}
@@ -45,12 +45,8 @@ _CONTROL = _from_nodes("speed_scale", *describe(SchedulingSettings)) | {
 }
 _HARDWARE = {
     "record": dataclasses.replace(_COMMON["record"], default="true"),
-    **_from_nodes("record_images", model="k0_keeper"),
-    "driver": Setting(
-        "lbr",
-        "The arm's ROS driver. By default the usual one of the setup's robot",
-        choices=DRIVERS,
-    ),
+    **_from_nodes("record_images"),
+    "driver": DRIVER,
     **_from_nodes("controller", "tracker", "puck_topic", "puck_type", "puck_body"),
     **_from_nodes("calibration", "up_axis", "units"),
 }

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from airhockey_policy.bringup.arguments import DEFAULT_NAMESPACE, MODES
-from airhockey_policy.common.errors import AirHockeyError, is_misspelt, unknown
-from airhockey_policy.policy.catalogue import robot_choices
+from airhockey_policy.bringup.parameter_file import could_be
+from airhockey_policy.common.errors import is_misspelt, unknown
 
 # A driver's launch file may use these too, and mean something else.
 _COMMON_NAMES = ("controller", "driver", "log_level", "model", "namespace", "tracker", "units")
@@ -52,11 +52,6 @@ def include(
 
 
 def _is_for_us(mode: str, name: str, value: object) -> bool:
-    if name == "model":
-        return str(value).lower().endswith(".onnx") or value in robot_choices()
     if name not in _COMMON_NAMES:
         return True
-    try:
-        return name != "namespace" and bool(MODES[mode][name].convert(name, value))
-    except (AirHockeyError, KeyError):
-        return False
+    return name != "namespace" and name in MODES[mode] and could_be(name, MODES[mode][name], value)

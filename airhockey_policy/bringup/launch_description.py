@@ -61,9 +61,10 @@ def describe_launch(mode: str) -> LaunchDescription:
 def _includes() -> list[Any]:
     """Return the includes that led here, the nearest first. `ros2 launch` itself is the last.
 
-    Launch mixes an include's arguments with its parent's. Only the call stack still has the action.
+    Launch mixes an include's arguments with its parent's, and has no way to ask for the include.
+    Its tree of actions lacks those that an `OpaqueFunction` made, so only the call stack has all.
     """
-    entities = (frame.f_locals.get("entity") for frame, _ in traceback.walk_stack(None))
+    entities = [v for frame, _ in traceback.walk_stack(None) for v in frame.f_locals.values()]
     return list(dict.fromkeys(e for e in entities if isinstance(e, IncludeLaunchDescription)))
 
 

@@ -3,33 +3,38 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 from airhockey_policy import topics
 from airhockey_policy.arm.joint_states import parse_names
+from airhockey_policy.arm.robot import Mount
 from airhockey_policy.arm.settings import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.scheduling import SchedulingSettings
-from airhockey_policy.common.settings import MAX_SEED, describe, setting
-from airhockey_policy.policy.activity import DEFEND, GAME, PlaySettings
+from airhockey_policy.common.settings import MAX_SEED, Setting, describe, setting
+from airhockey_policy.policy.activity import DEFEND, GAME, KEEPER, PlaySettings
 from airhockey_policy.policy.guard import GuardSettings
 from airhockey_policy.recording.bag_options import ApproachOptions, FrameOptions, TopicOptions
 from airhockey_policy.tracking.calibration import IDENTITY, UNITS, Calibration, load_calibration
 from airhockey_policy.tracking.camera.settings import CameraSettings
-from airhockey_policy.tracking.faults import FaultSettings
-from airhockey_policy.tracking.screening import ScreenSettings
 from airhockey_policy.tracking.shot_detector import ShotSettings
-from airhockey_policy.world.driver import DRIVE
-from airhockey_policy.world.parameters import MountSettings, SetupSettings
-
+from airhockey_policy.tracking.tracker import TrackingSettings
+from airhockey_policy.world import CHALLENGE
+from airhockey_policy.world.driver import DRIVE, Driver
+from airhockey_policy.world.parameters import SetupSettings
 
 # The default of `joint_names`, which stands for the joints of the setup's robot.
-SIMULATED_NAMES = ",".join(f"joint_{number}" for number in range(1, 8))
+_NAMES_OF_THE_ROBOT = ",".join(f"joint_{number}" for number in range(1, 8))
 
 
-def _bag_option(name: str) -> str:
-    option = describe(TopicOptions)[name]
-    return setting(str(option.default), option.help, choices=option.choices)
+def _like(other: Setting, help: str = "") -> Any:
+    """Declare a field with the default and the valid values of another setting."""
+    return setting(**vars(other) | {"help": help or other.help})
+
+
+def _bag_option(name: str) -> Any:
+    return _like(describe(TopicOptions)[name])
 
 
 def bag_options(settings: FrameOptions) -> TopicOptions:
@@ -46,7 +51,7 @@ class NodeSettings(SetupSettings):
 @dataclass(frozen=True)
 class JointSettings(SetupSettings):
     joint_names: str = setting(
-        SIMULATED_NAMES, "The arm's joints, base first. By default those of the setup's robot"
+        _NAMES_OF_THE_ROBOT, "The arm's joints, base first. By default those of the setup's robot"
     )
     joint_states_topic: str = setting("joint_states", "Where the driver publishes its state")
 
@@ -55,7 +60,7 @@ class JointSettings(SetupSettings):
 
     def names(self) -> list[str]:
         chain = self.load_setup().robot.chain
-        usual = self.joint_names == SIMULATED_NAMES
+        usual = self.joint_names == _NAMES_OF_THE_ROBOT
         return chain.names if usual else parse_names(self.joint_names, len(chain))
 
 
@@ -81,14 +86,11 @@ class SensorSettings(FrameOptions, CameraSettings):
 
 
 @dataclass(frozen=True)
-class TrackerSettings(
-    NodeSettings, SchedulingSettings, ShotSettings, FaultSettings, ScreenSettings, SensorSettings
-):
+class TrackerSettings(NodeSettings, SchedulingSettings, TrackingSettings, SensorSettings):
     calibration: str = setting("", "A file from `airhockey calibrate`, or identity")
     up_axis: str = setting("z", "With identity: the sensor's up", choices=("z", "y"))
     units: str = setting("m", "With identity: the sensor's unit", choices=tuple(UNITS))
     seed: int = setting(0, "Seed of the injected faults", high=MAX_SEED, live=True)
-    cut_sensor: bool = setting(False, "Hear nothing of it, for a test", live=True)
 
     def load_calibration(self) -> Calibration | None:
         source = self.calibration or (IDENTITY if self.tracker == "tf" and self.table_frame else "")
@@ -102,10 +104,10 @@ class PolicySettings(
     ShotSettings,
     GuardSettings,
     PlaySettings,
-    MountSettings,
+    Mount,
     JointSettings,
 ):
-    model: str = setting("k0", "A shipped model, a baseline or an ONNX file", live=True)
+    model: str = setting(KEEPER, "A shipped model, a baseline or an ONNX file", live=True)
 
 
 @dataclass(frozen=True)
@@ -125,27 +127,33 @@ class MalletSettings(
     SchedulingSettings,
     WatchdogSettings,
     MotionSettings,
-    MountSettings,
+    Mount,
     CommandSettings,
 ):
     simulated_arm: bool = setting(False, "Arm without being asked. Never for a real arm")
-    stamp_commands: bool = setting(False, "Stamp a command as its sample. For `airhockey bench`")
-    cut_joint_states: bool = setting(False, "Hear none, for a test", live=True)
+    lagging_drive: bool = setting(
+        CHALLENGE.motion.lagging_drive,
+        "Add each step to the last command, not to the measured position. By default the setup's",
+    )
+    speed_limit: float = _like(
+        describe(Driver)["speed_limit"],
+        "Largest share of the joint speed limits that the driver can take. By default the setup's",
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        own_topics = self.command_topic == CommandSettings.command_topic
-        if self.simulated_arm and not own_topics:
+        if not self.simulated_arm:
+            setup = self.load_setup()
+            setup.driver.require_fit(setup.robot)
+        elif self.command_topic != CommandSettings.command_topic:
             raise AirHockeyError("simulated_arm is refused with a driver's command_topic")
-        if self.stamp_commands and not own_topics:
-            raise AirHockeyError("stamp_commands is refused with a driver's command_topic")
         if self.lockstep and not self.simulated_arm:
             raise AirHockeyError("lockstep has no watchdogs, so it is refused with a real arm")
         if self.simulated_arm and self.controller != "trajectory":
             raise AirHockeyError("the simulated arm takes only controller trajectory")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class BagShotSettings(FrameOptions, ApproachOptions):
     """Where the puck is in the bags that `shots` names. The live tracker is not concerned."""
 
@@ -157,23 +165,15 @@ class BagShotSettings(FrameOptions, ApproachOptions):
 
 
 @dataclass(frozen=True)
-class _TableSettings(NodeSettings, JointSettings):
+class SimulatorSettings(NodeSettings, Mount, BagShotSettings, ShotSettings, JointSettings):
     shots: str = setting("validation", "A split, a CSV file, or a bag or a folder of bags")
     count: int = setting(20, "Shots after which the run ends; 0 is endless", high=10**7)
     results: str = setting("", "A file for the score as JSON")
     seed: int = setting(0, "Seed of the sensor's dither", high=MAX_SEED)
     arm: str = setting("sim", "With real, the mallet follows joint states", choices=("sim", "real"))
     puck: str = setting("sim", "With real, the tracker's puck is refereed", choices=("sim", "real"))
-    drive: str = setting(
-        DRIVE.default, DRIVE.help, choices=DRIVE.choices
-    )
+    drive: str = _like(DRIVE)
     serve: bool = setting(True, "Serve shot after shot; if false, only when fired", live=True)
-    await_recorder: bool = setting(False, "Serve once the recorder listens, or after 15 s")
-
-
-# In this order of bases, the fields of the last keep their places among the arguments.
-@dataclass(frozen=True)
-class SimulatorSettings(MountSettings, BagShotSettings, ShotSettings, _TableSettings):
     play: str = setting(
         DEFEND,
         "With game, a puck lies until it is played. From the launch on, the policy's counts",
@@ -198,7 +198,7 @@ class PlayerSettings(NodeSettings, FrameOptions):
 
 
 @dataclass(frozen=True)
-class DisplaySettings(NodeSettings, MountSettings, JointSettings):
+class DisplaySettings(NodeSettings, Mount, JointSettings):
     pass
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from fnmatch import fnmatch
 from functools import cache
@@ -14,6 +15,8 @@ from airhockey_policy.common.files import MEGABYTE, read_text
 from airhockey_policy.common.scheduling import SchedulingSettings
 from airhockey_policy.common.settings import Setting, Value, convert_all, describe
 from airhockey_policy.common.yaml_text import parse_yaml
+from airhockey_policy.policy.catalogue import robot_choices
+from airhockey_policy.world.parameters import DRIVER
 
 Parameters = dict[str, dict[str, Value]]
 
@@ -23,6 +26,8 @@ SIM_TIME = {
     "use_sim_time": Setting(False, "Tick and stamp by /clock, for a simulator such as Gazebo")
 }
 ROS_PARAMETERS = ("start_type_description_service", "qos_overrides")
+# Older nodes had these, so their dumps do. They are passed over.
+RETIRED = ("await_recorder", "cut_joint_states", "cut_sensor", "stamp_commands")
 # Nodes must agree on any other parameter that they share, so it reaches them all.
 _PER_NODE = ("seed", "use_sim_time", *describe(SchedulingSettings))
 
@@ -46,14 +51,31 @@ def read_parameters(path: Path, namespace: str, notes: list[str] | None = None) 
     return parameters
 
 
-def is_foreign(name: str) -> bool:
-    """Whether a parameter is none of any of our nodes, nor a misspelling of one."""
-    return not is_misspelt(name, _all_names())
+def is_foreign(name: str, value: object) -> bool:
+    """Whether a parameter is none of our nodes', nor a misspelling with a value that fits."""
+    ours = _all_settings()
+    if name != "driver" and name.lower().replace("-", "_") in ours:
+        return False
+    return not any(is_misspelt(name, [own]) and could_be(own, ours[own], value) for own in ours)
+
+
+def could_be(name: str, setting: Setting, value: object) -> bool:
+    """Whether a value may be meant for that setting. A number out of range may well be."""
+    if name == "model":
+        return str(value).lower().endswith(".onnx") or value in robot_choices()
+    if type(setting.default) in (int, float):
+        setting = Setting(0.0, "", low=-math.inf)
+    try:
+        setting.convert(name, value)
+    except AirHockeyError:
+        return False
+    return True
 
 
 @cache
-def _all_names() -> list[str]:
-    return sorted({name for node in NODES for name in known_settings(node)})
+def _all_settings() -> dict[str, Setting]:
+    """`driver` is only a launch argument, but a file that has it means ours."""
+    return {"driver": DRIVER} | {k: v for node in NODES for k, v in known_settings(node).items()}
 
 
 def _sections(tree: Any, prefix: str, depth: int) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -75,17 +97,19 @@ def _distribute(
     sections: list[tuple[str, dict[str, Any]]], namespace: str, passed: list[str]
 ) -> Parameters:
     result: Parameters = {node: {} for node in NODES}
-    origins: dict[str, str] = {}
     # Only a node's own section may override a wildcard. Otherwise one value would be lost.
     given: dict[tuple[str, str, bool], tuple[Value, str]] = {}
-    for pattern, values in sorted(sections, key=lambda section: not section[0].endswith("*")):
-        nodes = [n for n in NODES if _matches(pattern, n, namespace)]
+    matched = {p: [n for n in NODES if _matches(p, n, namespace)] for p, _ in sections}
+    for pattern, values in sorted(sections, key=lambda section: len(matched[section[0]]) <= 1):
+        nodes = matched[pattern]
         if not nodes:
             _refuse_if_meant_for_us(pattern, values)
             passed.append(pattern)
             continue
-        values = {str(k): v for k, v in values.items() if not str(k).startswith(ROS_PARAMETERS)}
-        foreign = [name for name in values if len(nodes) > 1 and is_foreign(name)]
+        values = {
+            str(k): v for k, v in values.items() if not str(k).startswith(ROS_PARAMETERS + RETIRED)
+        }
+        foreign = [k for k, v in values.items() if len(nodes) > 1 and is_foreign(k, v)]
         passed += foreign
         values = {name: value for name, value in values.items() if name not in foreign}
         known = {name: s for node in nodes for name, s in known_settings(node).items()}
@@ -93,10 +117,6 @@ def _distribute(
             owners = [
                 n for n in (nodes if name in _PER_NODE else NODES) if name in known_settings(n)
             ]
-            if name in origins and result[owners[0]][name] != value:
-                raise AirHockeyError(f"{name} differs between {origins[name]} and {pattern}")
-            if name not in _PER_NODE and len(nodes) == 1:
-                origins[name] = pattern
             for node in owners:
                 first, where = given.setdefault((node, name, len(nodes) == 1), (value, pattern))
                 if first != value:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from airhockey_policy.bringup.node_settings import CONTROL_NODES, OPTIONAL_NODES
 from airhockey_policy.bringup.parameter_file import SIM_TIME
@@ -12,8 +13,7 @@ from airhockey_policy.common.settings import Value
 COMPOSED = "composed"
 
 
-@dataclass(frozen=True)
-class NodePlan:
+class NodePlan(NamedTuple):
     name: str
     parameters: dict[str, Value]
 
@@ -38,7 +38,7 @@ class ProcessPlan:
 class Plan:
     """`environment` is added to each node's. The run succeeds when `finisher` exits with 0.
 
-    `notes` are for the launcher to show.
+    `notes` are for the launcher to show. For `instrumented`, see bringup/instruments.py.
     """
 
     namespace: str
@@ -48,6 +48,7 @@ class Plan:
     finisher: str | None
     compose: bool = False
     notes: tuple[str, ...] = ()
+    instrumented: bool = False
 
     def processes(self) -> list[ProcessPlan]:
         arguments: dict[str, list[str]] = {}

@@ -12,30 +12,18 @@ from contextlib import contextmanager
 from typing import IO
 
 from airhockey_policy.bringup.plans import COMPOSED, Plan, ProcessPlan
+from airhockey_policy.bringup.signals import catching_signals
 
-_GRACE = 5.0
-_POLL = 0.05
+_GRACE_S = 5.0
+_POLL_S = 0.05
 
 
 def command_line(plan: Plan, node: ProcessPlan) -> list[str]:
     """Run the module behind the node's executable, wherever the install put the script."""
-    module = [sys.executable, "-m", "airhockey_policy.cli.node", node.name]
+    instrumented = plan.instrumented and node.name in ("tracker", "mallet", COMPOSED)
+    name = f"instrumented.{node.name}" if instrumented else node.name
+    module = [sys.executable, "-m", "airhockey_policy.cli.node", name]
     return [*module, "--ros-args", "-r", f"__ns:={plan.namespace}", *node.arguments]
-
-
-@contextmanager
-def catching_signals() -> Iterator[list[int]]:
-    """Yield a list to which each signal that asks us to end is added."""
-    signals, before = list[int](), {}
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            before[number] = signal.signal(number, lambda received, _: signals.append(received))
-    try:
-        yield signals
-    finally:
-        # Once asked to end, a second signal must not change how.
-        for number, handler in () if signals else before.items():
-            signal.signal(number, handler)
 
 
 @contextmanager
@@ -82,7 +70,7 @@ def run(plan: Plan) -> int:
                 if name not in optional:
                     return 1
                 del processes[name]
-            time.sleep(_POLL)
+            time.sleep(_POLL_S)
 
 
 def stop(processes: list[subprocess.Popen[bytes]]) -> None:
@@ -90,7 +78,7 @@ def stop(processes: list[subprocess.Popen[bytes]]) -> None:
         process.send_signal(signal.SIGINT)
     for process in processes:
         try:
-            process.wait(_GRACE)
+            process.wait(_GRACE_S)
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()

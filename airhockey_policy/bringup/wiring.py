@@ -8,9 +8,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from airhockey_policy.bringup import LAUNCHER_PID
+from airhockey_policy.bringup import LAUNCHER_PID, WITH_RECORDER, drivers
 from airhockey_policy.bringup.arguments import MODES
-from airhockey_policy.bringup.driver_presets import driver_preset
 from airhockey_policy.bringup.names import absolute_namespace, require_name
 from airhockey_policy.bringup.node_settings import NODES, PlayerSettings, bag_options
 from airhockey_policy.bringup.parameter_file import (
@@ -21,14 +20,14 @@ from airhockey_policy.bringup.parameter_file import (
 )
 from airhockey_policy.bringup.plans import NodePlan, Plan
 from airhockey_policy.common.errors import AirHockeyError, unknown
-from airhockey_policy.common.files import check_writable
+from airhockey_policy.common.files import ReportKind, check_writable
 from airhockey_policy.common.scheduling import parse_cpus
 from airhockey_policy.common.settings import BOOLEANS, Value, convert_all, updated
 from airhockey_policy.policy.activity import GAME
 from airhockey_policy.policy.catalogue import load_attacker, load_defender
 from airhockey_policy.recording.folders import check_bag_folder
-from airhockey_policy.simulation import drivers
-from airhockey_policy.world.parameters import configured, setup_from
+from airhockey_policy.world import Setup
+from airhockey_policy.world.parameters import configured, parameters_of
 
 # No simulated arm can be hurt, so a busy desktop should not stop it.
 _SIMULATED_TIMEOUTS: dict[str, Value] = {
@@ -79,28 +78,23 @@ def plan(
     if not real_puck and mode != "replay":
         layers[:-1] = [_without_the_sensor(layer, notes) for layer in layers[:-1]]
 
-    preset = _spread(_SIMULATED_TIMEOUTS if mode == "sim" else {})
-    if real_arm:
-        driver = str(explicit["driver"]) if "driver" in explicit else None
-        robot = setup_from(chosen["policy"]).robot
-        preset = _spread(driver_preset(driver, str(chosen["mallet"]["controller"]), robot))
-    elif mode != "replay":
-        drive = str(chosen["simulator"]["drive"]) if mode == "sim" else "lagging"
-        preset["mallet"]["speed_limit"] = drivers.speed_limit(drive)
-    else:
-        from airhockey_policy.bringup.replay_preset import replay_preset  # Slow to import.
+    fixed = _spread(_REPLAYED if mode == "replay" else _fixed(mode, real_arm, real_puck))
+    _refuse_conflicts(mode, by_user := _merge(layers), fixed)
 
-        player = updated(PlayerSettings(), _without_sim_time(chosen["player"]))
-        setup = str(_merge(layers)["player"].get("setup", ""))
-        preset = _spread(replay_preset(player, str(chosen["tracker"]["calibration"]), setup))
-    if mode == "sim" and chosen["policy"]["play"] == GAME:
-        preset["policy"]["model"] = "k0_keeper"
-        if arguments["viewer"]:  # A person may play, for as long as they like.
-            preset["simulator"]["count"] = 0
-    fixed = _spread(_REPLAYED if mode == "replay" else _fixed(mode, real_arm, real_puck, chosen))
-    _refuse_conflicts(mode, _merge(layers), fixed)
-    parameters = _merge([_spread(arguments), preset, *layers, fixed])
-    parameters = _merge([parameters, _spread(_resolved_setup(parameters["policy"]))])
+    preset = _replay_preset(chosen, by_user) if mode == "replay" else {}
+    if mode == "sim":
+        preset |= _SIMULATED_TIMEOUTS
+        if chosen["policy"]["play"] == GAME and arguments["viewer"]:
+            preset["count"] = 0  # A person may play, for as long as they like.
+    values = preset | by_user["simulator"] | by_user["mallet"] | explicit
+    if real_arm:
+        setup = _real_setup(values, explicit, str(chosen["mallet"]["controller"]), notes)
+        preset |= drivers.driver_preset(setup, str(chosen["mallet"]["controller"]))
+    else:
+        setup = drivers.chosen_setup(values, explicit)
+    preset.setdefault("joint_names", ",".join(setup.robot.chain.names))
+    resolved = _spread(parameters_of(setup))
+    parameters = _merge([_spread(arguments), _spread(preset), *layers, fixed, resolved])
     record = str(arguments["record"])
     wanted = {
         "simulator": mode != "replay" and not (real_arm and real_puck),
@@ -110,13 +104,12 @@ def plan(
         "viewer": arguments["viewer"],
         "markers": arguments["markers"],
     }
-    parameters["simulator"]["await_recorder"] = wanted["recorder"]
     if record.lower() not in BOOLEANS:
         parameters["recorder"]["folder"] = record
     parameters = {node: values for node, values in parameters.items() if wanted.get(node, True)}
     _check(parameters)
 
-    environment = {LAUNCHER_PID: str(os.getpid())}
+    environment = {LAUNCHER_PID: str(os.getpid()), WITH_RECORDER: "1" * bool(wanted["recorder"])}
     if not (real_arm or real_puck or arguments.get("network")):
         environment |= local_discovery()
     counted = parameters.get("simulator", {}).get("count")
@@ -177,23 +170,40 @@ def _merge(layers: list[Parameters]) -> Parameters:
     return {node: {k: v for layer in layers for k, v in layer[node].items()} for node in NODES}
 
 
-def _resolved_setup(values: Mapping[str, Value]) -> dict[str, Value]:
-    """Every node gets the same setup as text, with any mount that a parameter has overridden."""
-    setup = setup_from(values).check()
-    names = values.get("joint_names", ",".join(setup.robot.chain.names))
-    return {"setup": setup.to_text(), "joint_names": names}
+def _real_setup(
+    values: Mapping[str, Value], explicit: Mapping[str, Value], controller: str, notes: list[str]
+) -> Setup:
+    """`drive` chooses a simulated driver, so it says nothing about a real one."""
+    chosen = drivers.chosen_setup({k: v for k, v in values.items() if k != "drive"}, explicit)
+    setup = drivers.on_this_ros(chosen, controller)
+    if explicit.keys() & {"setup", "driver"}:
+        drivers.refuse_another_drivers_joints(setup, values.get("joint_names"))
+    if "speed_limit" in values and setup.driver.speed_limit < chosen.driver.speed_limit:
+        notes.append(
+            f"speed_limit is {setup.driver.speed_limit} and not {values['speed_limit']}, "
+            "which is too much for Humble's trajectory controller"
+        )
+    return setup
 
 
-def _fixed(mode: str, real_arm: bool, real_puck: bool, chosen: Parameters) -> dict[str, Value]:
+def _replay_preset(chosen: Parameters, by_user: Parameters) -> dict[str, Value]:
+    from airhockey_policy.bringup.replay_preset import replay_preset  # Slow to import.
+
+    player = updated(PlayerSettings(), _without_sim_time(chosen["player"]))
+    setup = str(by_user["player"].get("setup", ""))
+    return replay_preset(player, str(chosen["tracker"]["calibration"]), setup)
+
+
+def _fixed(mode: str, real_arm: bool, real_puck: bool) -> dict[str, Value]:
     """The parameters that make a mode what it is, which no argument or file may change."""
     fixed: dict[str, Value] = {"simulated_arm": not real_arm}
     if mode == "sim":
         fixed |= {"arm": "sim", "puck": "sim"}
-        fixed["lagging_drive"] = chosen["simulator"]["drive"] != "ideal"
     else:
-        fixed |= {"lockstep": False, "lagging_drive": True}
-        fixed["drive"] = "ideal" if real_arm else "lagging"
-    if not real_arm:
+        fixed["lockstep"] = False
+    if real_arm:
+        fixed["lagging_drive"] = True
+    else:
         fixed |= {name: known_settings("mallet")[name].default for name in _SIMULATED_ARM}
     if not real_puck:
         fixed |= _SIMULATED_PUCK
@@ -224,7 +234,7 @@ def _check(parameters: Parameters) -> None:
                 require_name(name, str(value))
     policy = settings["policy"]
     setup = policy.load_setup()
-    load_defender(policy.model, simulated=False, setup=setup)
+    load_defender(policy.model, setup, simulated=False)
     load_attacker(policy.attacker)
     settings["tracker"].load_calibration()
     needed = ["rclpy", *["cv2"] * (settings["tracker"].tracker == "camera")]
@@ -239,7 +249,7 @@ def _check(parameters: Parameters) -> None:
 
         if simulator.puck == "sim":
             options = bag_options(simulator)
-            open_shots(simulator.shots, setup, options, simulator.approaches, just_check=True)
+            open_shots(simulator.shots, setup, options, simulator.approaches, count=1)
         if simulator.results:
             inputs = (
                 simulator.shots,
@@ -247,9 +257,7 @@ def _check(parameters: Parameters) -> None:
                 policy.attacker,
                 settings["tracker"].calibration,
             )
-            check_writable(Path(simulator.results).expanduser(), inputs)
-        if simulator.lockstep and simulator.drive != "ideal":
-            raise AirHockeyError("lockstep needs drive ideal")
+            check_writable(Path(simulator.results).expanduser(), inputs, own=ReportKind.RESULTS)
     for module in needed:
         if importlib.util.find_spec(module) is None:
             raise ModuleNotFoundError(name=module)

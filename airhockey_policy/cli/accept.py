@@ -8,7 +8,7 @@ from pathlib import Path
 
 from airhockey_policy.bringup.arguments import parse_assignments
 from airhockey_policy.cli.options import Parser, report
-from airhockey_policy.common.files import check_writable, unused_name, write_atomically
+from airhockey_policy.common.files import ReportKind, check_writable, unused_name, write_atomically
 
 
 def register(commands: Parser) -> None:
@@ -16,6 +16,7 @@ def register(commands: Parser) -> None:
     parser.add_argument("scenario", help="a YAML file, commissioning or compare")
     parser.add_argument("arguments", nargs="*", default=[], metavar="name:=value")
     parser.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
+    parser.add_force()
     parser.add_argument(
         "--output",
         type=Path,
@@ -26,13 +27,13 @@ def register(commands: Parser) -> None:
 
 
 def _test(options: Namespace) -> int:
-    from airhockey_policy.bringup.processes import catching_signals
+    from airhockey_policy.bringup.signals import catching_signals
     from airhockey_policy.tools.acceptance import results, runner
     from airhockey_policy.tools.acceptance.scenario import read_scenario
 
     cases = read_scenario(options.scenario, parse_assignments(options.arguments))
     if options.junit:
-        check_writable(options.junit, inputs=[options.scenario])
+        check_writable(options.junit, [options.scenario], force=options.force, own=ReportKind.JUNIT)
     folder = unused_name(options.output.absolute() / time.strftime("%Y-%m-%d_%H-%M-%S"))
     is_new = not options.output.exists()
     with catching_signals() as signals:

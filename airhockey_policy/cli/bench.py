@@ -16,6 +16,7 @@ from airhockey_policy.common.files import check_writable, write_atomically
 from airhockey_policy.common.settings import Setting
 from airhockey_policy.ros.transport import choose_transport
 from airhockey_policy.tools.bench import presentation
+from airhockey_policy.world import load_setup
 
 FORMAT_VERSION = 1
 _GRAPH_PARTS = ("latency", "load", "joints", "busy")
@@ -32,17 +33,20 @@ def register(commands: Parser) -> None:
         help="parts to run; default: all but busy",
     )
     parser.add_setting("ticks", Setting(1500, "Length of each part", low=20, high=10**6), 1500)
+    parser.add_setup()
     parser.add_argument("--json", action="store_true", help="print the figures as one JSON object")
     parser.add_argument("--histogram", type=Path, metavar="PNG", help="draw the part `latency`")
+    parser.add_force()
 
 
 def _bench(options: Namespace) -> None:
     from airhockey_policy.bringup.wiring import local_discovery
 
+    setup = load_setup(options.setup).check()
     if options.histogram:
         if "latency" not in options.only:
             raise AirHockeyError("--histogram draws the part latency, which --only leaves out")
-        check_writable(options.histogram)
+        check_writable(options.histogram, force=options.force)
         importlib.import_module("matplotlib")
     if set(options.only) & set(_GRAPH_PARTS):
         os.environ.update(local_discovery())
@@ -57,8 +61,12 @@ def _bench(options: Namespace) -> None:
     figures: dict[str, Any] = {"format_version": FORMAT_VERSION, "machine": _machine()}
     for part, module in modules.items():
         report(f"Measuring {part}")
-        scenario = [module.SCENARIOS[part]] if part in _GRAPH_PARTS else []
-        figures[part] = module.measure(*scenario, options.ticks)
+        if part in _GRAPH_PARTS:
+            figures[part] = module.measure(module.SCENARIOS[part], options.ticks, setup)
+        elif part == "simulation":
+            figures[part] = module.measure(options.ticks, setup)
+        else:
+            figures[part] = module.measure(options.ticks)
     print(json.dumps(figures) if options.json else "\n".join(presentation.lines(figures)))
     if options.histogram:
         write_atomically(options.histogram, presentation.histogram(figures["latency"]))

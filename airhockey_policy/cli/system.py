@@ -45,6 +45,7 @@ def register(commands: Parser) -> None:
     doctor.add_argument(
         "--picture", type=Path, metavar="FILE", help="save what a camera sees, as PNG"
     )
+    doctor.add_force()
     for parser in (setter, arm, stop, doctor):
         parser.add_argument("--namespace", default=DEFAULT_NAMESPACE, help="default: %(default)s")
 
@@ -87,7 +88,7 @@ def _stop(options: Namespace) -> None:
 
 def _doctor(options: Namespace) -> int:
     if options.picture:
-        check_writable(options.picture, suffix=".png")
+        check_writable(options.picture, suffix=".png", force=options.force)
     with _connect(options) as client:
         from airhockey_policy.tools.doctor.checks import examine
         from airhockey_policy.tools.doctor.survey import survey

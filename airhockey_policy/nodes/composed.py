@@ -9,7 +9,10 @@ from airhockey_policy.ros.loop import Loop
 
 
 class ComposedNode:
+    tracker: type[TrackerNode] = TrackerNode
+    mallet: type[MalletNode] = MalletNode
+
     def __init__(self, loop: Loop) -> None:
         # The mallet is made first, so that it is the first to finish, and brakes.
-        mallet = MalletNode(loop, composed=True)
-        TrackerNode(loop, PolicyNode(loop, mallet))
+        mallet = self.mallet(loop, composed=True)
+        self.tracker(loop, PolicyNode(loop, mallet))

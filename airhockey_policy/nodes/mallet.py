@@ -28,20 +28,22 @@ from airhockey_policy.ros.rivals import Rivals, require_own_commands
 from airhockey_policy.table.geometry import PERIOD
 
 _LEVELS = {State.DISARMED: WARN, State.HOMING: OK, State.ACTIVE: OK, State.STOPPED: ERROR}
-_GRAPH_INTERVAL = 0.05
+_GRAPH_INTERVAL_S = 0.05
 # A request's own time is on its sender's clock, so it is believed only this many seconds back.
-_LONGEST_TRANSIT = 2.0
+_LONGEST_TRANSIT_S = 2.0
 
 
 class MalletNode(BaseNode[MalletSettings]):
     """When `composed`, the three nodes share a process and the policy calls `take_target`."""
 
+    defaults: type[MalletSettings] = MalletSettings
+
     def __init__(self, loop: Loop, composed: bool = False) -> None:
-        super().__init__("mallet", MalletSettings(), loop)
+        super().__init__("mallet", self.defaults(), loop)
         settings = self.settings
         if self.simulated:
             self.clock = ArmClock(self.simulated)
-        if settings.simulated_arm or settings.stamp_commands:
+        if settings.simulated_arm:
             require_own_commands(self)
         self._control = control = ArmControl(self.setup.kinematics, settings, settings)
         if settings.simulated_arm:
@@ -67,7 +69,7 @@ class MalletNode(BaseNode[MalletSettings]):
         loop.answer(self, Trigger, topics.LAST_STOP, self._on_last_stop)
         loop.answer(self, Trigger, topics.ARM, self._on_arm)
         self._rivals = Rivals(self, self.joints)
-        loop.every(_GRAPH_INTERVAL, self._look_for_rivals)
+        loop.every(_GRAPH_INTERVAL_S, self._look_for_rivals)
         self._alarm = loop.alarm(self._on_alarm, self.clock)
         self._announce()
 
@@ -105,7 +107,7 @@ class MalletNode(BaseNode[MalletSettings]):
         joints = self.joints
         if joints.conflict[1] == joints.heard:  # Before a watchdog blames something else.
             self._look_for_rivals()
-        if joints.latest and not self.settings.cut_joint_states:
+        if joints.latest:
             if isinstance(self.clock, ArmClock):
                 self.clock.take_stamp(joints.stamp)
             stamp = joints.stamp / 1e9 if joints.stamp and not self.settings.lockstep else None
@@ -124,7 +126,7 @@ class MalletNode(BaseNode[MalletSettings]):
             self._command_if_due()
             return
         if command := self._control.lockstep_command():
-            self._output.send(command, self._target_stamp)
+            self._output.send(command, self._target_stamp, self._control.duration)
             self.count_output(None)
         self._announce()
 
@@ -196,7 +198,7 @@ class MalletNode(BaseNode[MalletSettings]):
     def _on_arm(self, request: Received) -> Trigger.Response:
         now, epoch = self.clock.now(), time.time_ns()
         waited = max(epoch - (request.arrived or epoch), 0) / 1e9
-        transit = min(max((epoch - (request.sent or epoch)) / 1e9 - waited, 0), _LONGEST_TRANSIT)
+        transit = min(max((epoch - (request.sent or epoch)) / 1e9 - waited, 0), _LONGEST_TRANSIT_S)
         try:
             self._arm(now - (waited + transit) * max(self.clock.rate, 1))
         except AirHockeyError as error:

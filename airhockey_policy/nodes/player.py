@@ -37,8 +37,8 @@ _KINDS = {
         JointState,
     )
 }
-_POLL = 0.1
-_SETTLING = 1.0
+_POLL_S = 0.1
+_SETTLING_S = 1.0
 
 
 class PlayerNode(BaseNode[PlayerSettings]):
@@ -83,9 +83,9 @@ class PlayerNode(BaseNode[PlayerSettings]):
     def _play(self) -> Iterator[float]:
         """Yield the steady-clock times at which to go on."""
         while not (self.hears("tracker", topics.RAW_PUCK) and self.hears("policy", JOINTS)):
-            yield time.monotonic() + _POLL
+            yield time.monotonic() + _POLL_S
         by_stamp = self._recording.lockstep
-        start, first, shifts = time.monotonic() + _SETTLING, None, dict[str, int]()
+        start, first, shifts = time.monotonic() + _SETTLING_S, None, dict[str, int]()
         for arrived, role, message in heapq.merge(
             self._recorded(), self._from_tf(), key=itemgetter(0)
         ):
@@ -98,7 +98,7 @@ class PlayerNode(BaseNode[PlayerSettings]):
                 message.header.stamp = wire.to_stamp(max(stamp + shift, 0))
             self._outputs[role].publish(message)
             self._played += 1
-        yield time.monotonic() + _SETTLING
+        yield time.monotonic() + _SETTLING_S
 
     def _recorded(self) -> Iterator[tuple[int, str, Any]]:
         recording = self._recording

@@ -36,7 +36,7 @@ class PolicyNode(BaseNode[PolicySettings]):
         settings = self.settings
         self._loader = ModelLoader(self)
         defender = self._loader.take(settings.model)
-        self._session = Session(defender, self.setup.kinematics, settings, settings)
+        self._session = Session(defender, self.setup, settings, settings)
         self._announced: Defender | None = None
         self._model = self._next_model = settings.model
         self._mallet = mallet

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import signal
 import time
 from pathlib import Path
@@ -17,15 +18,16 @@ from trajectory_msgs.msg import JointTrajectory
 
 from airhockey_policy import topics
 from airhockey_policy.arm.state import ArmStatus, State
+from airhockey_policy.bringup import WITH_RECORDER
 from airhockey_policy.bringup.node_settings import CommandSettings, SimulatorSettings, bag_options
 from airhockey_policy.common.errors import AirHockeyError
-from airhockey_policy.common.files import check_writable, write_atomically
+from airhockey_policy.common.files import ReportKind, check_writable, write_atomically
 from airhockey_policy.policy.activity import GAME
 from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status
 from airhockey_policy.ros.joint_input import JointInput
 from airhockey_policy.ros.loop import Inbox, Loop, take_in_order
-from airhockey_policy.simulation.drives import DRIVES, FollowingDrive
+from airhockey_policy.simulation.drives import FollowingDrive, drive_for
 from airhockey_policy.simulation.match import Match, MirroredMatch, ServedMatch
 from airhockey_policy.simulation.open_table import FarMallet, OpenTable
 from airhockey_policy.simulation.shots.sources import open_shots
@@ -36,12 +38,12 @@ from airhockey_policy.table.geometry import PERIOD_NS, TABLE_FRAME
 from airhockey_policy.topics import puck_position, stamp_of
 
 # A pose that repeats exactly means "lost", so a resting puck must not.
-_DITHER = 1e-6
-_RESEND_INTERVAL = 0.1
-_PATIENCE = 60.0
-_RECORDER_PATIENCE = 15.0
+_DITHER_M = 1e-6
+_RESEND_INTERVAL_S = 0.1
+_PATIENCE_S = 60.0
+_RECORDER_PATIENCE_S = 15.0
 # DDS drops what it has not delivered when the publisher goes.
-_LAST_DELIVERY = 0.05
+_LAST_DELIVERY_S = 0.05
 _TRIPPED = (
     "a command broke the simulated driver's position or speed guard. As with the real "
     "driver, the arm cannot move until it is restarted"
@@ -54,10 +56,10 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         settings = self.settings
         self._results = Path(settings.results).expanduser() if settings.results else None
         if self._results:
-            check_writable(self._results)
+            check_writable(self._results, own=ReportKind.RESULTS)
         self._names = settings.names()
         self._rng = np.random.default_rng(settings.seed)
-        drive = FollowingDrive if settings.arm == "real" else DRIVES[settings.drive]
+        drive = FollowingDrive if settings.arm == "real" else drive_for
         self._drive = drive(World(1, self.setup.check()))
         self._tracked = False
         self._match = self._connect_puck()
@@ -68,7 +70,8 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         self.create_subscription(String, topics.MALLET_STATE, self._on_mallet_state, wire.LATCHED)
         self._verdicts = self.create_publisher(String, topics.REFEREE, wire.QUEUED)
         self.create_service(Trigger, topics.FIRE, self._on_fire)
-        self._recorder_due = time.monotonic() + _RECORDER_PATIENCE * settings.await_recorder
+        recorded = bool(os.environ.get(WITH_RECORDER))
+        self._recorder_due = time.monotonic() + _RECORDER_PATIENCE_S * recorded
         self._heard_by_mallet = settings.arm == "real"
         self._mallet_state = ArmStatus("the mallet node has not been heard")
         self._refusal = ""
@@ -86,7 +89,13 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
 
     def status(self) -> Status:
         score = self._match.score
-        values = {"shots": len(score.outcomes), "saves": score.saves, "refusal": self._refusal}
+        values = {
+            "shots": len(score.outcomes),
+            "on_goal": score.shots_on_goal,
+            "misses": score.misses,
+            "saves": score.saves,
+            "refusal": self._refusal,
+        }
         if self._drive.tripped[0]:
             return Status(ERROR, _TRIPPED, values)
         if isinstance(self._match, MirroredMatch) and not self._tracked:
@@ -100,7 +109,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         print(score.summary(), flush=True)
         if isinstance(self._match, OpenTable) and (self._match.clearing or self._hand):
             print(self._match.final_score().summary(), flush=True)
-        time.sleep(_LAST_DELIVERY)
+        time.sleep(_LAST_DELIVERY_S)
         # A run that never played must not wipe out the results of one that did.
         if self._results and score.outcomes:
             write_atomically(self._results, f"{json.dumps(score.to_dict())}\n".encode())
@@ -191,7 +200,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
             self._referee()
             self._stamp += PERIOD_NS
             self._publish(self._stamp)
-            self._alarm.set(time.monotonic() + _RESEND_INTERVAL)
+            self._alarm.set(time.monotonic() + _RESEND_INTERVAL_S)
 
     def _resend(self) -> None:
         """Until discovery has connected the whole chain, a tick may be lost on the way."""
@@ -199,7 +208,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
             self._stamp += PERIOD_NS
             self._publish(self._stamp)
         self._check_progress()
-        self._alarm.set(time.monotonic() + _RESEND_INTERVAL)
+        self._alarm.set(time.monotonic() + _RESEND_INTERVAL_S)
 
     def _keep_time(self) -> None:
         """Simulate the cycles that have passed, and publish only the last, stamped as its end."""
@@ -231,7 +240,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
     def _obey(self, message: JointTrajectory) -> None:
         now = None if self.settings.lockstep else self.now() / 1e9
         try:
-            point = read_trajectory(message, self._names, now, self.settings.drive == "ideal")
+            point = read_trajectory(message, self._names, now, self.setup.driver.is_ideal)
         except AirHockeyError as error:
             if str(error) != self._refusal:
                 self._refusal = str(error)
@@ -250,9 +259,10 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
             self._check_progress()
             return
         played, count = len(self._match.score.outcomes), self.settings.count
+        on_goal = match.score.on_goal[-1]
         details = {"saves": match.score.saves, "broken": sorted(match.last_broken)}
-        self._announce("outcome", outcome=outcome.value, shot=played, **details)
-        verdict = "saved" if outcome.saved else "not saved"
+        self._announce("outcome", outcome=outcome.value, on_goal=on_goal, shot=played, **details)
+        verdict = "off goal" if not on_goal else "saved" if outcome.saved else "not saved"
         print(
             f"Shot {played}{f'/{count}' if count else ''}: {outcome.value} ({verdict})", flush=True
         )
@@ -273,8 +283,8 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         if self._hand:
             self._last_progress = time.monotonic()
         unattended = settings.count and settings.serve and settings.arm == settings.puck == "sim"
-        if unattended and time.monotonic() - self._last_progress > _PATIENCE:
-            raise AirHockeyError(f"no shot for {_PATIENCE:g} s ({self._mallet_state})")
+        if unattended and time.monotonic() - self._last_progress > _PATIENCE_S:
+            raise AirHockeyError(f"no shot for {_PATIENCE_S:g} s ({self._mallet_state})")
 
     def _publish(self, time_ns: int) -> None:
         stamp, world = wire.to_stamp(time_ns), self._drive.world
@@ -294,7 +304,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
             pose = PoseStamped()
             pose.header.stamp, pose.header.frame_id = stamp, TABLE_FRAME
             pose.pose.position.x, pose.pose.position.y = self._match.puck or (math.nan, math.nan)
-            pose.pose.position.z = self._rng.normal(0.0, _DITHER)
+            pose.pose.position.z = self._rng.normal(0.0, _DITHER_M)
             self._puck.publish(pose)
         if self._hand:
             self._opponent.publish(cdr.write_point(time_ns, (*self._hand.mallet, 0.0)))

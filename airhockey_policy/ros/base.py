@@ -6,7 +6,7 @@ import errno
 import hashlib
 import socket
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -19,7 +19,7 @@ from std_msgs.msg import String
 
 from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import CONTROL_NODES, NodeSettings
-from airhockey_policy.bringup.parameter_file import ROS_PARAMETERS, is_foreign
+from airhockey_policy.bringup.parameter_file import RETIRED, ROS_PARAMETERS, is_foreign
 from airhockey_policy.common.clocks import Clock, SimulatedClock
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.scheduling import SchedulingSettings, apply_scheduling
@@ -30,7 +30,7 @@ from airhockey_policy.world.parameters import configured
 
 S = TypeVar("S", bound=NodeSettings)
 _ROS_PARAMETERS = ("use_sim_time", *ROS_PARAMETERS)
-_SILENT_CLOCK = 2.0
+_SILENT_CLOCK_S = 2.0
 OK = DiagnosticStatus.OK
 WARN = DiagnosticStatus.WARN
 ERROR = DiagnosticStatus.ERROR
@@ -46,22 +46,13 @@ class BaseNode(Node, Generic[S]):
     """Subclasses give `status`, and `apply` if any of their settings is live."""
 
     def __init__(self, name: str, defaults: S, loop: Loop) -> None:
-        super().__init__(name)
+        # Otherwise rclpy would say nothing of a given parameter that we do not have.
+        super().__init__(name, automatically_declare_parameters_from_overrides=True)
         self.loop, self.done = loop, False
         self._claims: list[socket.socket] = []
         self.claim(name)
         loop.add(self)
-        # rclpy silently ignores an override that is never declared, and has no public list of them.
-        # Nodes that share a process share their arguments too, and each takes those of its name.
-        others = tuple(f"{other}." for other in CONTROL_NODES if other != name)
-        given = {
-            key.removeprefix(f"{name}."): parameter.value
-            for key, parameter in self._parameter_overrides.items()
-            if not key.startswith(_ROS_PARAMETERS + others)
-        }
-        if foreign := [key for key in given if key not in vars(defaults) and is_foreign(key)]:
-            self.get_logger().info(f"Ignored parameters that are not ours: {', '.join(foreign)}")
-        self.settings = configured(defaults, {k: v for k, v in given.items() if k not in foreign})
+        self.settings = configured(defaults, self._take_given(name, vars(defaults)))
         self.simulated = self._follow_clock() if self.get_parameter("use_sim_time").value else None
         self.clock = self.simulated or Clock()
         self.setup = self.settings.load_setup()
@@ -129,7 +120,7 @@ class BaseNode(Node, Generic[S]):
 
     def publish_status(self) -> None:
         level, message, values = self.status()
-        if self.simulated and time.monotonic() - self.simulated.heard > _SILENT_CLOCK:
+        if self.simulated and time.monotonic() - self.simulated.heard > _SILENT_CLOCK_S:
             silence = "use_sim_time is set, and nothing arrives on /clock"
             level, message = (level, f"{silence}; {message}") if level == ERROR else (WARN, silence)
         status = DiagnosticStatus(
@@ -142,6 +133,26 @@ class BaseNode(Node, Generic[S]):
         array = DiagnosticArray(status=[status])
         array.header.stamp = wire.to_stamp(self.now())
         self._diagnostics.publish(array)
+
+    def _take_given(self, node: str, known: Collection[str]) -> dict[str, object]:
+        """Return the values given at launch. Their names are then free, to be declared as ours."""
+        # Nodes that share a process share their arguments too, and each takes those of its name.
+        others = tuple(f"{other}." for other in CONTROL_NODES if other != node)
+        given, foreign = {}, []
+        for key, parameter in self.get_parameters_by_prefix("").items():
+            if key.startswith(_ROS_PARAMETERS):
+                continue
+            self.undeclare_parameter(key)
+            name = key.removeprefix(f"{node}.")
+            if key.startswith(others) or (name in RETIRED and name not in known):
+                continue
+            if name not in known and is_foreign(name, parameter.value):
+                foreign.append(name)
+            else:
+                given[name] = parameter.value
+        if foreign:
+            self.get_logger().info(f"Ignored parameters that are not ours: {', '.join(foreign)}")
+        return given
 
     def _follow_clock(self) -> SimulatedClock:
         clock = SimulatedClock()

@@ -27,13 +27,13 @@ class TrajectoryOutput:
         # From Jazzy on, a real controller refuses a velocity in the last point.
         self._with_velocity = settings.simulated_arm and not settings.lagging_drive
         self._writer = cdr.TrajectoryWriter(settings.names(), self._with_velocity)
-        self._stamped = settings.lockstep or settings.stamp_commands
+        self.stamped = settings.lockstep
 
     def send(self, command: Command, stamp: int, duration: float = PERIOD) -> None:
         velocity = (command.velocity * (PERIOD / duration)).tolist() if self._with_velocity else ()
         # A zero stamp starts the motion on receipt; any other is refused when the controller's
         # clock runs ahead of ours. In lockstep the stamp names the tick that is answered.
-        stamp, position = stamp * self._stamped, command.position.tolist()
+        stamp, position = stamp * self.stamped, command.position.tolist()
         self.publisher.publish(self._writer.write(stamp, position, velocity, round(1e9 * duration)))
 
     def drain(self) -> None:

@@ -2,7 +2,8 @@
 
 rclpy's executor rebuilds its wait set and wraps each callback in a task, which costs more per
 tick than the policy does. This loop serves the control path and the timers itself, and calls the
-executor for everything else. It uses the same calls as `rclpy.wait_for_message`.
+executor for everything else. rclpy has no public wait set, so this uses the same calls as
+`rclpy.wait_for_message`. test/nodes/test_loop.py runs each of them.
 """
 
 from __future__ import annotations
@@ -23,8 +24,8 @@ from rclpy.qos import QoSProfile
 from airhockey_policy.common.clocks import Clock
 
 # Python handles a signal only once a wait returns.
-_LONGEST_WAIT = 0.05
-_LONGEST_QUEUEING = 2_000_000_000
+_LONGEST_WAIT_S = 0.05
+_LONGEST_QUEUEING_NS = 2_000_000_000
 
 
 class _NotForTheExecutor(CallbackGroup):
@@ -51,7 +52,7 @@ class Received(NamedTuple):
 
 def arrival(received: int, sent: int, asked: int) -> int:
     """Cyclone DDS gives the time of the take as that of arrival. The sender's is then nearer."""
-    return sent if received >= asked and 0 <= received - sent < _LONGEST_QUEUEING else received
+    return sent if received >= asked and 0 <= received - sent < _LONGEST_QUEUEING_NS else received
 
 
 class Inbox:
@@ -180,7 +181,7 @@ class Loop:
             for handle in services:
                 waits.add_service(handle)
             pause = min(alarm.when for alarm in self._alarms) - time.monotonic()
-            waits.wait(int(1e9 * min(max(pause, 0), _LONGEST_WAIT)))
+            waits.wait(int(1e9 * min(max(pause, 0), _LONGEST_WAIT_S)))
             urgent = self._dispatch(waits)
             requests = len(waits.get_ready_entities("service"))
             if requests:

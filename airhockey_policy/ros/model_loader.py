@@ -18,7 +18,7 @@ from airhockey_policy.policy.fitness import check_contract, check_speed
 from airhockey_policy.policy.onnx_model import OnnxModel
 from airhockey_policy.ros.base import BaseNode
 
-_POLL = 0.01
+_POLL_S = 0.01
 
 
 class ModelLoader:
@@ -55,7 +55,7 @@ class ModelLoader:
         if role == "attacker":
             defender = load_attacker(source)
         else:
-            defender = load_defender(source, simulated=False, setup=self._node.setup)
+            defender = load_defender(source, self._node.setup, simulated=False)
         if isinstance(defender, OnnxModel):
             try:
                 check_contract(defender.contract, self._node.setup.kinematics)
@@ -85,7 +85,7 @@ class ModelLoader:
         done: rclpy.task.Future[None] = rclpy.task.Future(executor=self._node.executor)
         self._waiting.append((load, done))
         self._unanswered += 1
-        self._alarm.set(time.monotonic() + _POLL)
+        self._alarm.set(time.monotonic() + _POLL_S)
         await done
         self._unanswered -= 1
 
@@ -95,4 +95,4 @@ class ModelLoader:
         if self._unanswered > len(self._waiting):
             self._node.loop.serve()
         if self._unanswered:
-            self._alarm.set(time.monotonic() + _POLL)
+            self._alarm.set(time.monotonic() + _POLL_S)

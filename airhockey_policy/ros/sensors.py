@@ -15,8 +15,8 @@ from airhockey_policy.bringup.node_settings import SensorSettings
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.client import Client
-from airhockey_policy.ros.sensor_types import PLAIN, camera_info_topic, find_source, sensor_type
-from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
+from airhockey_policy.ros.sensor_types import PLAIN, camera_info_topic, find_source
+from airhockey_policy.table.geometry import Table
 from airhockey_policy.topics import stamp_of
 from airhockey_policy.tracking.calibration import Calibration
 from airhockey_policy.tracking.frames import FramePuck
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from airhockey_policy.tracking.camera.feed import CameraFeed
     from airhockey_policy.tracking.camera.images import Pixels
 
-__all__ = ["GRAPH_INTERVAL", "Sensor", "StillPuck", "camera_info_topic", "sensor_type"]
 GRAPH_INTERVAL = 0.05
 _DISCOVERY_TIME = 6.0
 _SETTLING_TIME = 0.1
@@ -47,8 +46,8 @@ class Sensor:
         settings: SensorSettings,
         calibration: Calibration | None,
         on_sample: OnSample,
+        table: Table,
         listen: Listen | None = None,
-        table: Table = CHALLENGE_TABLE,
     ) -> None:
         self.kind: Any = None
         self.camera: CameraFeed | None = None
@@ -134,10 +133,12 @@ class Sensor:
 class StillPuck:
     """Averages a sensor's readings of a puck at rest, for calibration."""
 
-    def __init__(self, client: Client, settings: SensorSettings) -> None:
+    def __init__(self, client: Client, settings: SensorSettings, table: Table) -> None:
         self._client, self._settings = client, settings
         self._readings: list[Sequence[float] | None] = []
-        self.sensor = Sensor(client.node, settings, None, lambda raw, _: self._readings.append(raw))
+        self.sensor = Sensor(
+            client.node, settings, None, lambda raw, _: self._readings.append(raw), table
+        )
         if not client.spin(_DISCOVERY_TIME, lambda: self._readings):
             raise AirHockeyError(
                 self.sensor.problem

@@ -6,7 +6,7 @@ arguments: {model: k0_keeper, shots: wild_validation, arm: real, speed_scale: 0.
 cases:
   - name: the setup can be defended
     mode: offline
-    arguments: {count: 30, drive: lagging, blackout_ms: 200, noise_mm: 2}
+    arguments: {count: 30, blackout_ms: 200, noise_mm: 2}
     expect: {min_save_rate: 0.9, max_stops: 0, max_broken_constraints: 0}
 
   - name: the arm follows

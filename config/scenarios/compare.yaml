@@ -2,7 +2,7 @@
 #     airhockey test compare model:=mine.onnx setup:=lab.yaml
 format_version: 1
 needs: [model]
-arguments: {shots: wild_validation, count: 200, drive: lagging, blackout_ms: 400, noise_mm: 5}
+arguments: {shots: wild_validation, count: 200, blackout_ms: 400, noise_mm: 5}
 cases:
   - name: shipped
     mode: offline

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from airhockey_policy.bringup.wiring import local_discovery
 from airhockey_policy.ros.transport import choose_transport
+from airhockey_policy.world import CHALLENGE
 
 os.environ.update(local_discovery())
 choose_transport()
@@ -20,7 +21,7 @@ def main():
     parser.add_argument("--starts", type=int, default=20)
     for number in range(parser.parse_args().starts):
         with tempfile.TemporaryDirectory() as folder, probing() as loop:
-            pipeline = Pipeline(f"start_{number}", Variant(), Path(folder))
+            pipeline = Pipeline(f"start_{number}", Variant(), Path(folder), CHALLENGE)
             probe = Probe(loop, [pipeline])
             with pipeline.running():
                 print(f"{probe.wait_until_ready(pipeline):.2f} s", flush=True)

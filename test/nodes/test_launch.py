@@ -26,7 +26,7 @@ def generate_launch_description():
 """
 PARENT = """
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, LogInfo
+from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, LogInfo, OpaqueFunction
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import SetParameter
 
@@ -35,7 +35,9 @@ def generate_launch_description():
         DeclareLaunchArgument("model", default_value="iiwa14"),
         DeclareLaunchArgument("namespace", default_value="lbr"),
         SetParameter("robot_name", "lbr"),
-        IncludeLaunchDescription({path!r}, launch_arguments=[({name!r}, "1")]),
+        OpaqueFunction(function=lambda _: [
+            IncludeLaunchDescription({path!r}, launch_arguments=[({name!r}, "1")]),
+        ]),
         DeclareLaunchArgument("seed", default_value="ours"),
         LogInfo(msg=["the seed is ", LaunchConfiguration("seed")]),
     ])
@@ -57,7 +59,7 @@ def launch_parent(folder, name):
 def test_ros2_launch_plays_the_shots(tmp_path):
     code, output = launch(tmp_path, "count:=2", "blackout_ms:=400")
     assert code == 0
-    assert "of 2 shots, save rate" in output
+    assert "of 2 shots on goal, save rate" in output
 
 
 def test_ros2_launch_refuses_an_unknown_argument(tmp_path):
@@ -69,7 +71,7 @@ def test_ros2_launch_refuses_an_unknown_argument(tmp_path):
 def test_a_parents_names_do_not_become_ours_nor_ours_the_parents(tmp_path):
     code, output = launch_parent(tmp_path, "count")
     assert code == 0
-    for text in ("[airhockey.policy]: Using the model k0", "of 1 shot", "the seed is ours"):
+    for text in ("[airhockey.policy]: Using the model k0_keeper", "of 1 shot", "the seed is ours"):
         assert text in output
 
 

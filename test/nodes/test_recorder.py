@@ -25,6 +25,7 @@ def bag(tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
     # The fourth comes off the rim, far from where k0 waits.
     arguments = "shots:=wild_validation", "count:=5", "lockstep:=true", "noise_mm:=3"
+    arguments += "model:=k0", "drive:=ideal"
     outputs = f"record:={folder}/bag", f"results:={folder}/results.json"
     with private_domain() as domain, up(domain, "sim", *arguments, *outputs) as system:
         assert system.wait() == 0

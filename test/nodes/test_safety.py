@@ -6,11 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from airhockey_policy.arm import iiwa
-from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.common.errors import AirHockeyError
 from support.paths import needs_ros
-from support.rig import IIWA_ROS2, LBR, lab, resting
+from support.rig import ARM, IIWA_ROS2, LBR, lab, resting
 from support.system import wait_for
 
 pytestmark = needs_ros
@@ -49,7 +47,7 @@ class TestFaults:
         assert shared.before_arming == ("disarmed: waiting to be armed", [])
 
     def test_commands_are_valid_on_every_release(self, rig):
-        rig.wait(lambda: np.abs(rig.joints - iiwa.HOME_POSE).max() < 1e-3)
+        rig.wait(lambda: np.abs(rig.joints - ARM.home).max() < 1e-3)
         rig.ticks(5)
         message = rig.messages[-1]
         (point,) = message.points
@@ -166,27 +164,27 @@ class TestFaults:
         rig.start_moving()
         rig.puck = lambda: None
         rig.wait(lambda: rig.targets[-1].point.x == -0.86)
-        rig.wait(lambda: np.abs(rig.joints - iiwa.HOME_POSE).max() < 1e-3)
+        rig.wait(lambda: np.abs(rig.joints - ARM.home).max() < 1e-3)
         assert rig.state.startswith("active")
         rig.velocities = "true"
 
     def test_homing_is_slow_and_starts_from_the_measured_pose(self, rig):
         rig.stop()
-        start = iiwa.HOME_POSE + np.array([0.2, -0.2, 0, 0.1, 0, 0, 0.3])
+        start = ARM.home + np.array([0.2, -0.2, 0, 0.1, 0, 0, 0.3])
         rig.joints = rig.goal = start
         rig.arm()
-        rig.wait(lambda: np.allclose(rig.commands[-1], iiwa.HOME_POSE))
+        rig.wait(lambda: np.allclose(rig.commands[-1], ARM.home))
         commands = np.array(rig.commands)
         assert np.abs(commands[0] - start).max() < 0.002
         assert rig.differences(1).max() <= 0.5 * 0.02 + 1e-9
-        assert Kinematics().pose(commands).tip[:, 2].min() > 0.056
+        assert ARM.pose(commands).tip[:, 2].min() > 0.056
 
     def test_arming_is_refused_with_the_mallet_in_the_table(self, rig):
         rig.stop()
-        rig.joints = rig.goal = iiwa.HOME_POSE + np.eye(7)[1] * 0.1
+        rig.joints = rig.goal = ARM.home + np.eye(7)[1] * 0.1
         rig.ticks(10)
         code, output = rig.run("arm")
-        rig.joints = rig.goal = iiwa.HOME_POSE
+        rig.joints = rig.goal = ARM.home
         assert code != 0
         assert "too low" in output
 
@@ -227,7 +225,7 @@ def test_a_dead_policy_brakes_and_ends_the_run(tmp_path):
         rig.wait_for_silence()
         assert rig.system.wait() == 1
         rig.assert_braked_within_limits()
-        assert (rig.differences(1) <= 0.6 * 0.801 * iiwa.SPEED_LIMITS * 0.02).all()
+        assert (rig.differences(1) <= 0.6 * 0.801 * ARM.robot.chain.speeds * 0.02).all()
 
 
 @pytest.mark.long

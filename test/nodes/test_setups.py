@@ -78,11 +78,11 @@ def test_the_driver_follows_the_robot(monkeypatch):
         mallet("robot", driver="ur")
 
 
-def test_a_mount_among_the_parameters_overrides_the_file_and_is_simulated(tmp_path):
+def test_a_mount_among_the_parameters_overrides_the_default_and_is_simulated(tmp_path):
     def given(**values):
-        return {"setup": "ur5e", "params_file": parameter_file(tmp_path, **values).split(":=")[1]}
+        return {"params_file": parameter_file(tmp_path, **values).split(":=")[1]}
 
-    for node in plan("sim", given(base_z=0.03)).nodes:
-        assert load_setup(node.parameters["setup"]).robot.base == (-1.3, 0, 0.03)
+    for node in plan("sim", given(base_z=-0.07)).nodes:
+        assert load_setup(node.parameters["setup"]).robot.base == (-1.51, 0, -0.07)
     with pytest.raises(AirHockeyError, match="mm out of reach"):
-        plan("robot", given(base_x=-1.9))
+        plan("robot", given(base_x=-2.5))

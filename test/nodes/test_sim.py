@@ -7,15 +7,16 @@ from pathlib import Path
 
 import pytest
 
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.simulation.shots.sources import load_shots
-from airhockey_policy.simulation.shots.aiming import wild_shot
-from airhockey_policy.table.physics import Physics
+from airhockey_policy.world import CHALLENGE
 from support import bags
-from support.paths import needs_ros
+from support.paths import ROOT, needs_ros
 from support.rig import LBR, PATIENT, rig_only
 from support.system import AIRHOCKEY, Process, is_running, private_domain, up, wait_for
 
 pytestmark = needs_ros
+MALLET_DUMP = ROOT / "test/data/mallet_parameters_0_1.yaml"
 
 
 @pytest.fixture
@@ -25,22 +26,26 @@ def domain():
 
 
 @pytest.mark.long
-def test_lockstep_gives_the_outcomes_of_evaluate(domain, tmp_path, cli):
-    # Bank shots, so that there are failures to agree on, and slow ones for the guard.
-    served = load_shots("validation")[:10] + [
-        wild_shot("wild_validation", n, Physics()) for n in range(8)
-    ]
+@pytest.mark.parametrize(("policy", "drive"), [("k0_keeper", "setup"), ("k0", "ideal")])
+def test_lockstep_gives_the_outcomes_of_evaluate(domain, tmp_path, cli, policy, drive):
+    # Bank shots, so that there are failures to agree on, slow ones for the guard, and a miss.
+    served = load_shots("validation", CHALLENGE, 2) + load_shots("wild_validation", CHALLENGE, 5)
     rows = [f"{s.x},{s.y},{s.vx},{s.vy}" for s in served]
-    rows += ["0.3,0.09,-0.8,0", "-0.93,0.45,-0.04,-0.6"]
+    rows += ["0.3,0.09,-0.8,0", "-0.93,0.45,-0.04,-0.6", "0.5,0.4,-3,0"]
     shots, results = tmp_path / "shots.csv", tmp_path / "results.json"
     shots.write_text("\n".join(["x,y,vx,vy", *rows]))
-    arguments = (f"shots:={shots}", "count:=20", "lockstep:=true", f"results:={results}")
+    arguments = (f"shots:={shots}", "count:=10", "lockstep:=true", f"results:={results}")
+    if drive == "ideal":  # The others are the defaults.
+        arguments += f"model:={policy}", f"drive:={drive}"
     with up(domain, "sim", *arguments, "blackout_ms:=400.0", "noise_mm:=3") as system:
         assert system.wait() == 0
+        assert "(off goal)" in system.output.partition("Shot 10/10")[2]
     graph = json.loads(results.read_text())
-    output = cli("evaluate", "--shots", shots, "--blackout-ms", 400, "--noise-mm", 3, "--json")[1]
-    assert graph["outcomes"] == json.loads(output.splitlines()[-1])["outcomes"]
-    assert 12 <= graph["saves"] < 20
+    words = "--protocol", "robot", "--policy", policy, "--drive", drive, "--blackout-ms", 400
+    output = cli("evaluate", "--shots", shots, *words, "--noise-mm", 3, "--json")[1]
+    assert graph.items() <= json.loads(output.splitlines()[-1]).items()
+    assert graph["misses"] >= 1
+    assert 4 <= graph["saves"] <= graph["on_goal"] - (policy == "k0")
     assert graph["broken_constraints"] == {}
 
 
@@ -58,17 +63,16 @@ def test_real_time_run_prints_each_outcome_and_the_save_rate(domain):
     with up(domain, "sim", "count:=2", "record:=false", "viewer:=false") as system:
         assert system.wait() == 0
         assert "Shot 2/2: " in system.output
-        assert "of 2 shots, save rate" in system.output
+        assert "of 2 shots on goal, save rate" in system.output
         assert "Traceback" not in system.output
 
 
 def test_a_tripped_driver_guard_ends_the_run_and_says_so(domain):
     from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-    from airhockey_policy.arm.joint_states import SIMULATED_NAMES
     from airhockey_policy.ros.client import connect
 
-    leap = JointTrajectory(joint_names=SIMULATED_NAMES.split(","))
+    leap = JointTrajectory(joint_names=CHALLENGE.robot.chain.names)
     leap.points = [JointTrajectoryPoint(positions=[1.0] * 7)]
     command = [*AIRHOCKEY[:2], "airhockey_policy.cli.node", "simulator", "--ros-args"]
     with (
@@ -126,6 +130,7 @@ def test_a_second_system_is_refused_and_nodes_end_with_their_launcher(domain):
         ("tracker", "blackuot_ms:=400", "unknown parameter 'blackuot_ms'; choose from"),
         ("tracker", "blackout_ms:=-1", "expected a number from 0"),
         ("mallet", "lockstep:=true", "refused with a real arm"),
+        ("mallet", "lagging_drive:=false", "driver is ideal"),
     ],
 )
 def test_a_node_started_by_hand_refuses_bad_parameters(domain, node, parameter, cause):
@@ -166,6 +171,24 @@ def test_a_target_that_is_not_finite_stops_the_arm():
         rig.wait(lambda: rig.state and not rig.refusal())
         target.point.x = math.nan
         rig.wait(lambda: rig.state == "stopped: a target is not finite")
+
+
+def test_a_node_started_by_hand_takes_a_released_dump_among_a_labs_parameters(domain, tmp_path):
+    from airhockey_policy.ros.client import connect
+
+    (lab := tmp_path / "lab.yaml").write_text("/**: {ros__parameters: {mode: auto, none: []}}")
+    command = [*AIRHOCKEY[:2], "airhockey_policy.cli.node", "mallet", "--ros-args"]
+    command += ["-r", "__ns:=/airhockey", "--params-file", MALLET_DUMP, "--params-file", lab]
+    with Process(command, domain) as mallet, connect("/airhockey", domain) as client:
+        mallet.wait_for_output("disarmed")
+        assert "not ours: mode" in mallet.output
+        names = ["speed_scale", "speed_limit"]
+        assert client.get_parameters("mallet", names) == {"speed_scale": 0.6, "speed_limit": 0.8}
+        with pytest.raises(AirHockeyError):
+            client.set_parameter("mallet", "cut_joint_states", True)
+    with Process([*command, "-p", "setup:=ur5e"], domain) as mallet:
+        assert mallet.wait() == 2
+        assert "base_x is -1.51 as a parameter and -1.3 in the setup" in mallet.output
 
 
 HANGS_ON_EXIT = """

@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from airhockey_policy.arm import constraints, iiwa
-from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.topics import puck_position
+from airhockey_policy.world import CHALLENGE
 from support.system import AIRHOCKEY, HANG_SECONDS, Process, parameter_file, private_domain, up
 
+ARM = CHALLENGE.kinematics
 LBR = {
     "names": [f"lbr_A{number}" for number in range(1, 8)],
     "states": "/lbr/joint_states",
@@ -61,7 +61,7 @@ class Rig:
         driver=LBR,
         sensor_hz=100,
         point=False,
-        joints=iiwa.HOME_POSE,
+        joints=ARM.home,
         sensor="puck/raw",
     ):
         from diagnostic_msgs.msg import DiagnosticArray
@@ -201,9 +201,9 @@ class Rig:
     def assert_braked_within_limits(self, period=0.02):
         commands = np.array(self.commands)
         assert np.array_equal(commands[-1], commands[-2])
-        assert (self.differences(1) <= 0.851 * iiwa.SPEED_LIMITS * period).all()
-        assert (self.differences(2) <= iiwa.ACCELERATION_LIMITS * 0.02 * period).all()
-        assert constraints.clearances(commands, Kinematics().pose(commands)).min() >= 0
+        assert (self.differences(1) <= 0.851 * ARM.robot.chain.speeds * period).all()
+        assert (self.differences(2) <= ARM.robot.accelerations * 0.02 * period).all()
+        assert ARM.constraints.clearances(commands, ARM.pose(commands)).min() >= 0
 
     def send_puck(self, position, stamp=None):
         if position is not None:

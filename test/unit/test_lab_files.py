@@ -11,9 +11,11 @@ from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.files import read_text
 from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.shots.csv_files import read_shots
-from support.paths import beside_the_checkout, needs_ros
+from airhockey_policy.world import CHALLENGE, load_setup
+from support.paths import ROOT, needs_ros
 from support.system import AIRHOCKEY, HANG_SECONDS
 
+DUMP = ROOT / "test/data/mallet_parameters_0_1.yaml"
 LAB = """
 controller_manager: {ros__parameters: {update_rate: 100}}
 /other_table/mallet: {ros__parameters: {speed_scale: 0.1}}
@@ -60,9 +62,59 @@ def test_a_misspelt_name_of_ours_is_still_refused(tmp_path, right, wrong):
 
 
 @needs_ros
-def test_a_nodes_own_dump_is_a_parameter_file():
-    dump = beside_the_checkout("cases/parameters/mallet_dump.yaml")
-    assert planned({"params_file": str(dump)})[1]["mallet"]["speed_scale"] == 0.6
+@pytest.mark.parametrize(
+    ("entry", "is_ours"),
+    [
+        ("mode: auto", False),
+        ("controller_name: arm_controller", False),
+        ("driver: can_bus", False),
+        ("mode: k0", True),
+        ("driver: iiwa_ros2", True),
+        ("speed_scal: 0.2", True),
+        ("speed_scal: 20", True),
+    ],
+)
+def test_a_name_like_ours_is_a_misspelling_only_with_a_value_like_ours(tmp_path, entry, is_ours):
+    (path := tmp_path / "lab.yaml").write_text(f"/**: {{ros__parameters: {{{entry}}}}}")
+    name = entry.partition(":")[0]
+    if is_ours:
+        with pytest.raises(AirHockeyError, match=f"unknown .*'{name}'"):
+            planned({"params_file": str(path)})
+    else:
+        assert planned({"params_file": str(path)})[0].notes[0].endswith(f"not ours: {name}")
+
+
+@needs_ros
+def test_a_released_nodes_dump_is_a_parameter_file():
+    mallet = planned({"params_file": str(DUMP)})[1]["mallet"]
+    assert (mallet["speed_scale"], mallet["speed_limit"]) == (0.6, 0.8)
+    assert not mallet.keys() & {"cut_joint_states", "stamp_commands"}
+
+
+@needs_ros
+@pytest.mark.parametrize(
+    ("setup", "cause"),
+    [
+        ("robot: {base_z: -0.07}", "base_z is -0.1 as a parameter and -0.07 in the setup"),
+        ("driver: {speed_limit: 0.6}", "speed_limit is 0.8 as a parameter and 0.6 for the driver"),
+        ("driver: {kind: iiwa_ros2, speed_limit: 0.8}", "joint_names is lbr_A1.*has joint_a1"),
+        ("driver: {kind: ideal}", "lagging_drive is True as a parameter and False"),
+    ],
+)
+def test_a_dump_cannot_undo_a_setup_that_was_named(tmp_path, setup, cause):
+    (path := tmp_path / "lab.yaml").write_text(setup)
+    with pytest.raises(AirHockeyError, match=cause):
+        planned({"params_file": str(DUMP), "setup": str(path)})
+
+
+@needs_ros
+def test_a_dump_goes_with_a_newer_setup_that_agrees_and_yields_to_humble(monkeypatch):
+    given = {"params_file": str(DUMP), "setup": "darmstadt"}
+    assert load_setup(planned(given)[1]["tracker"]["setup"]) == load_setup("darmstadt")
+    monkeypatch.setenv("ROS_DISTRO", "humble")
+    result, nodes = planned(given)
+    assert nodes["mallet"]["speed_limit"] == 0.6
+    assert "speed_limit is 0.6 and not 0.8" in result.notes[0]
 
 
 @needs_ros
@@ -102,7 +154,7 @@ ROWS = "0.5,0.1,-2,0.25,3\n0.6,0,-3,0,0\n"
 )
 def test_labels_and_units_read_as_the_clean_file_does(tmp_path, caplog, text):
     (path := tmp_path / "shots.csv").write_text(text)
-    assert read_shots(path) == [Shot(0.5, 0.1, -2, 0.25, 3), Shot(0.6, 0, -3, 0)]
+    assert read_shots(path, CHALLENGE.table) == [Shot(0.5, 0.1, -2, 0.25, 3), Shot(0.6, 0, -3, 0)]
     assert not caplog.text
 
 
@@ -112,7 +164,7 @@ def test_labels_and_units_read_as_the_clean_file_does(tmp_path, caplog, text):
 def test_another_unit_is_refused_wherever_it_is_stated(tmp_path, header):
     (path := tmp_path / "shots.csv").write_text(f"{header}\n{ROWS}")
     with pytest.raises(AirHockeyError, match="expected SI"):
-        read_shots(path)
+        read_shots(path, CHALLENGE.table)
 
 
 @pytest.mark.parametrize(
@@ -126,7 +178,7 @@ def test_another_unit_is_refused_wherever_it_is_stated(tmp_path, header):
 )
 def test_no_numbers_are_left_out_without_a_word(tmp_path, caplog, text, word):
     (path := tmp_path / "shots.csv").write_text(text)
-    assert len(read_shots(path)) == 2
+    assert len(read_shots(path, CHALLENGE.table)) == 2
     assert f"left out the numbers in {word}" in caplog.text
 
 

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from airhockey_policy.arm.state import ArmStatus
+from airhockey_policy.bringup.drivers import chosen_setup
 from airhockey_policy.tools.acceptance.actions import Script, Situation, read_action
 from airhockey_policy.tools.acceptance.scenario import read_scenario
 from support.paths import ROOT
@@ -44,6 +45,17 @@ def scenario(tmp_path, monkeypatch):
 def test_cases_that_pass_exit_0_and_leave_nothing(cli, scenario):
     code, output, _ = cli("test", scenario(CASES))
     assert (code, "2 of 2" in output, Path("test-results").exists()) == (0, True, False)
+
+
+def test_a_shot_off_goal_is_counted_apart(cli, scenario):
+    Path("lab/shots.csv").write_text("x,y,vx,vy\n0.5,0.1,-3,0\n0.5,0.4,-3,0")
+    code, output, _ = cli("test", scenario(CASES))
+    assert (code, output.splitlines()[1].split()[2:6]) == (0, ["1", "of", "1", "1"])
+
+
+def test_compare_plays_behind_the_setups_driver():
+    for case in read_scenario("compare", {"model": "kalman", "setup": "gantry"}):
+        assert chosen_setup(case.arguments, case.arguments).motion.speed_limit == 0.5
 
 
 def test_a_miss_and_a_case_that_cannot_run_both_fail_and_are_written_down(cli, scenario):

@@ -1,9 +1,12 @@
 import pytest
 
-from airhockey_policy.bringup.node_settings import MalletSettings
+from airhockey_policy.bringup.node_settings import MalletSettings, PolicySettings
 from airhockey_policy.bringup.wiring import plan
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.settings import updated
+from airhockey_policy.world import load_setup
+from airhockey_policy.world.driver import DRIVERS
+from airhockey_policy.world.parameters import configured
 from support.paths import ROOT, needs_ros
 
 pytestmark = needs_ros
@@ -95,6 +98,49 @@ def test_each_driver_gets_its_speed_limit(monkeypatch, distribution, driver, lim
     assert parameters("sim", drive="humble_lbr")["mallet"]["speed_limit"] == 0.6
 
 
+@pytest.mark.parametrize(
+    ("mode", "arguments", "driver"),
+    [
+        ("sim", {}, DRIVERS["lbr"]),
+        ("sim", {"setup": "gantry", "lockstep": True}, DRIVERS["ros2_control"]),
+        ("sim", {"drive": "ideal"}, DRIVERS["ideal"]),
+        ("hil", {"setup": "ur5e", "arm": "sim"}, DRIVERS["ur"]),
+        ("hil", {"driver": "iiwa_ros2"}, DRIVERS["iiwa_ros2"]),
+        ("robot", {"setup": "gantry"}, DRIVERS["ros2_control"]),
+    ],
+)
+def test_every_node_gets_the_one_driver_and_the_keeper(monkeypatch, mode, arguments, driver):
+    monkeypatch.setenv("ROS_DISTRO", "jazzy")
+    nodes = parameters(mode, **arguments)
+    assert {load_setup(values["setup"]).driver for values in nodes.values()} == {driver}
+    mallet, motion = nodes["mallet"], (driver.speed_limit, not driver.is_ideal)
+    assert (mallet["speed_limit"], mallet["lagging_drive"]) == motion
+    assert nodes["policy"]["model"] == "k0_keeper"
+
+
+def test_bare_nodes_default_to_what_the_robot_runs():
+    mallet = configured(MalletSettings(), {"setup": "gantry"})
+    assert (mallet.speed_limit, mallet.lagging_drive) == (0.5, True)
+    assert configured(MalletSettings(), {}) == MalletSettings()
+    assert PolicySettings().model == "k0_keeper"
+
+
+def test_a_lower_speed_limit_reaches_every_nodes_setup(file):
+    text = "mallet: {ros__parameters: {speed_limit: 0.4}}"
+    for values in parameters("robot", setup="darmstadt", params_file=file(text)).values():
+        assert load_setup(values["setup"]).driver.speed_limit == 0.4
+
+
+def test_a_real_arm_refuses_the_ideal_driver(file):
+    with pytest.raises(AirHockeyError, match="driver is ideal"):
+        plan("robot", {"setup": file("driver: {kind: ideal}")})
+
+
+def test_no_launch_switches_on_an_instrument(file):
+    text = "/**: {ros__parameters: {cut_sensor: true, cut_joint_states: true}}"
+    assert plan("robot", {"params_file": file(text)}).nodes == plan("robot", {}).nodes
+
+
 def test_arguments_override_the_file_which_overrides_the_defaults(file):
     text = "/**:\n  ros__parameters: {noise_mm: 2, blackout_ms: 100}\n"
     text += "airhockey:\n  mallet:\n    ros__parameters: {base_z: -0.07}"
@@ -108,6 +154,7 @@ def test_arguments_override_the_file_which_overrides_the_defaults(file):
     [
         ("sim", "mallet: {ros__parameters: {command_topic: /lbr/x}}", "needs 'joint_trajectory'"),
         ("robot", "mallet: {ros__parameters: {simulated_arm: true}}", "needs False"),
+        ("robot", "mallet: {ros__parameters: {lagging_drive: false}}", "needs True"),
         ("hil", "/**: {ros__parameters: {lockstep: true}}", "needs False"),
         ("sim", "tracker: {ros__parameters: {model: k0}}", "unknown parameter of /tracker 'model'"),
         ("sim", "polcy: {ros__parameters: {model: k0}}", "unknown node"),

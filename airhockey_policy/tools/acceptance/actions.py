@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from airhockey_policy.arm.state import ArmStatus, State
-from airhockey_policy.bringup.node_settings import CONTROL_NODES, NODES
+from airhockey_policy.bringup.instruments import INSTRUMENTED_NODES
+from airhockey_policy.bringup.node_settings import CONTROL_NODES
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.settings import Setting, Value, convert_all, describe
 from airhockey_policy.tools.acceptance.fields import fields
@@ -87,7 +88,11 @@ def read_action(tree: Any, folder: Path) -> Action:
         values |= {"node": "policy", "name": "model", "value": values["model"]}
     if needed:
         node, name = str(values["node"]), str(values["name"])
-        live = {key: setting for key, setting in describe(NODES[node]).items() if setting.live}
+        live = {
+            key: setting
+            for key, setting in describe(INSTRUMENTED_NODES[node]).items()
+            if setting.live
+        }
         value = convert_all(live, {name: values["value"]}, f"live parameter of {node}")[name]
         if name == "model" and Path(str(value)).suffix:
             beside = folder / str(value)

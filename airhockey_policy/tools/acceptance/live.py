@@ -18,6 +18,7 @@ from airhockey_policy import topics
 from airhockey_policy.arm.state import ArmStatus, State
 from airhockey_policy.bringup import processes, wiring
 from airhockey_policy.bringup.arguments import MODES
+from airhockey_policy.bringup.instruments import INSTRUMENTS, instrumented
 from airhockey_policy.bringup.plans import Plan
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.ros import wire
@@ -25,20 +26,23 @@ from airhockey_policy.ros.client import Client, connect
 from airhockey_policy.tools.acceptance.actions import Action, Script, Situation
 from airhockey_policy.tools.acceptance.results import Result
 
-# In seconds: for the nodes to start, for a person to arm, and for a shot at the lowest speed.
-_STARTING = 90.0
-_PERSON = 600.0
-_PER_SHOT = 45.0
+# For the nodes to start, for a person to arm, and for a shot at the lowest speed.
+_STARTING_S = 90.0
+_PERSON_S = 600.0
+_PER_SHOT_S = 45.0
 
 
 def run_live(result: Result, folder: Path, signals: list[int], tell: Callable[[str], None]) -> None:
     case, score = result.case, folder / "results.json"
     given = {k: v for k, v in case.arguments.items() if k in MODES[case.mode]}
     parameters = [(k, v) for k, v in case.arguments.items() if k not in given]
+    instruments = {k: v for k, v in parameters if k in INSTRUMENTS}
     given |= {"record": str(folder / "bag"), "results": str(score)}
     if case.mode == "sim":  # It must not meet a system that is running.
         given.setdefault("namespace", f"airhockey_test_{os.getpid()}")
     plan = wiring.plan(case.mode, given, parameters)
+    if instruments or any(a.change and a.change[1] in INSTRUMENTS for a in case.actions):
+        plan = instrumented(plan, instruments)
     try:
         with (
             connect(plan.namespace) as client,
@@ -48,9 +52,7 @@ def run_live(result: Result, folder: Path, signals: list[int], tell: Callable[[s
             _Run(client, plan, result, tell).follow(running, signals, folder / "nodes.log")
     finally:
         if score.exists():
-            counts = json.loads(score.read_text())
-            result.shots, result.saves = counts["shots"], counts["saves"]
-            result.broken = sum(counts["broken_constraints"].values())
+            result.take_score(json.loads(score.read_text()))
 
 
 class _Run:
@@ -64,7 +66,7 @@ class _Run:
             int(nodes["simulator"]["count"]),
         )
         self._now, self._script = Situation(), Script(result.case.actions, self._perform)
-        self._deadline, self._awaited = time.monotonic() + _STARTING, "the nodes to start"
+        self._deadline, self._awaited = time.monotonic() + _STARTING_S, "the nodes to start"
         self._begun = self._asked = False
         self._changed = math.inf
         subscribe = client.node.create_subscription
@@ -111,7 +113,7 @@ class _Run:
         if not self._begun and arm.state is State.ACTIVE:
             waits = sum(a.after_s + a.within_ms / 1000 for a in script.left)
             shots = max([self._count, 1, *(action.at_shot for action in script.left)])
-            self._deadline = now + (self._result.case.timeout_s or waits + _PER_SHOT * shots)
+            self._deadline = now + (self._result.case.timeout_s or waits + _PER_SHOT_S * shots)
             self._begun, self._awaited = True, "its shots and actions"
         if self._real_arm and not self._begun and not self._asked and arm.state is State.DISARMED:
             self._ask_a_person()
@@ -130,7 +132,7 @@ class _Run:
             self._client.trigger(topics.STOP)
         elif action.do == "arm" and self._real_arm:
             self._ask_a_person()
-            return time.monotonic() + _PERSON
+            return time.monotonic() + _PERSON_S
         elif action.do == "arm":
             self._client.trigger(topics.ARM)
             self._asked = True
@@ -138,7 +140,7 @@ class _Run:
 
     def _ask_a_person(self) -> None:
         """Nothing here ever arms a real arm."""
-        self._asked, self._deadline = True, self._deadline + _PERSON
+        self._asked, self._deadline = True, self._deadline + _PERSON_S
         self._awaited = self._awaited if self._begun else "a person to arm it"
         self._tell(
             "The real arm will move. When that is safe, run "

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 from xml.etree import ElementTree
 
 from airhockey_policy.tools.acceptance.scenario import Case
@@ -18,6 +19,7 @@ class Result:
 
     case: Case
     shots: int = 0
+    on_goal: int = 0
     saves: int = 0
     stops: int = 0
     broken: int | None = None
@@ -35,10 +37,15 @@ class Result:
     def problems(self) -> list[str]:
         return [self.error] * bool(self.error) + self.failures
 
+    def take_score(self, score: Mapping[str, Any]) -> None:
+        """`score` is as `Score.to_dict` gives it."""
+        self.shots, self.on_goal, self.saves = score["shots"], score["on_goal"], score["saves"]
+        self.broken = sum(score["broken_constraints"].values())
+
     def judge(self, earlier: Sequence[Result]) -> None:
         """Add a failure for each expectation that is missed, or whose figure is not known."""
         figures = {
-            "min_save_rate": self.saves / self.shots if self.shots else None,
+            "min_save_rate": self.saves / self.on_goal if self.on_goal else None,
             "max_stops": self.stops,
             "max_broken_constraints": self.broken,
             "max_latency_ms": self.latency_ms,
@@ -59,10 +66,11 @@ class Result:
 
 
 def table(results: Sequence[Result]) -> str:
-    rows = [("case", "mode", "saved", "stops", "broken", "latency, ms", "verdict")]
+    rows = [("case", "mode", "saved", "off goal", "stops", "broken", "latency, ms", "verdict")]
     for r in results:
         latency = "-" if r.latency_ms is None else f"{r.latency_ms:.1f}"
-        counts = f"{r.saves} of {r.shots}", str(r.stops), "-" if r.broken is None else str(r.broken)
+        broken = "-" if r.broken is None else str(r.broken)
+        counts = f"{r.saves} of {r.on_goal}", str(r.shots - r.on_goal), str(r.stops), broken
         rows.append(
             (r.case.name, r.case.mode, *counts, latency, "passed" if r.passed else "FAILED")
         )

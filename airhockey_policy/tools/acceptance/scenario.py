@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from airhockey_policy.bringup.arguments import MODES
+from airhockey_policy.bringup.instruments import INSTRUMENTED_NODES
 from airhockey_policy.bringup.node_settings import CONTROL_NODES, BagShotSettings
-from airhockey_policy.bringup.parameter_file import known_settings
+from airhockey_policy.bringup.parameter_file import SIM_TIME
 from airhockey_policy.bringup.wiring import sensor_names
 from airhockey_policy.common.errors import AirHockeyError, unknown
 from airhockey_policy.common.files import MEGABYTE, read_text, share_directory
@@ -26,7 +27,9 @@ from airhockey_policy.tracking.shot_detector import ShotSettings
 FORMAT_VERSION = 1
 MAX_CASES = 1000
 OFFLINE = "offline"
-_PARAMETERS = {k: v for node in CONTROL_NODES for k, v in known_settings(node).items()}
+_PARAMETERS = SIM_TIME | {
+    k: v for node in CONTROL_NODES for k, v in describe(INSTRUMENTED_NODES[node]).items()
+}
 ARGUMENTS = {
     # A case's bag and score are ours to place.
     mode: {k: v for k, v in (_PARAMETERS | MODES[mode]).items() if k not in ("record", "results")}
@@ -35,7 +38,7 @@ ARGUMENTS = {
 ARGUMENTS[OFFLINE] = {
     n: MODES["sim"][n]
     for n in ("model", "setup", "shots", "count", "seed", "drive", "play", "attacker")
-}
+} | {"driver": MODES["hil"]["driver"], "speed_limit": _PARAMETERS["speed_limit"]}
 for _settings in (FaultSettings, ShotSettings, GuardSettings, BagShotSettings):
     ARGUMENTS[OFFLINE] |= describe(_settings)
 _ANY_ARGUMENT = {name: s for known in ARGUMENTS.values() for name, s in known.items()}

@@ -23,6 +23,7 @@ from airhockey_policy.ros.transport import keeps_to_loopback
 from airhockey_policy.table.geometry import PERIOD
 from airhockey_policy.tools.bench.pipelines import Pipeline, Variant
 from airhockey_policy.tools.bench.stopwatch import Probe, Trace, probing
+from airhockey_policy.world import Setup
 
 _LATE_MS = 1000 * PERIOD
 HISTOGRAM_EDGES_MS = np.geomspace(0.1, _LATE_MS, 81)
@@ -37,11 +38,13 @@ SCENARIOS = {
 }
 
 
-def measure(variants: Mapping[str, Variant], ticks: int) -> dict[str, Any]:
+def measure(variants: Mapping[str, Variant], ticks: int, setup: Setup) -> dict[str, Any]:
     if not keeps_to_loopback(os.environ):
         os.environ.update(local_discovery())
     with tempfile.TemporaryDirectory() as folder, probing() as loop, ExitStack() as stack:
-        pipelines = [Pipeline(name, variant, Path(folder)) for name, variant in variants.items()]
+        pipelines = [
+            Pipeline(name, variant, Path(folder), setup) for name, variant in variants.items()
+        ]
         probe, ready = Probe(loop, pipelines), {}
         for pipeline in pipelines:
             stack.enter_context(pipeline.running())

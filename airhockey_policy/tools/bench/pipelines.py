@@ -15,16 +15,16 @@ from pathlib import Path
 import yaml
 
 from airhockey_policy.bringup import processes, wiring
+from airhockey_policy.bringup.instruments import instrumented
 from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.world import Setup
 
 RELAY_HOPS = ("tracker", "policy", "mallet")
 # Both topics lie in the benchmark's own namespace, where no driver listens. The watchdogs run,
 # with limits that leave a stall of the machine to be counted as late ticks.
 _PARAMETERS = {
-    "joint_names": [f"joint_{number}" for number in range(1, 8)],
     "joint_states_topic": "joint_states",
     "command_topic": "joint_trajectory",
-    "stamp_commands": True,
     "joint_timeout_ms": 2000,
     "target_timeout_ms": 2000,
     "max_clock_jump_ms": 5000,
@@ -45,8 +45,8 @@ class Variant:
 
 
 class Pipeline:
-    def __init__(self, name: str, variant: Variant, folder: Path) -> None:
-        self.name, self.variant = name, variant
+    def __init__(self, name: str, variant: Variant, folder: Path, setup: Setup) -> None:
+        self.name, self.variant, self.setup = name, variant, setup
         self.namespace = f"/bench_{os.getpid()}/{name}"
         self.log = folder / f"{name}.log"
         self.started = 0.0
@@ -90,11 +90,13 @@ class Pipeline:
 
     def _commands(self) -> tuple[dict[str, list[str]], dict[str, str]]:
         file = self._folder / "parameters.yaml"
-        file.write_text(yaml.safe_dump({"/**": {"ros__parameters": _PARAMETERS}}))
+        parameters = _PARAMETERS | {"joint_names": self.setup.robot.chain.names}
+        file.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
         loaded = self.variant.loaded
         arguments = {
             "namespace": self.namespace,
             "params_file": str(file),
+            "setup": self.setup.to_text(),
             "calibration": "identity",
             "model": "k0",
             "blackout_ms": 400,
@@ -103,7 +105,7 @@ class Pipeline:
             "viewer": loaded,
             "record": str(self._folder / self.name) if loaded else "false",
         }
-        plan = wiring.plan("robot", arguments)
+        plan = instrumented(wiring.plan("robot", arguments), {"stamp_commands": True})
         commands = {node.name: processes.command_line(plan, node) for node in plan.processes()}
         if self.variant.relay:
             relay = [sys.executable, "-m", "airhockey_policy.tools.bench.relay", self.namespace]

@@ -25,13 +25,11 @@ from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from airhockey_policy import topics
-from airhockey_policy.arm.joint_states import SIMULATED_NAMES, parse_names
-from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.state import ArmStatus, State
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.ros import wire
 from airhockey_policy.ros.loop import Inbox, Loop
-from airhockey_policy.table.geometry import PERIOD
+from airhockey_policy.table.geometry import CHALLENGE_TABLE, PERIOD
 from airhockey_policy.tools.bench.pipelines import Pipeline
 from airhockey_policy.topics import stamp_of
 
@@ -40,8 +38,8 @@ _FLIGHT_TICKS = 50
 _SHOT_TICKS = 60
 _SWAP_TICKS = 250
 _WARM_UP_TICKS = 100
-_PATIENCE = 60.0
-_DRIVE_LAG = 0.04
+_PATIENCE_S = 60.0
+_DRIVE_LAG_S = 0.04
 _QUEUED_REPLIES = 30
 # Joint states run a little fast, so that they meet the samples at every phase.
 _DRIFT = 0.993
@@ -81,8 +79,9 @@ class _Lab:
         loop.listen(Inbox(node, String, topics.MALLET_STATE, wire.LATCHED), self._on_state)
         self.arming = node.create_client(Trigger, topics.ARM)
         self._setting = node.create_client(SetParameters, "policy/set_parameters")
-        self._pose, self._joints = PoseStamped(), JointState(name=parse_names(SIMULATED_NAMES))
-        self._position = self._goal = Kinematics().home
+        self._pose, self._joints = PoseStamped(), JointState(name=pipeline.setup.robot.chain.names)
+        self._position = self._goal = pipeline.setup.kinematics.home
+        self._stretch = CHALLENGE_TABLE.stretch(pipeline.setup.table)
         self._unanswered: dict[int, tuple[list[float], int, float]] = {}
         self._tick, self._loop = 0, loop
         self._reply: Any = None
@@ -104,8 +103,9 @@ class _Lab:
         if self.pipeline.variant.loaded and self._tick % _SWAP_TICKS == 0:
             self._swap()
         flown, point = min(step / _FLIGHT_TICKS, 1.02), self._pose.pose.position
-        point.x, point.z = 0.7 - 1.7 * flown, 1e-6 * math.sin(self._tick)
-        point.y = 0.35 * math.sin(shot) * (1 - flown) + 0.1 * math.cos(3 * shot) * flown
+        across = 0.35 * math.sin(shot) * (1 - flown) + 0.1 * math.cos(3 * shot) * flown
+        point.x, point.y = self._stretch[0] * (0.7 - 1.7 * flown), self._stretch[1] * across
+        point.z = 1e-6 * math.sin(self._tick)
         stamp, latencies = time.time_ns(), self.trace.latencies
         self._pose.header.stamp = wire.to_stamp(stamp)
         self._unanswered[stamp] = latencies, len(latencies), time.perf_counter()
@@ -129,7 +129,7 @@ class _Lab:
                 return
 
     def _drive(self) -> None:
-        velocity = (self._goal - self._position) / _DRIVE_LAG
+        velocity = (self._goal - self._position) / _DRIVE_LAG_S
         self._position = self._position + velocity / self.pipeline.variant.joint_rate
         self._joints.header.stamp = wire.to_stamp(time.time_ns())
         self._joints.position, self._joints.velocity = self._position.tolist(), velocity.tolist()
@@ -154,7 +154,7 @@ class Probe:
         self._labs = {p.name: _Lab(loop, p, start + n * turn) for n, p in enumerate(pipelines)}
         self._loop = loop
 
-    def run_until(self, condition: Callable[[], object], patience: float = _PATIENCE) -> None:
+    def run_until(self, condition: Callable[[], object], patience: float = _PATIENCE_S) -> None:
         deadline = time.monotonic() + patience
         self._loop.run(lambda: condition() or time.monotonic() > deadline)
         for lab in self._labs.values():
@@ -168,7 +168,7 @@ class Probe:
         """Arm as soon as that is accepted. Returns the seconds from start to the first command."""
         lab = self._labs[pipeline.name]
         while not lab.answered:
-            if time.monotonic() - pipeline.started > _PATIENCE:
+            if time.monotonic() - pipeline.started > _PATIENCE_S:
                 raise AirHockeyError(f"the benchmark's {pipeline.name} gave no command")
             if lab.arming.service_is_ready():
                 lab.arming.call_async(Trigger.Request())
@@ -181,7 +181,7 @@ class Probe:
         for lab in self._labs.values():
             lab.trace = Trace()
         for tenth in range(11):
-            self.run_until(partial(self._sent, ticks * tenth // 10), _PATIENCE + ticks * PERIOD)
+            self.run_until(partial(self._sent, ticks * tenth // 10), _PATIENCE_S + ticks * PERIOD)
             for lab in self._labs.values():
                 self._note_usage(lab)
         self._pass(10)

@@ -12,6 +12,7 @@ import numpy as np
 from airhockey_policy.arm.adapter import OPEN_LOOP_HEIGHT_GAIN
 from airhockey_policy.arm.homing import plan_homing
 from airhockey_policy.arm.joint_states import JointReading
+from airhockey_policy.arm.robot import Mount
 from airhockey_policy.arm.state import ArmStatus, State
 from airhockey_policy.bringup.node_settings import (
     MalletSettings,
@@ -24,7 +25,6 @@ from airhockey_policy.policy.contract import Contract
 from airhockey_policy.recording.folders import FREE_MB
 from airhockey_policy.table import geometry
 from airhockey_policy.tracking.calibration import Calibration
-from airhockey_policy.world.parameters import MountSettings
 
 _MAX_OFFSET = 0.05
 _GOOD_RESIDUAL_MM = 5.0
@@ -220,8 +220,11 @@ def _puck(survey: Survey, calibration: Calibration) -> Finding:
 
 def _model(survey: Survey) -> Iterator[Finding]:
     contract, mallet = survey.contract, survey.mallet
-    shared = [*describe(MountSettings), "joint_names", "joint_states_topic"]
-    if differing := [n for n in shared if getattr(survey.policy, n) != getattr(mallet, n)]:
+    shared = [*describe(Mount), "joint_names", "joint_states_topic"]
+    differing = [name for name in shared if getattr(survey.policy, name) != getattr(mallet, name)]
+    if not survey.policy.load_setup().is_built_as(mallet.load_setup()):
+        differing.insert(0, "setup")
+    if differing:
         found = f"policy and mallet differ in {', '.join(differing)}"
         yield Finding("error", "arm settings", found, "start both with one launch and params_file")
     if contract is None:
@@ -250,7 +253,9 @@ def _arm(survey: Survey) -> Finding:
         return Finding("ok", "arm", status)
     try:
         path = plan_homing(
-            survey.mallet.kinematics(), survey.joints.position, survey.mallet.homing_speed
+            survey.mallet.load_setup().kinematics,
+            survey.joints.position,
+            survey.mallet.homing_speed,
         )
     except AirHockeyError as error:
         return Finding("error", "arm", f"{status}; it has no way home", str(error))

@@ -21,7 +21,8 @@ from airhockey_policy.common.settings import describe, updated
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.ros import wire
 from airhockey_policy.ros.client import Client
-from airhockey_policy.ros.sensors import Sensor, sensor_type
+from airhockey_policy.ros.sensor_types import sensor_type
+from airhockey_policy.ros.sensors import Sensor
 from airhockey_policy.tools.doctor.checks import Endpoint, NodeStatus, Survey, Topic
 from airhockey_policy.tools.doctor.shared_memory import shared_memory_users
 from airhockey_policy.topics import (
@@ -94,7 +95,7 @@ def survey(client: Client) -> Survey:
         result.puck_readings.append(raw)
         _note(client, topics["sensor"], stamp)
 
-    sensor = Sensor(node, tracker, result.calibration, on_sample, table=tracker.load_setup().table)
+    sensor = Sensor(node, tracker, result.calibration, on_sample, tracker.load_setup().table)
     node.create_subscription(JointState, mallet.joint_states_topic, on_joints, _LISTENER)
     node.create_subscription(DiagnosticArray, DIAGNOSTICS, on_diagnostics, _LISTENER)
     for role, (name, kind) in kinds.items():

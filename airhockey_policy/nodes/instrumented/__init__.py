@@ -1,0 +1,1 @@
+"""The control nodes with the instruments of `airhockey test` and `airhockey bench`."""
