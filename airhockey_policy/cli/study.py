@@ -8,8 +8,9 @@ from pathlib import Path
 from airhockey_policy.cli.options import Parser, report, settings_from
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.settings import Setting
+from airhockey_policy.research.recipes import FBM_STUDY
 from airhockey_policy.research.study.budgets import BUDGETS
-from airhockey_policy.training.recipes import FBM_STUDY
+from airhockey_policy.world import load_setup
 
 _JOBS = Setting(0, "Local processes; 0 for one per core", high=1024)
 _RIVALS = ("k0_robust", "gru64_robust", "kalman", "belief", "k0")
@@ -34,6 +35,7 @@ def register(commands: Parser) -> None:
     axes.add_setting("headline_count", headline, 1000)
     axes.add_argument("--output", type=Path, default=Path("runs/robustness"), metavar="FOLDER")
     axes.add_setting("jobs", _JOBS, 0)
+    axes.add_setup()
 
     fbm = study.command("fbm", "Compare FB-M with FB that has less memory or sees more", _fbm)
     fbm.add_settings(FBM_STUDY, without=("method",))
@@ -55,9 +57,9 @@ def _robustness(options: Namespace) -> None:
     from airhockey_policy.research.study.robustness.run import run_robustness
 
     _refuse_paper_flags(options)
-    counts = options.count, options.headline_count
+    setup, counts = load_setup(options.setup).check(), (options.count, options.headline_count)
     tables = run_robustness(
-        options.policies, options.shots, counts, options.output, options.jobs, report
+        options.policies, setup, options.shots, counts, options.output, options.jobs, report
     )
     for row in (*tables["headlines"], *tables["interquartile_mean"]):
         condition = row.get("condition", "interquartile mean")

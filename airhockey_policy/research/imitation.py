@@ -16,24 +16,25 @@ from airhockey_policy.common.arrays import Floats, Ints
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.onnx_model import PREVIOUS_ACTION
+from airhockey_policy.research.recipes import Schedule
+from airhockey_policy.research.sequences import Batch, Sequences, previous_actions
+from airhockey_policy.research.students import Student
 from airhockey_policy.simulation.episodes import Rollout, play_as_seen
-from airhockey_policy.simulation.shots.paper import generate_split
+from airhockey_policy.simulation.shots.sources import load_shots
 from airhockey_policy.simulation.task import Episode, draw_episode
 from airhockey_policy.training.onnx_export import export
-from airhockey_policy.training.recipes import Schedule
-from airhockey_policy.training.sequences import Batch, Sequences, previous_actions
-from airhockey_policy.training.students import Student
-from airhockey_policy.world import CHALLENGE, Setup
+from airhockey_policy.world import Setup
+from airhockey_policy.world.driver import IDEAL
 
 _LABEL_BATCH = 128
 # Inputs that barely vary in the data, such as joint 7, must not be magnified without bound.
 _MIN_SPREAD = 0.15
 
 
-def training_episodes(first_seed: int, count: int, setup: Setup = CHALLENGE) -> list[Episode]:
+def training_episodes(first_seed: int, count: int, setup: Setup) -> list[Episode]:
     """Return episodes of the train split. Episode i is drawn with the seed `first_seed + i`."""
-    shots = generate_split("train", setup.table)
-    return [draw_episode(shots, np.random.default_rng(first_seed + i), setup) for i in range(count)]
+    shots, ideal = load_shots("train", setup), setup.behind(IDEAL)
+    return [draw_episode(shots, np.random.default_rng(first_seed + i), ideal) for i in range(count)]
 
 
 def collect(player: Defender, teacher: Defender, episodes: Sequence[Episode]) -> Sequences:

@@ -5,18 +5,19 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-import torch
 from gymnasium.spaces import Box
 from stable_baselines3 import PPO
 from torch import Tensor, nn
 
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.contract import ACTION_SIZE, OBSERVATION_SIZE, Contract
-from airhockey_policy.simulation.shots.paper import generate_split
+from airhockey_policy.research.conditions import PAPER_SETUP
+from airhockey_policy.simulation.shots.sources import load_shots
 from airhockey_policy.simulation.task import DefenceTask, Episode
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.training.onnx_export import export
 from airhockey_policy.training.sb3_env import Batch
+from airhockey_policy.training.threads import use_one_thread
 
 _ENVIRONMENTS = 8
 _BLACKOUTS_MS = (0.0, 0.0, 0.0, 0.0, 100.0, 200.0, 300.0, 400.0)
@@ -26,8 +27,8 @@ class _Tables(Batch):
     """The batched task behind SB3's own vector interface, which resets within the same step."""
 
     def __init__(self, seed: int) -> None:
-        self._task, self._rng = DefenceTask(_ENVIRONMENTS), np.random.default_rng(seed)
-        self._shots = generate_split("train")
+        self._task = DefenceTask(_ENVIRONMENTS, Contract(), PAPER_SETUP)
+        self._shots, self._rng = load_shots("train", PAPER_SETUP), np.random.default_rng(seed)
         spaces = (Box(-1.0, 1.0, (size,), np.float32) for size in (OBSERVATION_SIZE, ACTION_SIZE))
         super().__init__(_ENVIRONMENTS, *spaces)
 
@@ -47,7 +48,8 @@ class _Tables(Batch):
 
     def _draw(self) -> Episode:
         shot = self._shots[int(self._rng.integers(len(self._shots)))]
-        return Episode(shot, FaultSettings(blackout_ms=float(self._rng.choice(_BLACKOUTS_MS))))
+        faults = FaultSettings(blackout_ms=float(self._rng.choice(_BLACKOUTS_MS)))
+        return Episode(shot, PAPER_SETUP, faults)
 
 
 class _MeanAction(nn.Module):
@@ -61,7 +63,7 @@ class _MeanAction(nn.Module):
 
 def train_ppo(steps: int, seed: int) -> bytes:
     """Train with the paper's settings and return the final mean policy as a model file."""
-    torch.set_num_threads(1)
+    use_one_thread()
     model = PPO(
         "MlpPolicy",
         _Tables(seed),

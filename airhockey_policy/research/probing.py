@@ -18,26 +18,35 @@ from airhockey_policy.policy.observation import seen_puck
 from airhockey_policy.policy.onnx_model import OnnxModel
 from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.episodes import episodes_for, play_as_seen
+from airhockey_policy.simulation.shots.sources import load_shots
 from airhockey_policy.table.geometry import PERIOD, ticks
 from airhockey_policy.tracking.faults import FaultSettings
-from airhockey_policy.world import CHALLENGE, Setup
+from airhockey_policy.world import Setup
+from airhockey_policy.world.driver import IDEAL
 
 FORMAT_VERSION = 1
 MAX_STATE_SIZE = 1024
 MIN_SHOTS = 20
 SOURCES = ("memory", "observation", "bayes")
+_MAX_SHOTS = 2000
 _RIDGE = 1e-6
 _NUDGE = 0.01
 
 
 def probe(
     model: Defender,
-    fitted: Sequence[Shot],
-    held_out: Sequence[Shot],
+    to_fit: str,
+    to_judge: str,
     faults: FaultSettings,
-    setup: Setup = CHALLENGE,
+    setup: Setup,
 ) -> dict[str, Any]:
-    """Fit one read-out for all hidden steps, and return its errors at each on `held_out`."""
+    """Fit one read-out for all hidden steps, and return its errors at each.
+
+    `to_fit` and `to_judge` name shots. Those that are in both are not fitted.
+    """
+    held_out = load_shots(to_judge, setup, _MAX_SHOTS)
+    known = {(shot.x, shot.y, shot.vx, shot.vy) for shot in held_out}
+    fitted = [s for s in load_shots(to_fit, setup) if (s.x, s.y, s.vx, s.vy) not in known]
     size = sum(state.size for state in model.contract.states)
     if not isinstance(model, OnnxModel) or not 0 < size <= MAX_STATE_SIZE:
         raise AirHockeyError(
@@ -47,7 +56,8 @@ def probe(
     if not {*PUCK_XY, VISIBILITY} <= {*model.contract.observation_layout}:
         raise AirHockeyError(f"{model.contract.name} must observe puck_x, puck_y and {VISIBILITY}")
     train, test = (
-        _hidden_steps(model, s, faults, seed, setup) for seed, s in enumerate((fitted, held_out))
+        _hidden_steps(model, s, faults, seed, setup)
+        for seed, s in enumerate((fitted[:_MAX_SHOTS], held_out))
     )
     estimates = {"bayes": test["bayes"]}
     for source in SOURCES[:2]:
@@ -76,6 +86,17 @@ def time_constants(model: OnnxModel, observation: Floats, state: Floats) -> list
     kept = np.abs(np.linalg.eigvals((following[1:] - following[0]) / _NUDGE))
     constants = -1000 * PERIOD / np.log(kept[kept < 1].clip(1e-9))
     return [round(float(constant), 1) for constant in np.sort(constants)]
+
+
+def summary(result: dict[str, Any]) -> str:
+    lines = ["Position error, mm rms", f"{'hidden, ms':>12}{''.join(f'{s:>13}' for s in SOURCES)}"]
+    for row in result["errors"]:
+        errors = (row[f"{source}_position_mm"] for source in SOURCES)
+        lines.append(f"{row['hidden_ms']:12}{''.join(f'{error:13.1f}' for error in errors)}")
+    if constants := result["time_constants_ms"]:
+        least, middle, most = constants[0], constants[len(constants) // 2], constants[-1]
+        lines.append(f"Time constants: median {middle} ms, from {least} to {most} ms")
+    return "\n".join(lines)
 
 
 def figure(result: dict[str, Any]) -> bytes:
@@ -115,7 +136,7 @@ def _hidden_steps(
     )
     if len(shots) < MIN_SHOTS:
         raise too_few
-    rollouts = list(play_as_seen(model, episodes_for(shots, faults, seed, setup=setup)))
+    rollouts = list(play_as_seen(model, episodes_for(shots, setup.behind(IDEAL), faults, seed)))
     length = min(ticks(faults.blackout_onset_ms + faults.blackout_ms), 125)
     observations, pucks = (
         np.stack(

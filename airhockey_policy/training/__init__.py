@@ -1,1 +1,1 @@
-"""Training and export. The only package that imports torch."""
+"""Training the keeper and the attacker, on one PPO, and their export."""

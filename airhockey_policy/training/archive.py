@@ -14,10 +14,9 @@ from numpy.typing import NDArray
 
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.files import MEGABYTE, read_bytes, write_atomically
-from airhockey_policy.training.sequences import Sequences
-from airhockey_policy.world import CHALLENGE, Setup
+from airhockey_policy.training.run_settings import require_same_settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 2000 * MEGABYTE
 _HEADER = "header"
 _REMEDY = "It was left as it is; move it away to have it made again"
@@ -54,9 +53,9 @@ def load(path: Path, kind: str, settings: Any = None) -> tuple[Arrays, dict[str,
     except Exception:  # Damage can surface as almost any error of zipfile, zlib, NumPy or json.
         raise AirHockeyError(f"{path}: damaged, or not a {kind}. {_REMEDY}") from None
     found = details.get("kind"), details.get("format_version")
-    if found != (kind, FORMAT_VERSION):
+    if found not in ((kind, 1), (kind, FORMAT_VERSION)):
         raise AirHockeyError(
-            f"{path}: a {found[0]} of format {found[1]}, expected a {kind} of format "
+            f"{path}: a {found[0]} of format {found[1]}, expected a {kind} of format 1 or "
             f"{FORMAT_VERSION}. {_REMEDY}"
         )
     if settings is not None:
@@ -64,40 +63,14 @@ def load(path: Path, kind: str, settings: Any = None) -> tuple[Arrays, dict[str,
     return arrays, details
 
 
-def run_settings(recipe: Any, setup: Setup) -> dict[str, Any]:
-    """Return what a run must agree on to be resumed. A released checkpoint names no setup."""
-    return {**vars(recipe), **({} if setup == CHALLENGE else {"setup": setup.to_dict()})}
-
-
-def require_same_settings(path: Path, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
-    """Refuse to continue work that was begun with other settings."""
-    wanted = json.loads(json.dumps(wanted))
-    for name in sorted({*stored, *wanted}):
-        old, new = stored.get(name), wanted.get(name)
-        if isinstance(old, dict) and isinstance(new, dict):
-            require_same_settings(path, old, new)
-        elif old != new:
-            raise AirHockeyError(
-                f"{path} was made with {name} = {old!r}, but this run has {new!r}. "
-                "Results are never mixed: use the same settings or another output"
-            )
-
-
-def sequence_arrays(data: Sequences) -> Arrays:
-    return {"data/lengths": data.lengths, **{f"data/{k}": v for k, v in data.columns.items()}}
-
-
-def sequences_from(arrays: Arrays) -> Sequences:
-    columns = _under("data/", arrays)
-    return Sequences(columns, columns.pop("lengths"))
-
-
 def module_arrays(module: torch.nn.Module) -> Arrays:
     return {f"weights/{k}": v.detach().cpu().numpy() for k, v in module.state_dict().items()}
 
 
 def restore_module(module: torch.nn.Module, arrays: Arrays) -> None:
-    module.load_state_dict({k: torch.tensor(v) for k, v in _under("weights/", arrays).items()})
+    module.load_state_dict(
+        {k: torch.tensor(v) for k, v in arrays_under("weights/", arrays).items()}
+    )
 
 
 def optimiser_arrays(optimiser: torch.optim.Optimizer) -> Arrays:
@@ -110,11 +83,11 @@ def optimiser_arrays(optimiser: torch.optim.Optimizer) -> Arrays:
 
 def restore_optimiser(optimiser: torch.optim.Optimizer, arrays: Arrays) -> None:
     saved = optimiser.state_dict()
-    for key, value in _under("optimiser/", arrays).items():
+    for key, value in arrays_under("optimiser/", arrays).items():
         index, name = key.split("/")
         saved["state"].setdefault(int(index), {})[name] = torch.tensor(value)
     optimiser.load_state_dict(saved)
 
 
-def _under(prefix: str, arrays: Arrays) -> Arrays:
+def arrays_under(prefix: str, arrays: Arrays) -> Arrays:
     return {name.removeprefix(prefix): v for name, v in arrays.items() if name.startswith(prefix)}

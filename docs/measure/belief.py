@@ -6,27 +6,32 @@ import time
 import numpy as np
 
 from airhockey_policy import Policy
-from airhockey_policy.policy.belief import CROSSING, CROSSING_EDGES, BeliefDefender
+from airhockey_policy.policy.belief import CROSSING, CROSSING_BINS, BeliefDefender
+from airhockey_policy.research.conditions import HEADLINES
+from airhockey_policy.research.robust import hindsight
 from airhockey_policy.simulation.shots.aiming import flight
-from airhockey_policy.simulation.shots.sources import load_shots
-from airhockey_policy.table.physics import Physics
-from airhockey_policy.training import hindsight
-from airhockey_policy.training.conditions import HEADLINES
+from airhockey_policy.world import CHALLENGE
 
 LEVELS = (0.5, 0.9, 0.99)
 LAST_VISIBLE_STEP = 4
+CROSSING_EDGES = CHALLENGE.table.rim_y * np.linspace(-1, 1, CROSSING_BINS + 1)
 
 
 def true_crossing(shot):
-    passed = next(s for s in flight(shot, Physics()) if s[0] < hindsight.PLAN.crossing_x)
-    return hindsight.crossing(np.array([passed]), Physics())[0]
+    passed = next(
+        s
+        for s in flight(shot, CHALLENGE.physics, CHALLENGE.table)
+        if s[0] < hindsight.PLAN.crossing_x
+    )
+    return hindsight.crossing(np.array([passed]), CHALLENGE.physics)[0]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shots", choices=("wild_test", "wild_validation"), default="wild_test")
-    split, defender = parser.parse_args().shots, BeliefDefender()
-    shots, rollouts = load_shots(split), HEADLINES["blackout"].play(defender, split)
+    split, defender = parser.parse_args().shots, BeliefDefender(CHALLENGE)
+    rollouts = HEADLINES["blackout"].play(defender, CHALLENGE, split)
+    shots = [rollout.episode.shot for rollout in rollouts]
     print(f"Saved {sum(r.outcome.saved for r in rollouts)} of {len(rollouts)}")
     memory = defender.initial_memory(len(shots))
     for step in range(LAST_VISIBLE_STEP + 1):

@@ -9,12 +9,13 @@ import numpy as np
 
 from airhockey_policy.cli.main import main as airhockey
 from airhockey_policy.policy.catalogue import load_defender
+from airhockey_policy.research.conditions import HEADLINES
 from airhockey_policy.research.fbm.tasks import HELD_POINT, TASKS
-from airhockey_policy.training.conditions import HEADLINES
+from airhockey_policy.world import CHALLENGE
 
 
 def report(name, source, split):
-    rollouts = HEADLINES["blackout"].play(load_defender(source), split)
+    rollouts = HEADLINES["blackout"].play(load_defender(source, CHALLENGE), CHALLENGE, split)
     left = [rollout.puck[-1, 1] > 0 for rollout in rollouts if rollout.outcome.saved]
     distance = np.median([np.linalg.norm(rollout.mallet[-1] - HELD_POINT) for rollout in rollouts])
     print(

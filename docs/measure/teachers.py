@@ -10,10 +10,11 @@ import numpy as np
 
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.policy.onnx_model import PREVIOUS_ACTION, OnnxModel
-from airhockey_policy.research import imitation
+from airhockey_policy.research import conditions, imitation
+from airhockey_policy.research.conditions import PAPER_SETUP
 from airhockey_policy.research.study.budgets import BUDGETS
-from airhockey_policy.simulation.episodes import episodes_for, play, score
-from airhockey_policy.simulation.shots.paper import generate_split
+from airhockey_policy.simulation.episodes import episodes_for, play
+from airhockey_policy.simulation.shots.sources import load_shots
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.training.threads import use_one_thread
 
@@ -40,14 +41,16 @@ def main():
     parser.add_argument("teachers", nargs="+", help="`teacher`, or files from `train teacher`")
     use_one_thread()
     budget = BUDGETS["laptop"]
-    episodes = episodes_for(generate_split("principal"), FaultSettings(blackout_ms=400))
+    episodes = episodes_for(
+        load_shots("principal", PAPER_SETUP), PAPER_SETUP, FaultSettings(blackout_ms=400)
+    )
 
     def saves(defender):
-        return round(100 * score(play(defender, episodes)).save_rate, 1)
+        return round(100 * conditions.saves(play(defender, episodes)) / len(episodes), 1)
 
     for name in parser.parse_args().teachers:
-        teacher = load_defender(name)
-        shots = imitation.training_episodes(BASE_SEED, budget.base_episodes)
+        teacher = load_defender(name, PAPER_SETUP)
+        shots = imitation.training_episodes(BASE_SEED, budget.base_episodes, PAPER_SETUP)
         data = imitation.collect(teacher, teacher, shots)
         change = np.square(data.columns["label"] - data.columns["previous_action"]).mean()
         print(f"{name} saves {saves(teacher)}%; repeating its last action errs by {change:.4f}")

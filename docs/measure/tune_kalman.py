@@ -1,7 +1,7 @@
 """Tune the `kalman` baseline by coordinate search, and print the result.
 
 It starts from the shipped tuning. Goals are too rare for MuJoCo to tell two tunings apart, so it
-counts them on the validation shots of `airhockey train keeper`, for the default setup.
+counts them on the validation shots of `airhockey train keeper --any-setup true`.
 """
 
 from __future__ import annotations
@@ -17,8 +17,8 @@ from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.simulation.planar.batch import PlanarTask
 from airhockey_policy.simulation.planar.kernel import OUTCOMES
 from airhockey_policy.training.keeper.episodes import draw_episodes
-from airhockey_policy.training.keeper.rollouts import SETTINGS
 from airhockey_policy.training.keeper.training import VALIDATION_SEED
+from airhockey_policy.training.planar_world import planar_settings
 from airhockey_policy.world import CHALLENGE
 
 EPISODES = draw_episodes(CHALLENGE, 4000, True, np.random.default_rng(VALIDATION_SEED))
@@ -46,9 +46,9 @@ def changed(tuning: KalmanTuning, name: str, value: float) -> KalmanTuning:
 
 @cache
 def goals(tuning: KalmanTuning) -> int:
-    kalman, size = Kalman(tuning), len(EPISODES)
+    kalman, size = Kalman(CHALLENGE, tuning), len(EPISODES)
     task, memory = (
-        PlanarTask(size, kalman.contract, EPISODES, SETTINGS),
+        PlanarTask(size, kalman.contract, EPISODES, planar_settings(CHALLENGE)),
         kalman.initial_memory(size),
     )
     codes, actions = np.zeros(size, int), np.zeros((size, 2))

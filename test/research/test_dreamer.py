@@ -10,7 +10,8 @@ from airhockey_policy.research.dreamer.behaviour import LAMBDA, lambda_returns
 from airhockey_policy.research.dreamer.layers import TwoHot
 from airhockey_policy.research.dreamer.training import Trainer, train_teacher
 from airhockey_policy.research.dreamer.world_model import mode, sample
-from airhockey_policy.training.recipes import TEACHER_PRESETS
+from airhockey_policy.research.recipes import TEACHER_PRESETS
+from airhockey_policy.world import CHALLENGE
 
 SMOKE = TEACHER_PRESETS["smoke"]
 
@@ -46,7 +47,7 @@ def test_latents_are_sampled_by_their_probabilities_with_a_straight_through_grad
 def test_the_world_model_learns_and_only_the_switch_lets_it_see_the_true_puck():
     for privileged in (True, False):
         recipe = dataclasses.replace(SMOKE, steps_per_update=8, warm_up=1, model_rate=0.01)
-        trainer = Trainer(dataclasses.replace(recipe, privileged_decoder=privileged))
+        trainer = Trainer(dataclasses.replace(recipe, privileged_decoder=privileged), CHALLENGE)
         trainer.run_until(0)
         batch = trainer.replay.batch(np.arange(8), trainer.device)
         before = trainer.agent.world.loss(batch)[0]
@@ -60,7 +61,8 @@ def test_the_papers_size_takes_an_update_and_exports():
     trainer = Trainer(
         dataclasses.replace(
             TEACHER_PRESETS["paper"], batch=2, rollouts=4, random_steps=50, steps_per_update=500
-        )
+        ),
+        CHALLENGE,
     )
     trainer.run_until(300)
     assert trainer.updates > 0
@@ -81,9 +83,9 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        train_teacher(recipe, tmp_path / "broken.npz", interrupt)
+        train_teacher(recipe, tmp_path / "broken.npz", interrupt, CHALLENGE)
     resumed, unbroken = (
-        train_teacher(recipe, tmp_path / n, print) for n in ("broken.npz", "new.npz")
+        train_teacher(recipe, tmp_path / n, print, CHALLENGE) for n in ("broken.npz", "new.npz")
     )
     assert len(resumed.history) == 2
     assert resumed.agent.export() == unbroken.agent.export()

@@ -9,22 +9,25 @@ import torch
 
 from airhockey_policy import Policy
 from airhockey_policy.policy.catalogue import load_defender
+from airhockey_policy.research.conditions import HEADLINES, saves
+from airhockey_policy.research.families import FB_METHODS
 from airhockey_policy.research.fbm import learner, play, tasks
 from airhockey_policy.research.fbm.base_model import BaseModel, new_networks
 from airhockey_policy.research.fbm.decisions import BLACKOUT, MIRROR, decisions
+from airhockey_policy.research.fbm.objectives import named_reward
+from airhockey_policy.research.fbm.planar_play import gather_planar
 from airhockey_policy.research.fbm.stepping import Controller
 from airhockey_policy.research.fbm.training import Trainer, train_fbm
+from airhockey_policy.research.recipes import FbmRecipe
+from airhockey_policy.research.sequences import Sequences
 from airhockey_policy.research.study.fbm import summary
 from airhockey_policy.research.study.fbm.run import CONDITIONS
 from airhockey_policy.simulation.episodes import play as run
-from airhockey_policy.simulation.episodes import score
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.training import archive
-from airhockey_policy.training.conditions import HEADLINES
-from airhockey_policy.training.families import FB_METHODS
-from airhockey_policy.training.recipes import FbmRecipe
-from airhockey_policy.training.sequences import Sequences
+from airhockey_policy.world import CHALLENGE
 from support.paths import ROOT
+from support.setups import NARROW, SEVEN_FOOT
 
 TINY = FbmRecipe(episodes=16, rounds=2, updates=3, dimension=4, width=8, validation_shots=1)
 SHIPPED = ROOT / "models/fbm_base.npz"
@@ -39,14 +42,14 @@ class Unmirrored:
 
 @pytest.fixture(scope="module")
 def record():
-    return play.gather(TINY.episodes)
+    return play.gather(TINY.episodes, CHALLENGE)
 
 
 @pytest.mark.parametrize("method", FB_METHODS)
 @torch.no_grad()
 def test_the_policy_acts_on_what_it_was_trained_on(method):
     actor, z = new_networks(dataclasses.replace(TINY, method=method)).actor, torch.ones(4)
-    (rollout,) = HEADLINES["clean"].play(Controller(actor, z), "wild_validation", 1)
+    (rollout,) = HEADLINES["clean"].play(Controller(actor, z), CHALLENGE, "wild_validation", 1)
     record = Sequences.from_episodes([play.columns(rollout)])
     data = decisions(record, FB_METHODS[method], [FaultSettings()], Unmirrored())
     batch = data.batch(np.array([0]))
@@ -69,11 +72,11 @@ def test_faults_reach_only_the_networks_that_a_method_names(record, method, corr
 
 
 def test_a_mirrored_episode_is_one_that_the_simulator_would_play():
-    (episode,) = HEADLINES["clean"].episodes("wild_validation", 1)
+    (episode,) = HEADLINES["clean"].episodes(CHALLENGE, "wild_validation", 1)
     shot = episode.shot
     image = dataclasses.replace(shot, y=-shot.y, vy=-shot.vy, spin=-shot.spin)
     episodes = [episode, dataclasses.replace(episode, shot=image)]
-    one, other = map(play.columns, run(load_defender("privileged"), episodes))
+    one, other = map(play.columns, run(load_defender("privileged", CHALLENGE), episodes))
     for name, signs in MIRROR.items():
         np.testing.assert_allclose(one[name][:15] * signs, other[name][:15], atol=0.02)
 
@@ -89,11 +92,11 @@ def test_the_loss_is_least_at_the_successor_density():
 
 
 def test_a_resumed_run_gives_the_same_base_model(tmp_path, record):
-    train_fbm(TINY, whole := tmp_path / "whole.npz", print)
-    trainer = Trainer(TINY, record)
+    train_fbm(TINY, whole := tmp_path / "whole.npz", print, CHALLENGE)
+    trainer = Trainer(TINY, record, CHALLENGE)
     trainer.run_round()
     trainer.save(tmp_path / "resumed.checkpoint.npz")
-    train_fbm(TINY, resumed := tmp_path / "resumed.npz", print)
+    train_fbm(TINY, resumed := tmp_path / "resumed.npz", print, CHALLENGE)
     assert np.array_equal(BaseModel.load(whole).embeddings, BaseModel.load(resumed).embeddings)
 
 
@@ -112,7 +115,12 @@ def test_a_released_base_model_still_gives_a_policy(tmp_path, cli):
 
 def test_block_saves_a_fifth_more_of_the_shots_than_a_parked_mallet():
     block, centre = (
-        score(HEADLINES["blackout"].play(load_defender(name), "wild_validation", 50)).save_rate
+        saves(
+            HEADLINES["blackout"].play(
+                load_defender(name, CHALLENGE), CHALLENGE, "wild_validation", 50
+            )
+        )
+        / 50
         for name in ("fbm_block", "centre")
     )
     assert block >= centre + 0.2
@@ -121,23 +129,41 @@ def test_block_saves_a_fifth_more_of_the_shots_than_a_parked_mallet():
 @pytest.mark.parametrize(("task", "side"), [("clear_left", 1), ("clear-right", -1)])
 def test_clearing_sends_the_puck_to_its_own_side(tmp_path, cli, task, side):
     cli("task", task, "--output", path := tmp_path / "clear.onnx")
-    rollouts = HEADLINES["clean"].play(load_defender(path), "wild_validation", 40)
+    rollouts = HEADLINES["clean"].play(
+        load_defender(path, CHALLENGE), CHALLENGE, "wild_validation", 40
+    )
     assert np.mean([side * r.puck[-1, 1] > 0 for r in rollouts if r.outcome.saved]) > 0.6
 
 
 @pytest.mark.parametrize(("own", "other"), [*permutations([(-0.85, -0.15), (-0.6, 0.15)])])
 def test_hold_goes_towards_its_own_position(tmp_path, cli, own, other):
     cli("task", "hold", "--position", *own, "--output", path := tmp_path / "hold.onnx")
-    rollouts = HEADLINES["clean"].play(load_defender(path), "wild_validation", 8)
+    rollouts = HEADLINES["clean"].play(
+        load_defender(path, CHALLENGE), CHALLENGE, "wild_validation", 8
+    )
     end = np.median([rollout.mallet[-1] for rollout in rollouts], 0)
     assert math.dist(end, own) < 0.5 * math.dist(end, other)
+
+
+def test_a_position_and_a_users_reward_are_on_the_setups_table(tmp_path, cli, refused):
+    corner = tasks.State(
+        -CHALLENGE.table.rim_x, CHALLENGE.table.rim_y, 0, 0, 0, 0, False, False, False
+    )
+    (source := tmp_path / "mine.py").write_text("def reward(state): return state.puck_y")
+    reward = named_reward(str(source), None, NARROW.table)[1]
+    assert reward(corner) == pytest.approx(NARROW.table.rim_y)
+    words = "task", "hold", "--position", -0.95, 0, "--output", tmp_path / "hold.onnx"
+    assert "from -0.9 to -0.55" in refused(*words)
+    assert cli(*words, "--setup", SEVEN_FOOT.to_text())[0] == 0
 
 
 def test_a_users_function_sets_the_objective(tmp_path, cli):
     source = tmp_path / "Mine.PY"
     source.write_text("def right(state):\r\n    return -1e9 * state.mallet_y\r\n", "utf-16")
     cli("task", f"{source}:right", "--output", path := tmp_path / "mine.onnx")
-    rollouts = HEADLINES["clean"].play(load_defender(path), "wild_validation", 4)
+    rollouts = HEADLINES["clean"].play(
+        load_defender(path, CHALLENGE), CHALLENGE, "wild_validation", 4
+    )
     assert max(rollout.mallet[-1, 1] for rollout in rollouts) < -0.1
 
 
@@ -196,3 +222,24 @@ def test_the_study_scores_each_method_in_each_condition(tmp_path, cli, monkeypat
     rows = json.loads((tmp_path / "results.json").read_text())["tables"]["methods"]
     assert [row["condition"] for row in rows] == list(CONDITIONS)
     assert all(row["low"] <= row["score"] <= row["high"] <= 100 for row in rows)
+
+
+def test_planar_play_holds_whole_episodes_with_their_faults():
+    play = gather_planar(100, np.random.default_rng(0), CHALLENGE)
+    assert len(play) >= 100
+    for episode in map(play.episode, range(len(play))):
+        assert episode["end"][:, 0].tolist() == [0] * (len(episode["end"]) - 1) + [1]
+        assert episode["puck"][0, 0] >= 0.2
+        assert (episode["action"][:4] == episode["action"][0]).all()
+    assert 0.1 < 1 - play.columns["observation"][:, -1].mean() < 0.3
+
+
+def test_a_base_model_trains_on_planar_play(cli, tmp_path):
+    words = "--episodes", 40, "--rounds", 1, "--updates", 3, "--batch", 8, "--validation-shots", 2
+    assert cli("train", "fbm", "--preset", "planar", *words, "--output", tmp_path / "a.npz")[0] == 0
+    assert (
+        cli("task", "hold", "--base", tmp_path / "a.npz", "--output", tmp_path / "a.onnx")[0] == 0
+    )
+    assert (
+        load_defender(tmp_path / "a.onnx", CHALLENGE).contract.provenance["base"]["episodes"] == 40
+    )

@@ -5,11 +5,9 @@ import json
 import numpy as np
 import pytest
 
-from airhockey_policy.research.study.robustness.run import _key
-from airhockey_policy.training import archive
-from airhockey_policy.training.conditions import HEADLINES
-from airhockey_policy.training.curriculum import Curriculum
-from airhockey_policy.training.recipes import StudentRecipe
+from airhockey_policy.research.conditions import HEADLINES
+from airhockey_policy.research.robust.curriculum import Curriculum
+from airhockey_policy.research.study.robustness.names import result_name
 from airhockey_policy.world import CHALLENGE, load_setup
 
 TINY = {
@@ -42,8 +40,13 @@ def test_the_curriculums_tables_lie_around_the_setups():
     assert {table.rim_glide for table in tables} == {0.764}
 
 
-def test_released_checkpoints_and_studies_are_still_recognised():
-    assert archive.run_settings(StudentRecipe(), CHALLENGE) == vars(StudentRecipe())
+def test_only_the_lagging_conditions_have_the_setups_driver():
+    setup = load_setup("gantry")
+    assert HEADLINES["hard"].world(setup).driver == setup.driver
+    assert HEADLINES["clean"].world(setup).driver.is_ideal
+
+
+def test_a_released_robustness_studys_results_are_still_found():
     trial = HEADLINES["real_table"], "wild_test", None
-    keys = [_key(name, trial) for name in ("kalman", "belief")]
-    assert keys == ["3108a71e7980_14f6419f9eef", "f477ecb2c3b3_14f6419f9eef"]
+    names = [result_name(name, CHALLENGE, trial) for name in ("kalman", "belief")]
+    assert names == ["3108a71e7980_14f6419f9eef", "f477ecb2c3b3_14f6419f9eef"]

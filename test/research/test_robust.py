@@ -6,15 +6,15 @@ import pytest
 import torch
 from scipy import stats
 
-from airhockey_policy.research.robust import rehearsal, reinforcement
-from airhockey_policy.research.robust.training import Trainer, train_robust
+from airhockey_policy.research.conditions import REAL_TABLE
+from airhockey_policy.research.recipes import RobustRecipe
+from airhockey_policy.research.robust import curriculum, rehearsal, reinforcement
+from airhockey_policy.research.robust.training import Trainer
+from airhockey_policy.research.sequences import Sequences
+from airhockey_policy.research.students import Student
 from airhockey_policy.research.study.robustness import summary
-from airhockey_policy.table.physics import REAL_TABLE
-from airhockey_policy.training import curriculum
-from airhockey_policy.training.recipes import RobustRecipe
-from airhockey_policy.training.sequences import Sequences
-from airhockey_policy.training.soap import Soap
-from airhockey_policy.training.students import Student
+from airhockey_policy.training.ppo import Ppo
+from airhockey_policy.world import CHALLENGE
 from support.models import with_contract
 
 TINY = RobustRecipe(
@@ -36,19 +36,19 @@ def test_training_covers_the_lively_table():
 
 @pytest.mark.research
 def test_a_resumed_run_gives_the_same_model(tmp_path):
-    train_robust(TINY, whole := tmp_path / "whole.onnx", print)
-    trainer = Trainer(TINY)
+    Trainer(TINY, CHALLENGE).train(whole := tmp_path / "whole.onnx", print)
+    trainer = Trainer(TINY, CHALLENGE)
     trainer.run_round()
     trainer.run_round()
     trainer.save(tmp_path / "resumed.checkpoint.npz")
-    train_robust(TINY, resumed := tmp_path / "resumed.onnx", print)
+    Trainer(TINY, CHALLENGE).train(resumed := tmp_path / "resumed.onnx", print)
     assert resumed.read_bytes() == whole.read_bytes()
 
 
 def test_reward_moves_the_action_towards_what_paid():
-    rng, student, critic = np.random.default_rng(0), Student("k0"), reinforcement.new_critic()
-    optimiser = torch.optim.Adam([{"params": n.parameters()} for n in (student, critic)], 1e-3)
-    blank = {"observation": 19, "previous_action": 2, "mean": 2, "state": 24}
+    rng, student = np.random.default_rng(0), Student("k0")
+    ppo = Ppo(student, reinforcement.PPO_SETTINGS)
+    blank = {"observation": 19, "previous_action": 2, "mean": 2, "truth": 24}
     episodes = [
         {name: np.zeros((2, width)) for name, width in blank.items()}
         | {"action": action, "reward": action[:, 0]}
@@ -56,7 +56,7 @@ def test_reward_moves_the_action_towards_what_paid():
     ]
     ignored = {"observation": np.zeros((2, 19)), "label": np.zeros((2, 2)), "weight": np.zeros(2)}
     rehearsed = rehearsal.batches(Sequences.from_episodes([ignored]), rng)
-    reinforcement.improve(student, critic, optimiser, episodes, rehearsed, 0.1, rng)
+    reinforcement.improve(ppo, student, episodes, rehearsed, 0.1, rng)
     action = student(torch.zeros(1, 19), torch.zeros(1, 2), torch.zeros(1, 64))[0][0]
     assert action[0] > abs(action[1])
 
@@ -70,21 +70,6 @@ def test_the_closed_unroll_is_the_exported_step(family):
         expected.append(carried[0])
     batch = Sequences({"observation": observations.numpy()}, np.array([6])).batch(np.array([0]))
     assert torch.allclose(student.unroll_closed(batch), torch.cat(expected), atol=1e-5)
-
-
-def test_soap_solves_nearly_collinear_regression_where_adam_stalls():
-    torch.manual_seed(0)
-    inputs = torch.randn(200, 1) + 0.01 * torch.randn(200, 8)
-    targets, losses = 10 * (inputs[:, :1] - inputs[:, 1:2]), []
-    for kind in (Soap, torch.optim.Adam):
-        weight = torch.zeros(1, 8, requires_grad=True)
-        optimiser = kind([weight], lr=0.1)
-        for _ in range(300):
-            optimiser.zero_grad()
-            (loss := (inputs @ weight.T - targets).square().mean()).backward()
-            optimiser.step()
-        losses.append(loss.item())
-    assert losses[0] < losses[1] / 10
 
 
 def test_statistics_agree_with_scipy():
@@ -110,3 +95,13 @@ def test_the_robustness_study_takes_a_users_model_and_plays_nothing_twice(
     assert all(0 < row["peak_acceleration_percent"] < 100 for row in tables["smoothness"])
     assert "\n'=mine.onnx," in (tmp_path / "study/tables/axes.csv").read_text()
     assert "[1/" not in cli("study", "robustness", *options)[2]
+
+
+@pytest.mark.research
+def test_the_robustness_study_plays_on_a_setup_and_resumes_on_no_other(cli, refused, tmp_path):
+    words = "study", "robustness", "--count", 1, "--headline-count", 1, "--jobs", 1
+    words += "--shots", "wild_validation", "--output", tmp_path, "--policies", "k0_keeper"
+    assert cli(*words, "--setup", "gantry")[0] == 0
+    tables = json.loads((tmp_path / "results.json").read_text())["tables"]
+    assert {row["peak_jerk"] for row in tables["smoothness"]} == {None}
+    assert "was made with setup" in refused(*words)

@@ -1,16 +1,19 @@
+import shutil
+
 import numpy as np
 import pytest
 import torch
 
 from airhockey_policy import AirHockeyError, Policy
-from airhockey_policy.policy.catalogue import load_defender
+from airhockey_policy.policy.catalogue import load_defender, model_path
 from airhockey_policy.policy.onnx_model import OnnxModel
 from airhockey_policy.research import imitation
+from airhockey_policy.research.families import FAMILIES
+from airhockey_policy.research.recipes import Schedule, StudentRecipe
 from airhockey_policy.research.relabelling import train_student
+from airhockey_policy.research.students import Student, unroll_by_steps
 from airhockey_policy.simulation.episodes import play
-from airhockey_policy.training.families import FAMILIES
-from airhockey_policy.training.recipes import Schedule, StudentRecipe
-from airhockey_policy.training.students import Core, Student
+from airhockey_policy.world import CHALLENGE
 
 # The paper's table: parameters, those of the recurrent core, and multiply-adds.
 COUNTS = {
@@ -26,8 +29,8 @@ COUNTS = {
 
 @pytest.fixture(scope="module")
 def data():
-    teacher = load_defender("privileged")
-    return imitation.collect(teacher, teacher, imitation.training_episodes(0, 40))
+    teacher = load_defender("privileged", CHALLENGE)
+    return imitation.collect(teacher, teacher, imitation.training_episodes(0, 40, CHALLENGE))
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -81,10 +84,10 @@ def test_fitting_lowers_the_held_back_loss(data):
 
 
 def test_a_shadow_is_told_the_players_previous_action():
-    teacher, episodes = load_defender("k0"), imitation.training_episodes(0, 2)
+    teacher, episodes = load_defender("k0", CHALLENGE), imitation.training_episodes(0, 2, CHALLENGE)
     own = list(play(teacher, episodes))
     assert np.allclose(imitation.shadow(teacher, own)[1], own[1].actions, atol=1e-5)
-    other = list(play(load_defender("centre"), episodes))
+    other = list(play(load_defender("centre", CHALLENGE), episodes))
     unaided = teacher.play(other[0].observations[:-1])
     assert np.abs(imitation.shadow(teacher, other)[0] - unaided).max() > 0.01
 
@@ -97,17 +100,17 @@ def test_training_resumes_exactly_and_guards_its_checkpoint(tmp_path):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        train_student(recipe, output, interrupt)
+        train_student(recipe, output, interrupt, CHALLENGE)
     with pytest.raises(AirHockeyError, match="updates = 4, but this run has 5"):
-        train_student(StudentRecipe(episodes=10, rounds=1, updates=5), output, print)
+        train_student(StudentRecipe(episodes=10, rounds=1, updates=5), output, print, CHALLENGE)
     whole = checkpoint.read_bytes()
     checkpoint.write_bytes(damaged := whole[:5000] + bytes([whole[5000] ^ 1]) + whole[5001:])
     with pytest.raises(AirHockeyError, match="damaged"):
-        train_student(recipe, output, print)
+        train_student(recipe, output, print, CHALLENGE)
     assert checkpoint.read_bytes() == damaged
     checkpoint.write_bytes(whole)
-    train_student(recipe, output, print)
-    train_student(recipe, tmp_path / "unbroken.onnx", print)
+    train_student(recipe, output, print, CHALLENGE)
+    train_student(recipe, tmp_path / "unbroken.onnx", print, CHALLENGE)
     assert output.read_bytes() == (tmp_path / "unbroken.onnx").read_bytes()
     assert Policy.load(output).contract.parameters == 12_002
 
@@ -119,9 +122,23 @@ def test_the_written_out_gradients_are_autograds(family):
     weights, results = torch.randn(sum(sizes), 64, dtype=torch.double), []
     for bias in (value for name, value in core.named_parameters() if name.endswith("bias")):
         torch.nn.init.normal_(bias, std=0.1)
-    for unroll in (type(core).unroll, Core.unroll):
+    for unroll in (type(core).unroll, unroll_by_steps):
         states = unroll(core, inputs, sizes)
         results.append(
             (states, *torch.autograd.grad(states, [inputs, *core.parameters()], weights))
         )
     assert all(torch.allclose(ours, autograds) for ours, autograds in zip(*results, strict=True))
+
+
+def test_a_student_is_not_resumed_after_its_teachers_file_has_changed(tmp_path):
+    shutil.copy(model_path("k0"), teacher := tmp_path / "teacher.onnx")
+    recipe = StudentRecipe(teacher=str(teacher), episodes=10, rounds=0, updates=1)
+
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train_student(recipe, tmp_path / "student.onnx", interrupt, CHALLENGE)
+    shutil.copy(model_path("k1"), teacher)
+    with pytest.raises(AirHockeyError, match=r"teacher\.onnx has changed since"):
+        train_student(recipe, tmp_path / "student.onnx", print, CHALLENGE)

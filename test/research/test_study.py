@@ -11,13 +11,15 @@ import pytest
 from airhockey_policy import AirHockeyError, Policy
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.research.bootstrap import Bootstrap
+from airhockey_policy.research.conditions import PAPER_SETUP
 from airhockey_policy.research.study import design, evaluation_jobs
 from airhockey_policy.research.study.budgets import BUDGETS
 from airhockey_policy.research.study.run import run_study
 from airhockey_policy.research.study.scheduler import Job, Store, ray_workers, run_jobs
 from airhockey_policy.simulation.episodes import episodes_for, play
-from airhockey_policy.simulation.shots.paper import generate_split
+from airhockey_policy.simulation.shots.sources import load_shots
 from airhockey_policy.tracking.faults import FaultSettings
+from airhockey_policy.world import CHALLENGE
 from support.system import AIRHOCKEY, Process, is_running, wait_for
 
 
@@ -76,7 +78,9 @@ def test_no_test_split_is_opened_before_every_model_is_frozen():
 
 @pytest.mark.research
 def test_jobs_run_on_ray_and_the_alias_pairs_pass_the_papers_audit(tmp_path):
-    job = Job("audit", partial(evaluation_jobs.alias_audit, generate_split("calibration")), 1)
+    job = Job(
+        "audit", partial(evaluation_jobs.alias_audit, load_shots("calibration", PAPER_SETUP)), 1
+    )
     store = Store(tmp_path, {})
     with ray_workers("local", 1) as workers:
         run_jobs([job], store, workers, print)
@@ -87,15 +91,15 @@ def test_jobs_run_on_ray_and_the_alias_pairs_pass_the_papers_audit(tmp_path):
 
 
 def test_erasing_the_state_makes_an_alias_pair_indistinguishable():
-    pair = [shot for shot in generate_split("validation") if shot.unit == "alias_0000"]
-    erased = evaluation_jobs.Amnesiac(load_defender("k0"))
-    left, right = play(erased, episodes_for(pair, FaultSettings(blackout_ms=400)))
+    pair = [shot for shot in load_shots("validation", PAPER_SETUP) if shot.unit == "alias_0000"]
+    erased = evaluation_jobs.Amnesiac(load_defender("k0", CHALLENGE))
+    left, right = play(erased, episodes_for(pair, PAPER_SETUP, FaultSettings(blackout_ms=400)))
     assert not np.allclose(left.actions[:5], right.actions[:5])
     assert np.allclose(left.actions[5:20], right.actions[5:20], atol=1e-5)
 
 
 def test_the_bootstrap_resamples_families_and_seeds_and_is_paired():
-    shots = generate_split("validation")
+    shots = load_shots("validation", PAPER_SETUP)
     bootstrap, alias = Bootstrap(shots, 5, 0), np.array([s.group == "alias" for s in shots])
     one_of_each_pair = np.tile([shot.vy > 0 for shot in shots], (5, 1))
     assert bootstrap.rate(one_of_each_pair, alias).interval == (50, 50)

@@ -9,8 +9,9 @@ import torch
 from airhockey_policy.policy.catalogue import load_attacker
 from airhockey_policy.policy.observation import Observer
 from airhockey_policy.training.attacker import network
-from airhockey_policy.training.attacker.training import Trainer
+from airhockey_policy.training.attacker.training import PPO_SETTINGS, AttackerTrainer
 from airhockey_policy.training.recipes import SCRATCH, AttackerRecipe
+from airhockey_policy.world import CHALLENGE
 from support.setups import NARROW
 
 TINY = AttackerRecipe(rounds=2, iterations=1, tables=16, episodes=100, validation_pucks=1)
@@ -40,14 +41,15 @@ def test_the_memory_follows_a_hidden_puck_off_a_rim():
 
 
 def test_a_killed_run_resumes_to_the_same_model(tmp_path, monkeypatch):
-    monkeypatch.setattr("airhockey_policy.training.attacker.training._CRITIC_WARM_UP", 0)
+    eager = dataclasses.replace(PPO_SETTINGS, critic_warm_up=0)
+    monkeypatch.setattr("airhockey_policy.training.attacker.training.PPO_SETTINGS", eager)
     recipe, notes = dataclasses.replace(TINY, start=SCRATCH), []
-    whole = Trainer(recipe, NARROW)
+    whole = AttackerTrainer(recipe, NARROW)
     first = whole.attacker.stroke[0].weight.clone()
-    list(whole.run(2, tmp_path / "whole.npz", notes.append))
-    next(Trainer(recipe, NARROW).run(2, tmp_path / "killed.npz", notes.append))
-    resumed = Trainer(recipe, NARROW)
-    list(resumed.run(2, tmp_path / "killed.npz", notes.append))
+    list(whole.run(tmp_path / "whole.npz", notes.append))
+    next(AttackerTrainer(recipe, NARROW).run(tmp_path / "killed.npz", notes.append))
+    resumed = AttackerTrainer(recipe, NARROW)
+    list(resumed.run(tmp_path / "killed.npz", notes.append))
     assert (resumed.best, resumed.history, len(notes)) == (whole.best, whole.history, 1)
     assert torch.equal(resumed.attacker.stroke[0].weight, whole.attacker.stroke[0].weight)
     assert not torch.equal(first, whole.attacker.stroke[0].weight)
@@ -56,7 +58,25 @@ def test_a_killed_run_resumes_to_the_same_model(tmp_path, monkeypatch):
 def test_the_command_ends_with_a_comparison_in_mujoco(cli, refused, tmp_path):
     flags = [word for k, v in vars(TINY).items() for word in (f"--{k.replace('_', '-')}", v)]
     words = "train", "attacker", "--output", tmp_path / "mine.onnx", *flags, "--rounds", 1
+    words += "--any-setup", True
     code, output, _ = cli(*words)
     assert (code, output.count("in MuJoCo: Cleared 1 of 1")) == (0, 2)
     keeper = network.model_path("k0_keeper")
     assert "is no model like k0_attacker" in refused(*words, "--force", "--start", keeper)
+
+
+def test_training_improves_an_attacker():
+    recipe = AttackerRecipe(
+        SCRATCH,
+        rounds=1,
+        iterations=35,
+        tables=128,
+        episodes=500,
+        learning_rate=4e-3,
+        deviation=0.6,
+    )
+    trainer = AttackerTrainer(recipe, CHALLENGE)
+    before, after = trainer.validate(), trainer.run_round()
+    print(before, after)
+    assert after["cleared"] > before["cleared"] + 20
+    assert sum(after.values()) > sum(before.values())

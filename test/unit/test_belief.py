@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from airhockey_policy.common.errors import AirHockeyError
-from airhockey_policy.policy.belief import CROSSING, CROSSING_EDGES, BeliefDefender
+from airhockey_policy.policy.belief import CROSSING, CROSSING_BINS, BeliefDefender
 from airhockey_policy.policy.observation import Observer
+from airhockey_policy.research.conditions import HEADLINES
 from airhockey_policy.simulation.episodes import score
 from airhockey_policy.tracking.logit_filters import AdaptiveFilter, ExactFilter, bayes_step, belief
-from airhockey_policy.training.conditions import HEADLINES
+from airhockey_policy.world import CHALLENGE
 
 
 def test_the_exact_filter_is_bayes_rule_with_actions_and_blackout():
@@ -67,20 +68,23 @@ def test_the_adaptive_filter_follows_actions():
 
 
 def test_belief_foresees_a_bank_and_keeps_its_spread_through_a_blackout():
-    defender = BeliefDefender()
+    defender = BeliefDefender(CHALLENGE)
+    edges = CHALLENGE.table.rim_y * np.linspace(-1, 1, CROSSING_BINS + 1)
     observer, memory, spreads = Observer(defender.contract), defender.initial_memory(1), []
     for step in range(20):
         puck = np.array([0.6 - 0.05 * step, 0.035 * step]) * (1 if step < 5 else np.nan)
         observation = observer.observe(np.zeros(7), np.zeros(7), np.array([-0.86, 0]), puck)
         memory = defender.act(observation[None], memory)[1]
-        spreads.append(np.interp((0.05, 0.95), memory[CROSSING][0].cumsum(), CROSSING_EDGES[1:]))
+        spreads.append(np.interp((0.05, 0.95), memory[CROSSING][0].cumsum(), edges[1:]))
     # It meets the rim at x = -0.096 and comes back 0.474 m by the line at x = -0.83.
     assert spreads[4][0] < 0.013 < spreads[4][1] < spreads[4][0] + 0.3
     assert spreads[-1] == pytest.approx(spreads[4], abs=0.02)
 
 
 def test_belief_defends_without_training():
-    result = score(HEADLINES["blackout"].play(BeliefDefender(), "wild_validation", 60))
+    result = score(
+        HEADLINES["blackout"].play(BeliefDefender(CHALLENGE), CHALLENGE, "wild_validation", 60)
+    )
     assert result.save_rate >= 0.88
     assert not result.broken
 

@@ -4,39 +4,42 @@ import numpy as np
 import pytest
 
 from airhockey_policy.policy.catalogue import load_defender
+from airhockey_policy.research.conditions import HEADLINES, REAL_TABLE, Condition
 from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.simulation.episodes import score
 from airhockey_policy.simulation.shots.aiming import fly
 from airhockey_policy.simulation.shots.sources import load_shots
-from airhockey_policy.table.physics import REAL_TABLE
-from airhockey_policy.table.physics import RIM_Y
-from airhockey_policy.table.physics import Physics
 from airhockey_policy.table.flight import y_after
+from airhockey_policy.table.physics import Physics
 from airhockey_policy.tracking.kalman_filter import PuckFilter
-from airhockey_policy.training.conditions import HEADLINES, Condition
+from airhockey_policy.world import CHALLENGE
+
+RIM_Y = CHALLENGE.table.rim_y
 
 
 def test_wild_shots_span_the_stated_ranges_and_score_on_an_empty_table():
-    shots = load_shots("wild_validation")
+    shots = load_shots("wild_validation", CHALLENGE)
     assert Counter(s.group for s in shots) == {"direct": 250, "one_rim": 200, "two_rims": 50}
     values = np.array([(s.x, s.y, np.hypot(s.vx, s.vy), s.spin) for s in shots])
     low, high = np.array([(0.2, -0.42, 1.5, -20), (0.85, 0.42, 4, 20)])
     shares = (values - low) / (high - low)
     assert shares.min(0) == pytest.approx([0.02] * 4, abs=0.02)
     assert shares.max(0) == pytest.approx([0.98] * 4, abs=0.02)
-    ends = [fly(shot, Physics()) for shot in shots[:10]]
+    ends = [fly(shot, Physics(), CHALLENGE.table) for shot in shots[:10]]
     assert ends == [(Outcome.CONCEDED, banks) for banks in (0, 1, 0, 1, 0, 2, 0, 1, 0, 1)]
 
 
 def test_a_path_folds_at_the_rims_and_flattens():
-    end = y_after(np.array([1.0, 1.0]), np.zeros(2), np.array([0.2, RIM_Y + 0.2]), 0.5)
+    end = y_after(np.array([1.0, 1.0]), np.zeros(2), np.array([0.2, RIM_Y + 0.2]), 0.5, RIM_Y)
     assert end == pytest.approx([0.2, RIM_Y - 0.1])
 
 
 @pytest.mark.parametrize("physics", [Physics(), REAL_TABLE])
 def test_the_filter_follows_a_hidden_puck_through_a_bounce(physics):
-    rollouts = Condition(physics=physics).play(load_defender("centre"), "wild_validation", 30)
-    errors, tracker = [], PuckFilter(physics, 0.001, 0.003, 0.08)
+    rollouts = Condition(physics=vars(physics)).play(
+        load_defender("centre", CHALLENGE), CHALLENGE, "wild_validation", 30
+    )
+    errors, tracker = [], PuckFilter(physics, 0.001, 0.003, 0.08, CHALLENGE.table)
     for puck in (r.puck for r in rollouts if len(r.puck) > 22 and r.puck[22, 2] < -0.5):
         belief = tracker.unseen(1)
         for step in range(21):
@@ -49,7 +52,9 @@ def test_the_filter_follows_a_hidden_puck_through_a_bounce(physics):
 @pytest.mark.parametrize("name", ["k0_robust", "gru64_robust", "kalman"])
 def test_the_robust_defenders_hold_where_the_papers_policy_does_not(name):
     ours, papers = (
-        score(HEADLINES["hard"].play(load_defender(n), "wild_validation", 100))
+        score(
+            HEADLINES["hard"].play(load_defender(n, CHALLENGE), CHALLENGE, "wild_validation", 100)
+        )
         for n in (name, "k0")
     )
     assert ours.saves >= 93 > papers.saves + 15

@@ -13,8 +13,8 @@ from airhockey_policy.policy.contract import ACTION_SIZE, Contract
 from airhockey_policy.policy.defender import Memory
 from airhockey_policy.research.dreamer.behaviour import Behaviour
 from airhockey_policy.research.dreamer.world_model import WorldModel, mode, sample
+from airhockey_policy.research.recipes import TeacherRecipe
 from airhockey_policy.training.onnx_export import export
-from airhockey_policy.training.recipes import TeacherRecipe
 
 
 class Agent(nn.Module):

@@ -11,7 +11,7 @@ from torch.distributions import Normal
 from airhockey_policy.policy.contract import ACTION_SIZE
 from airhockey_policy.research.dreamer.layers import mlp
 from airhockey_policy.research.dreamer.world_model import WorldModel, sample
-from airhockey_policy.training.recipes import TeacherRecipe
+from airhockey_policy.research.recipes import TeacherRecipe
 
 LAMBDA = 0.95
 _MIN_DEVIATION = 0.1

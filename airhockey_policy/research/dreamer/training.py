@@ -15,16 +15,19 @@ from airhockey_policy.common.arrays import Floats, Ints
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.onnx_model import OnnxModel
+from airhockey_policy.research import conditions
 from airhockey_policy.research.dreamer.agent import Agent, Explorer, Wanderer
+from airhockey_policy.research.recipes import TeacherRecipe
+from airhockey_policy.research.sequences import Batch, Sequences, previous_actions
 from airhockey_policy.simulation.episodes import Rollout, episodes_for, play, play_as_seen
-from airhockey_policy.simulation.shots.paper import generate_split
+from airhockey_policy.simulation.shots.sources import load_shots
 from airhockey_policy.simulation.task import draw_episode
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.training import archive
-from airhockey_policy.training.recipes import TeacherRecipe
-from airhockey_policy.training.sequences import Batch, Sequences, previous_actions
+from airhockey_policy.training.run_settings import run_settings
 from airhockey_policy.training.threads import use_one_thread
-from airhockey_policy.world import CHALLENGE, Setup
+from airhockey_policy.world import Setup
+from airhockey_policy.world.driver import IDEAL
 
 _KIND = "teacher checkpoint"
 _VALIDATION_BLACKOUTS_MS = (0, 100, 200, 300, 400)
@@ -38,14 +41,15 @@ _GRADIENT_NORM = 100.0
 class Trainer:
     """Everything that a resumed run needs in order to continue exactly."""
 
-    def __init__(self, recipe: TeacherRecipe, setup: Setup = CHALLENGE) -> None:
+    def __init__(self, recipe: TeacherRecipe, setup: Setup) -> None:
         if recipe.deterministic % recipe.blocks:
             raise AirHockeyError(
                 f"deterministic is {recipe.deterministic}, expected a multiple of blocks "
                 f"({recipe.blocks})"
             )
         torch.manual_seed(recipe.seed)
-        self.recipe, self.setup = recipe, setup
+        self.recipe, self.setup = recipe, setup.behind(IDEAL)
+        self._settings = run_settings(vars(recipe), setup)
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
         self.agent = Agent(recipe).to(self.device)
         parts = (self.agent.world, self.agent.behaviour)
@@ -54,7 +58,7 @@ class Trainer:
             fused=True,
         )
         self.rng = np.random.default_rng(recipe.seed)
-        self.shots = generate_split("train", setup.table)
+        self.shots = load_shots("train", setup)
         self.replay: Sequences | None = None
         self.updates = 0
         self.history: list[dict[str, Any]] = []
@@ -79,22 +83,18 @@ class Trainer:
 
     def validate(self) -> dict[str, Any]:
         """Play the validation shots. The best save rate wins, then the return, then the earlier."""
-        settings = archive.run_settings(self.recipe, self.setup)
-        model = self.agent.export(method="airhockey train teacher", at_step=self.steps, **settings)
+        model = self.agent.export(
+            method="airhockey train teacher", at_step=self.steps, **self._settings
+        )
         teacher = OnnxModel.from_bytes(model)
-        shots = generate_split("validation", self.setup.table)[: self.recipe.validation_shots]
+        shots = load_shots("validation", self.setup, self.recipe.validation_shots)
         played = [
-            list(
-                play(
-                    teacher,
-                    episodes_for(shots, FaultSettings(blackout_ms=length), setup=self.setup),
-                )
-            )
+            list(play(teacher, episodes_for(shots, self.setup, FaultSettings(blackout_ms=length))))
             for length in _VALIDATION_BLACKOUTS_MS
         ]
         record = {
             "step": self.steps,
-            "saves": [sum(rollout.outcome.saved for rollout in group) for group in played],
+            "saves": [conditions.saves(group) for group in played],
             "return": float(np.mean([r.rewards.sum() for group in played for r in group])),
         }
         self.history.append(record)
@@ -105,24 +105,22 @@ class Trainer:
     def save(self, path: Path) -> None:
         assert self.replay is not None
         arrays = archive.module_arrays(self.agent) | archive.optimiser_arrays(self.optimiser)
-        arrays |= archive.sequence_arrays(self.replay) | {
-            "best": np.frombuffer(self.best, np.uint8)
-        }
+        arrays |= self.replay.to_arrays() | {"best": np.frombuffer(self.best, np.uint8)}
         archive.save(
             path,
             _KIND,
             arrays,
-            settings=archive.run_settings(self.recipe, self.setup),
+            settings=self._settings,
             updates=self.updates,
             history=self.history,
             rng=self.rng.bit_generator.state,
         )
 
     def restore(self, path: Path) -> None:
-        arrays, details = archive.load(path, _KIND, archive.run_settings(self.recipe, self.setup))
+        arrays, details = archive.load(path, _KIND, self._settings)
         archive.restore_module(self.agent, arrays)
         archive.restore_optimiser(self.optimiser, arrays)
-        self.replay, self.best = archive.sequences_from(arrays), arrays["best"].tobytes()
+        self.replay, self.best = Sequences.from_arrays(arrays), arrays["best"].tobytes()
         self.updates, self.history = details["updates"], details["history"]
         self.rng.bit_generator.state = details["rng"]
 
@@ -179,7 +177,7 @@ class Trainer:
 
 
 def train_teacher(
-    recipe: TeacherRecipe, checkpoint: Path, report: Callable[[str], None], setup: Setup = CHALLENGE
+    recipe: TeacherRecipe, checkpoint: Path, report: Callable[[str], None], setup: Setup
 ) -> Trainer:
     """Train to the end, continuing from `checkpoint` if it exists."""
     use_one_thread()

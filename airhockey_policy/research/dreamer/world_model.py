@@ -10,8 +10,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from airhockey_policy.policy.contract import ACTION_SIZE, OBSERVATION_SIZE
 from airhockey_policy.policy.observation import PUCK
 from airhockey_policy.research.dreamer.layers import BlockGru, TwoHot, activation, mlp
-from airhockey_policy.training.recipes import TeacherRecipe
-from airhockey_policy.training.sequences import Batch
+from airhockey_policy.research.recipes import TeacherRecipe
+from airhockey_policy.research.sequences import Batch
 
 _UNIFORM_MIX = 0.01
 _FREE_NATS = 1.0

@@ -15,18 +15,18 @@ from torch import Tensor
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.settings import updated
+from airhockey_policy.research.families import FB_METHODS
 from airhockey_policy.research.fbm.learner import LAST_STATES_PER_OTHER
 from airhockey_policy.research.fbm.networks import Networks, on_sphere
 from airhockey_policy.research.fbm.play import columns
 from airhockey_policy.research.fbm.stepping import STATE_SIZE, Controller
 from airhockey_policy.research.fbm.tasks import Reward, State, rewards, state_rows
+from airhockey_policy.research.recipes import FbmRecipe
+from airhockey_policy.research.sequences import Sequences
 from airhockey_policy.simulation.episodes import play_as_seen
 from airhockey_policy.simulation.task import Episode
 from airhockey_policy.training import archive
-from airhockey_policy.training.families import FB_METHODS
 from airhockey_policy.training.onnx_export import export
-from airhockey_policy.training.recipes import FbmRecipe
-from airhockey_policy.training.sequences import Sequences
 
 _KIND = "base model for `airhockey task`"
 LAST_STATES = 8000

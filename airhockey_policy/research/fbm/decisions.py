@@ -8,17 +8,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from airhockey_policy.arm.iiwa import JOINTS
 from airhockey_policy.common.arrays import Floats, Ints
 from airhockey_policy.policy.interception import FREE_CONTRACT
 from airhockey_policy.policy.observation import PUCK, Observer
+from airhockey_policy.research.families import Method
 from airhockey_policy.research.fbm.play import HOLD
-from airhockey_policy.research.fbm.senses import FRAME, scene, situation
+from airhockey_policy.research.fbm.senses import FRAME, JOINTS, scene, situation
 from airhockey_policy.research.fbm.tasks import state_rows
+from airhockey_policy.research.sequences import Sequences
 from airhockey_policy.rules.outcomes import TIMEOUT_STEPS
 from airhockey_policy.tracking.faults import FaultInjector, FaultSettings
-from airhockey_policy.training.families import Method
-from airhockey_policy.training.sequences import Sequences
 
 NOISE = FaultSettings(noise_mm=20)
 FLICKER = FaultSettings(flicker=0.2)
@@ -89,7 +88,7 @@ def _corrupt(
 ) -> None:
     points, seen = iter(puck[:, :2].tolist()), []
     for length, choice in zip(lengths, rng.integers(len(faults), size=len(lengths)), strict=True):
-        injector = FaultInjector(faults[choice], rng)
+        injector = FaultInjector(faults[choice], rng, FREE_CONTRACT.setup.table)
         seen += [injector.apply(next(points), step) or (np.nan, np.nan) for step in range(length)]
     arm = np.zeros((len(seen), JOINTS))
     faulty = Observer(FREE_CONTRACT).observe(arm, arm, arm[:, :2], np.array(seen))

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from airhockey_policy.research.fbm.networks import Networks, Reader, on_sphere
 from airhockey_policy.research.fbm.places import Places
-from airhockey_policy.training.sequences import Batch
+from airhockey_policy.research.sequences import Batch
 from airhockey_policy.training.soap import Soap
 
 DISCOUNT = 0.98

@@ -7,11 +7,10 @@ import math
 import torch
 from torch import Tensor, nn
 
-from airhockey_policy.arm import iiwa
 from airhockey_policy.policy.contract import ACTION_SIZE
-from airhockey_policy.research.fbm.senses import SCENE_SIZES
-from airhockey_policy.training.families import Method, Sight
-from airhockey_policy.training.scans import GruScan, gru_step
+from airhockey_policy.research.families import Method, Sight
+from airhockey_policy.research.fbm.senses import JOINTS, SCENE_SIZES
+from airhockey_policy.research.scans import GruScan, gru_step
 
 MEMORY = 64
 
@@ -65,7 +64,7 @@ class Reader(Encoder):
     """The encoder of F or the actor. A history includes the actions that were taken."""
 
     def __init__(self, sight: Sight) -> None:
-        super().__init__(sight, iiwa.JOINTS + ACTION_SIZE * (sight == "history"))
+        super().__init__(sight, JOINTS + ACTION_SIZE * (sight == "history"))
 
     def inputs(self, shown: Tensor, previous_action: Tensor) -> Tensor:
         return torch.cat([shown, 2 * previous_action], -1) if self.remembers else shown

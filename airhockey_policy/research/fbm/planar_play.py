@@ -6,13 +6,13 @@ import numpy as np
 
 from airhockey_policy.research.fbm.decisions import TRAINING_FAULTS
 from airhockey_policy.research.fbm.play import TABLES, Wanderer
+from airhockey_policy.research.sequences import Sequences
 from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.simulation.planar.batch import PlanarSettings, PlanarTask
 from airhockey_policy.simulation.planar.kernel import OUTCOMES
 from airhockey_policy.simulation.shots.wild import BANK_PATTERN, draw_shot
 from airhockey_policy.simulation.task import Episode
-from airhockey_policy.training.sequences import Sequences
-from airhockey_policy.world import CHALLENGE, Setup
+from airhockey_policy.world import Setup
 
 _MOST_TABLES = 1024
 _EPISODES_PER_TABLE = 16
@@ -23,7 +23,7 @@ _ENDS = np.array(
 )
 
 
-def gather_planar(count: int, rng: np.random.Generator, setup: Setup = CHALLENGE) -> Sequences:
+def gather_planar(count: int, rng: np.random.Generator, setup: Setup) -> Sequences:
     """Return at least `count` episodes, as `gather` does but with their tracking faults."""
     size, wanderer = min(count // _EPISODES_PER_TABLE + 1, _MOST_TABLES), Wanderer(rng)
     task = PlanarTask(size, wanderer.contract, _episodes(count, rng, setup), _SETTINGS)
@@ -53,6 +53,6 @@ def _episodes(count: int, rng: np.random.Generator, setup: Setup) -> list[Episod
     for _ in range(count // _PLAYS_PER_SHOT + 1):
         physics, banks = tables[rng.integers(len(tables))], int(rng.choice(BANK_PATTERN))
         faults = TRAINING_FAULTS[rng.integers(len(TRAINING_FAULTS))]
-        shot = draw_shot(rng, banks, physics, table=setup.table)
-        episodes.append(Episode(shot, faults, physics=physics, setup=setup))
+        shot = draw_shot(rng, banks, physics, on_target=True, table=setup.table)
+        episodes.append(Episode(shot, setup, faults, other_physics=physics))
     return episodes

@@ -8,6 +8,7 @@ from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.defender import Memory
 from airhockey_policy.policy.interception import FREE_CONTRACT, Interception, path_slope
 from airhockey_policy.policy.observation import Scale
+from airhockey_policy.research.sequences import Sequences
 from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.simulation.episodes import Rollout, play_as_seen
 from airhockey_policy.simulation.shots.aiming import wild_shot
@@ -15,8 +16,8 @@ from airhockey_policy.simulation.shots.wild import WILD_SPLITS
 from airhockey_policy.simulation.task import Episode
 from airhockey_policy.table.flight import y_after
 from airhockey_policy.table.physics import Physics
-from airhockey_policy.training.sequences import Sequences
-from airhockey_policy.world import CHALLENGE, Setup
+from airhockey_policy.world import Setup
+from airhockey_policy.world.driver import IDEAL
 
 # Control steps for which an action is held. One step's action barely moves the arm, and its
 # effect on the outcome would drown in the error of F.
@@ -67,19 +68,20 @@ def _about_path(whim: Floats, puck: Floats) -> Floats:
     x, y, vx, vy = puck[:, :4].T
     target = _WORKSPACE.physical(whim)
     distance = np.maximum(x - target[:, 0] - Interception.lead, 0)
-    crossing = y_after(distance, y, path_slope(vx, vy), Physics().bank_factor)
+    own = FREE_CONTRACT.setup
+    crossing = y_after(distance, y, path_slope(vx, vy), own.physics.bank_factor, own.table.rim_y)
     target[:, 1] = crossing + _FOLLOWING_SPREAD * target[:, 1]
     return _WORKSPACE.normalise(target)
 
 
-def gather(count: int, setup: Setup = CHALLENGE) -> Sequences:
+def gather(count: int, setup: Setup) -> Sequences:
     """Return `count` episodes without tracking faults, one row for each control step."""
-    size = WILD_SPLITS["wild_train"].size
+    size, ideal = WILD_SPLITS["wild_train"].size, setup.behind(IDEAL)
     episodes = [
         Episode(
             wild_shot("wild_train", index % size, physics, setup.table),
-            physics=physics,
-            setup=setup,
+            ideal,
+            other_physics=physics,
         )
         for index in range(count // len(TABLES) + 1)
         for physics in (table.around(setup.physics) for table in TABLES)

@@ -5,16 +5,17 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
-from airhockey_policy.arm import iiwa
+from airhockey_policy.policy.interception import FREE_CONTRACT
 from airhockey_policy.policy.observation import MALLET
+from airhockey_policy.research.families import Sight
 from airhockey_policy.research.fbm.play import HOLD
-from airhockey_policy.training.families import Sight
 
 # A frame is the puck and whether it is visible. Before a shot, frames are zero.
 FRAME = slice(16, 19)
 FRAME_SIZE = 3
 SCENE_SIZES = {"frame": 5, "stack": 20, "history": 20, "truth": 7}
-_JOINT_VELOCITIES = slice(iiwa.JOINTS, 2 * iiwa.JOINTS)
+JOINTS = len(FREE_CONTRACT.setup.robot.chain)
+_JOINT_VELOCITIES = slice(JOINTS, 2 * JOINTS)
 _MALLET_CENTRE = (-0.6, 0.0)
 _MALLET_GAIN = 3.0
 _FRAME_CENTRE = (0.0, 0.0, 0.5)

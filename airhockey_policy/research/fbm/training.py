@@ -3,30 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import torch
 from torch import nn
 
-from airhockey_policy.common.files import write_atomically
+from airhockey_policy.research.families import FB_METHODS
 from airhockey_policy.research.fbm.base_model import BaseModel, new_networks
 from airhockey_policy.research.fbm.decisions import TRAINING_FAULTS, decisions
 from airhockey_policy.research.fbm.learner import Learner
 from airhockey_policy.research.fbm.places import Places
 from airhockey_policy.research.fbm.play import gather
 from airhockey_policy.research.fbm.tasks import TASKS
-from airhockey_policy.simulation.shots.aiming import wild_shot
+from airhockey_policy.research.recipes import FbmRecipe, PlanarFbmRecipe
+from airhockey_policy.research.sequences import Sequences
+from airhockey_policy.simulation.shots.sources import load_shots
 from airhockey_policy.simulation.task import Episode
 from airhockey_policy.training import archive
-from airhockey_policy.training.families import FB_METHODS
-from airhockey_policy.training.recipes import FbmRecipe, PlanarFbmRecipe
 from airhockey_policy.training.rounds import RoundTrainer, Scores
-from airhockey_policy.training.sequences import Sequences
+from airhockey_policy.training.run_settings import run_settings
 from airhockey_policy.training.threads import use_one_thread
-from airhockey_policy.world import CHALLENGE, Setup
+from airhockey_policy.world import Setup
+from airhockey_policy.world.driver import IDEAL
 
 _KIND = "FB-M checkpoint"
 _PLAY_KIND = "record of play"
@@ -35,13 +34,18 @@ _WARM_UP = 50
 
 
 class Trainer(RoundTrainer):
-    def __init__(self, recipe: FbmRecipe, play: Sequences | None, setup: Setup = CHALLENGE) -> None:
+    def __init__(self, recipe: FbmRecipe, play: Sequences | None, setup: Setup) -> None:
         """Without `play`, each round gathers its own."""
         torch.manual_seed(recipe.seed)
         self.recipe, self.play, self.learner = recipe, play, Learner(new_networks(recipe))
         modules = nn.ModuleList([self.learner.networks, self.learner.targets])
         super().__init__(
-            _PLANAR_KIND if play is None else _KIND, recipe, modules, self.learner.optimiser, setup
+            _PLANAR_KIND if play is None else _KIND,
+            recipe,
+            recipe.rounds,
+            modules,
+            self.learner.optimiser,
+            setup,
         )
 
     def _train(self, number: int, rng: np.random.Generator) -> tuple[Scores, bytes]:
@@ -63,6 +67,9 @@ class Trainer(RoundTrainer):
         }
         return scores, base.encode()
 
+    def _describe(self, number: int, scores: Scores) -> str:
+        return f"scores {scores}"
+
     def _decisions(self, rng: np.random.Generator) -> Sequences:
         method = FB_METHODS[self.recipe.method]
         if self.play is not None:
@@ -74,32 +81,25 @@ class Trainer(RoundTrainer):
 
 def _validation(count: int, setup: Setup) -> list[Episode]:
     choices = np.random.default_rng(0).integers(len(TRAINING_FAULTS), size=count)
-    shot = partial(wild_shot, "wild_validation", physics=setup.physics, table=setup.table)
-    return [
-        Episode(shot(index), TRAINING_FAULTS[choice], index, setup.physics, setup=setup)
-        for index, choice in enumerate(choices)
-    ]
+    shots, ideal = load_shots("wild_validation", setup, count), setup.behind(IDEAL)
+    return [Episode(shot, ideal, TRAINING_FAULTS[choices[i]], i) for i, shot in enumerate(shots)]
 
 
-def train_fbm(
-    recipe: FbmRecipe, output: Path, report: Callable[[str], None], setup: Setup = CHALLENGE
-) -> None:
+def train_fbm(recipe: FbmRecipe, output: Path, report: Callable[[str], None], setup: Setup) -> None:
     """Train, and write the round whose tasks scored most on wild_validation to `output`."""
     use_one_thread()
     planar = isinstance(recipe, PlanarFbmRecipe)
     trainer = Trainer(recipe, None if planar else _recorded(recipe, output, report, setup), setup)
-    for number, scores in trainer.run(recipe.rounds, output.with_suffix(".checkpoint.npz"), report):
-        report(f"Round {number} of {recipe.rounds}: scores {scores}")
-    write_atomically(output, trainer.best)
+    trainer.train(output, report)
 
 
 def _recorded(
     recipe: FbmRecipe, output: Path, report: Callable[[str], None], setup: Setup
 ) -> Sequences:
     record = output.with_suffix(".play.checkpoint.npz")
-    settings = archive.run_settings(SimpleNamespace(episodes=recipe.episodes), setup)
+    settings = run_settings({"episodes": recipe.episodes}, setup)
     if not record.exists():
         report(f"Recording {recipe.episodes} episodes of play in {record}")
-        arrays = archive.sequence_arrays(gather(recipe.episodes, setup))
+        arrays = gather(recipe.episodes, setup).to_arrays()
         archive.save(record, _PLAY_KIND, arrays, settings=settings)
-    return archive.sequences_from(archive.load(record, _PLAY_KIND, settings)[0])
+    return Sequences.from_arrays(archive.load(record, _PLAY_KIND, settings)[0])

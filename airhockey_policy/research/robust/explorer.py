@@ -9,7 +9,7 @@ from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.contract import ACTION_SIZE
 from airhockey_policy.policy.defender import Memory
 from airhockey_policy.policy.interception import FREE_CONTRACT
-from airhockey_policy.training.students import Student
+from airhockey_policy.research.students import Student
 
 
 class Explorer:

@@ -13,20 +13,22 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.contract import ACTION_SIZE
 from airhockey_policy.policy.interception import FREE_CONTRACT
 from airhockey_policy.policy.observation import PUCK, Observer
+from airhockey_policy.research.robust import hindsight
+from airhockey_policy.research.robust.curriculum import MISS, Curriculum
+from airhockey_policy.research.sequences import Batch, Sequences
+from airhockey_policy.research.students import Student
 from airhockey_policy.simulation.shots.aiming import flight
 from airhockey_policy.simulation.task import Episode
-from airhockey_policy.table.geometry import HOME_XY
 from airhockey_policy.tracking.faults import FaultInjector
-from airhockey_policy.training import hindsight
-from airhockey_policy.training.curriculum import MISS, Curriculum, draw_faults
-from airhockey_policy.training.sequences import Batch, Sequences
-from airhockey_policy.training.students import EMBEDDING, MEMORY, StructuredCore, Student
+from airhockey_policy.training.faults import draw_faults
+from airhockey_policy.training.networks import EMBEDDING, MEMORY, LinearCore
 
+# Paths are stretched onto the model's own table.
+_TABLE = FREE_CONTRACT.setup.table
 _LONGEST = 64
 _TYPICAL_LENGTH = 40
 _BATCH = 128
@@ -46,7 +48,7 @@ class Rehearsal:
     """`count` paths from the curriculum, the same for the same seed."""
 
     def __init__(self, curriculum: Curriculum, count: int, seed: int) -> None:
-        self._observer, self._home = Observer(FREE_CONTRACT), Kinematics().home
+        self._observer, self._home = Observer(FREE_CONTRACT), FREE_CONTRACT.setup.kinematics.home
         rng = np.random.default_rng(seed)
         self._episodes = (curriculum.draw(rng) for _ in range(count))
         self._paths: list[tuple[Floats, Floats, Floats]] = []
@@ -55,7 +57,7 @@ class Rehearsal:
         """Scale the inputs, and silence those of the arm, which a rehearsal never varies."""
         mean = torch.from_numpy(self._observe(np.zeros((1, 2)))[0])
         mean[-1] = 0.5
-        if isinstance(student.core, StructuredCore):
+        if isinstance(student.core, LinearCore):
             # Time constants from 8 ms, not the paper's 40: the fastest carry the last action.
             student.core.alpha.data = (
                 (-20 / (8 * 250 ** torch.linspace(0, 1, MEMORY))).exp().atanh()
@@ -72,7 +74,10 @@ class Rehearsal:
         self._paths += map(_labelled, self._episodes)
         episodes = []
         for (points, labels, weights), draw in product(self._paths, range(draws)):
-            mirror, injector = np.array([1, (-1) ** draw]), FaultInjector(draw_faults(rng), rng)
+            mirror, injector = (
+                np.array([1, (-1) ** draw]),
+                FaultInjector(draw_faults(rng), rng, _TABLE),
+            )
             samples = enumerate((points * mirror).tolist())
             seen = np.array([injector.apply(p, step) or (np.nan, np.nan) for step, p in samples])
             episodes.append({"seen": seen, "label": labels * mirror, "weight": weights})
@@ -81,7 +86,7 @@ class Rehearsal:
         return data
 
     def _observe(self, seen: Floats) -> Floats:
-        arm = (self._home, 0 * self._home, np.array(HOME_XY))
+        arm = (self._home, 0 * self._home, np.array(_TABLE.home))
         joints, speeds, mallet = (np.tile(np.float32(values), (len(seen), 1)) for values in arm)
         return self._observer.observe(joints, speeds, mallet, seen)
 
@@ -106,7 +111,7 @@ def batches(data: Sequences, rng: np.random.Generator) -> Iterator[Batch]:
 def _labelled(episode: Episode) -> tuple[Floats, Floats, Floats]:
     """Return the puck's positions up to the first past the mallet's line, labels and weights."""
     shot = episode.shot
-    x, y = episode.setup.table.stretch(FREE_CONTRACT.setup.table)
+    x, y = episode.setup.table.stretch(_TABLE)
     stretch = np.array([x, y, x, y, 1])
     states = [stretch * (shot.x, shot.y, shot.vx, shot.vy, shot.spin)]
     for state in islice(flight(shot, episode.physics, episode.setup.table), _LONGEST):

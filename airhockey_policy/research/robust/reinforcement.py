@@ -1,4 +1,4 @@
-"""Recurrent PPO on whole episodes, with a critic that sees the true state."""
+"""The robust models' part of PPO: whole episodes in MuJoCo, their rewards and own losses."""
 
 from __future__ import annotations
 
@@ -6,37 +6,31 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from airhockey_policy.common.arrays import Floats, Ints
-from airhockey_policy.research.robust import rehearsal
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.research.robust import hindsight, rehearsal
+from airhockey_policy.research.robust.curriculum import MISS
+from airhockey_policy.research.sequences import Batch, Sequences, previous_actions
+from airhockey_policy.research.students import Student
 from airhockey_policy.rules.outcomes import TIMEOUT_STEPS, Outcome
 from airhockey_policy.simulation.episodes import Rollout
 from airhockey_policy.simulation.task import Episode
 from airhockey_policy.table.geometry import PERIOD
-from airhockey_policy.training import hindsight
-from airhockey_policy.training.curriculum import MISS
-from airhockey_policy.training.sequences import Batch, Sequences, previous_actions
-from airhockey_policy.training.students import Student
+from airhockey_policy.training.ppo import Play, Ppo, PpoSettings
 
+_TRUTH_SIZE = 24
+PPO_SETTINGS = PpoSettings(
+    (_TRUTH_SIZE, 128, 128), critic_rate=3e-3, critic_warm_up=6, final_rate=0.1, trace=0.85
+)
 _DISCOUNT = 0.995
-_LAMBDA = 0.85
-_CLIP = 0.2
 _EPOCHS = 2
 _BATCH = 64
-_STATE_SIZE = 24
-_CRITIC_WIDTH = 128
 _UNSAVED_COST = 0.7
 _STEP_COST = 0.004
 # Weights in the actor's loss, beside advantages of unit size.
 _REHEARSAL_WEIGHT = 0.7
 _SMOOTHNESS_WEIGHT = 0.5
-
-
-def new_critic() -> nn.Module:
-    width = _CRITIC_WIDTH
-    layers = nn.Linear(_STATE_SIZE, width), nn.SiLU(), nn.Linear(width, width), nn.SiLU()
-    return nn.Sequential(*layers, nn.Linear(width, 1), nn.Flatten(0))
 
 
 def cost(episode: Episode, rollout: Rollout) -> float:
@@ -58,61 +52,40 @@ def experience(
         "previous_action": previous_actions(means)[:-1],
         "mean": means,
         "action": rollout.actions,
-        "state": _true_state(episode, rollout, means, touched, lagging),
+        "truth": _true_state(episode, rollout, means, touched, lagging),
         "reward": rewards,
     }
 
 
 def improve(
+    ppo: Ppo,
     student: Student,
-    critic: nn.Module,
-    optimiser: torch.optim.Optimizer,
     episodes: Sequence[dict[str, Floats]],
     rehearsed: Iterator[Batch],
     deviation: float,
     rng: np.random.Generator,
 ) -> None:
-    """Take PPO's gradient steps on one round of experience."""
+    """Take PPO's gradient steps on one round of experience, whose episodes lie end to end."""
     data = Sequences.from_episodes(episodes)
-    with torch.no_grad():
-        values = critic(torch.from_numpy(data.columns["state"])).numpy()
-    advantages = _advantages(data.columns["reward"], values, np.cumsum(data.lengths) - 1)
-    data.columns["return"] = values + advantages
-    data.columns["advantage"] = (advantages - advantages.mean()) / (advantages.std() + 1e-6)
-    for _ in range(_EPOCHS):
-        for chosen in np.array_split(rng.permutation(len(data)), max(len(data) // _BATCH, 1)):
-            batch = data.batch(chosen)
-            value_loss = (critic(batch["state"]) - batch["return"]).square().mean()
-            actor_loss = _actor_loss(student.unroll_closed(batch), batch, deviation)
-            # Reward is sparse and noisy. Without the rehearsal it would wear foresight away.
-            foresight = rehearsal.loss(student, next(rehearsed), depth_weight=0)
-            optimiser.zero_grad()
-            (actor_loss + value_loss + _REHEARSAL_WEIGHT * foresight).backward()
-            for group in optimiser.param_groups:
-                nn.utils.clip_grad_norm_(group["params"], 1.0)
-            optimiser.step()
+    play = {name: torch.from_numpy(column) for name, column in data.columns.items()}
+    play["live"], play["continues"] = torch.ones(data.steps), torch.ones(data.steps)
+    play["continues"][np.cumsum(data.lengths) - 1] = 0
+    play["truth"] = torch.cat([play["truth"], play["truth"][:1]])  # Its value counts for nothing.
 
+    def batches(judged: Play) -> Iterator[Batch]:
+        whole = Sequences({name: column.numpy() for name, column in judged.items()}, data.lengths)
+        for _ in range(_EPOCHS):
+            parts = np.array_split(rng.permutation(len(data)), max(len(data) // _BATCH, 1))
+            yield from map(whole.batch, parts)
 
-def _actor_loss(means: Tensor, batch: Batch, deviation: float) -> Tensor:
-    old, new = ((batch["action"] - mean).square().sum(-1) for mean in (batch["mean"], means))
-    ratio = ((old - new) / (2 * deviation**2)).clamp(max=2).exp()
-    advantage = batch["advantage"]
-    gain = torch.minimum(ratio * advantage, ratio.clamp(1 - _CLIP, 1 + _CLIP) * advantage)
-    first = batch.sizes[0]
-    roughness = (means[first:] - batch["previous_action"][first:]).square().sum(-1)
-    return _SMOOTHNESS_WEIGHT * roughness.mean() - gain.mean()
+    def act(batch: Batch) -> tuple[Tensor, Tensor]:
+        means, first = student.unroll_closed(batch), batch.sizes[0]
+        roughness = (means[first:] - batch["previous_action"][first:]).square().sum(-1)
+        # Reward is sparse and noisy. Without the rehearsal it would wear foresight away.
+        foresight = rehearsal.loss(student, next(rehearsed), depth_weight=0)
+        return means, _SMOOTHNESS_WEIGHT * roughness.mean() + _REHEARSAL_WEIGHT * foresight
 
-
-def _advantages(rewards: Floats, values: Floats, last_rows: Ints) -> Floats:
-    """Generalised advantage estimation over episodes that lie end to end."""
-    continues = np.full(len(rewards), _DISCOUNT)
-    continues[last_rows] = 0
-    errors = rewards + continues * np.roll(values, -1) - values
-    result, running = [], 0.0
-    for error, kept in zip(errors[::-1].tolist(), continues[::-1].tolist(), strict=True):
-        running = error + kept * _LAMBDA * running
-        result.append(running)
-    return np.array(result[::-1], np.float32)
+    ppo.improve(play, batches, act, deviation, _DISCOUNT)
 
 
 def _true_state(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from airhockey_policy.training.recipes import TEACHER_PRESETS, Schedule, TeacherRecipe
+from airhockey_policy.research.recipes import TEACHER_PRESETS, Schedule, TeacherRecipe
 
 FIRST_SEED = 14303
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+from airhockey_policy.research.families import FAMILIES
+from airhockey_policy.research.recipes import Schedule
 from airhockey_policy.research.study import evaluation_jobs, training_jobs
 from airhockey_policy.research.study.budgets import FIRST_SEED, Budget
 from airhockey_policy.research.study.evaluation_jobs import Condition, shots_of
 from airhockey_policy.research.study.scheduler import Job
-from airhockey_policy.training.families import FAMILIES
-from airhockey_policy.training.recipes import Schedule
 
 BLACKOUTS = [(length, 0) for length in range(0, 501, 100)]
 TRAINED_BLACKOUTS = BLACKOUTS[:-1]

@@ -12,12 +12,13 @@ from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.baselines import Privileged
 from airhockey_policy.policy.defender import Defender, Memory
 from airhockey_policy.policy.observation import VISIBLE
+from airhockey_policy.research.conditions import PAPER_SETUP
 from airhockey_policy.research.imitation import shadow
 from airhockey_policy.research.study.scheduler import Result
 from airhockey_policy.research.study.training_jobs import model_of
 from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.episodes import Rollout, episodes_for, play
-from airhockey_policy.simulation.shots.paper import generate_split
+from airhockey_policy.simulation.shots.sources import load_shots
 from airhockey_policy.table.geometry import ticks
 from airhockey_policy.tracking.faults import FaultSettings
 
@@ -28,8 +29,10 @@ _ONSET = ticks(FaultSettings.blackout_onset_ms)
 
 def shots_of(split: str, rehearsal: bool) -> list[Shot]:
     if rehearsal:
-        return [shot for shot in generate_split("validation") if shot.unit.endswith("_0000")]
-    return generate_split(split)
+        return [
+            shot for shot in load_shots("validation", PAPER_SETUP) if shot.unit.endswith("_0000")
+        ]
+    return load_shots(split, PAPER_SETUP)
 
 
 def key(condition: Condition) -> str:
@@ -67,7 +70,7 @@ def outcomes(
     arrays, details = {}, dict[str, Any](broken=0)
     for condition in conditions:
         faults = FaultSettings(blackout_ms=condition[0], noise_mm=condition[1])
-        rollouts = list(play(defender, episodes_for(shots, faults)))
+        rollouts = list(play(defender, episodes_for(shots, PAPER_SETUP, faults)))
         arrays[key(condition)] = np.array([rollout.outcome.value for rollout in rollouts])
         details["broken"] += sum(bool(rollout.broken) for rollout in rollouts)
         if teacher and condition == (400, 0):
@@ -85,7 +88,7 @@ def _action_errors(teacher: Defender, rollouts: list[Rollout]) -> dict[str, floa
 def alias_audit(shots: Sequence[Shot]) -> Result:
     """Check that mirror-image shots look alike once hidden, yet need different actions."""
     shots = [shot for shot in shots if shot.group == "alias"]
-    rollouts = play(Privileged(), episodes_for(shots, FaultSettings(blackout_ms=400)))
+    rollouts = play(Privileged(), episodes_for(shots, PAPER_SETUP, FaultSettings(blackout_ms=400)))
     families: dict[str, list[Rollout]] = defaultdict(list)
     for shot, rollout in zip(shots, rollouts, strict=True):
         families[shot.unit].append(rollout)

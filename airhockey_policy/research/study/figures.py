@@ -8,9 +8,9 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from airhockey_policy.research.families import FAMILIES
 from airhockey_policy.research.study.design import NOISE_FAMILIES
 from airhockey_policy.research.study.tables import Row
-from airhockey_policy.training.families import FAMILIES
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _PALETTE = ("#000000", "#999999", "#CC79A7", "#D55E00", "#E69F00", "#56B4E9", "#009E73", "#0072B2")

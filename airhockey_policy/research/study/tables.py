@@ -16,6 +16,7 @@ from airhockey_policy.common.arrays import Bools
 from airhockey_policy.policy.contract import OBSERVATION_SIZE
 from airhockey_policy.policy.runtime import Policy
 from airhockey_policy.research.bootstrap import Bootstrap, Estimate
+from airhockey_policy.research.families import FAMILIES
 from airhockey_policy.research.study import design
 from airhockey_policy.research.study.budgets import Budget
 from airhockey_policy.research.study.design import HEADLINE, seeded
@@ -24,7 +25,6 @@ from airhockey_policy.research.study.scheduler import Store
 from airhockey_policy.research.study.training_jobs import model_of
 from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.table.geometry import ticks
-from airhockey_policy.training.families import FAMILIES
 
 Row = dict[str, Any]
 _SAVES = [outcome.value for outcome in Outcome if outcome.saved]

@@ -8,13 +8,15 @@ from dataclasses import replace
 import numpy as np
 
 from airhockey_policy.policy.attack import WATCHED_TICKS
+from airhockey_policy.rules.game import LOOSE_SPEED
 from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.shots import loose
 from airhockey_policy.simulation.task import Episode
-from airhockey_policy.table.geometry import HOME_XY, Point, ticks
+from airhockey_policy.table.flight import place_after
+from airhockey_policy.table.geometry import Point
 from airhockey_policy.tracking.faults import FaultSettings
-from airhockey_policy.training.curriculum import draw_faults
-from airhockey_policy.training.keeper.episodes import draw_physics
+from airhockey_policy.training.faults import draw_faults
+from airhockey_policy.training.planar_world import draw_physics
 from airhockey_policy.world import Setup
 
 _NEAR_GOAL = "near the goal"
@@ -29,9 +31,9 @@ _KINDS = (
 _AWAY_SHARE = 0.5
 _CLEAN_SHARE = 0.4
 _BLACKOUT_SHARE = 0.35
-_SPIN = 8.0
+_SPIN = 8.0  # rad/m
 # A puck that is in the goal by then is the keeper's.
-_TOO_LATE = ticks(600)
+_TOO_LATE_S = 0.6
 
 
 def draw_episodes(
@@ -40,26 +42,25 @@ def draw_episodes(
     table, reach, episodes = setup.table, setup.kinematics.playable, list[Episode]()
     while len(episodes) < count:
         kind, physics = _KINDS[len(episodes) % len(_KINDS)], draw_physics(setup, any_table, rng)
-        place, start = loose.draw_place(rng, kind, reach), _start(setup, rng)
-        fastest = 1.2 * loose.LOOSE_SPEED if kind == loose.DRIFTING else 0.15 * (rng.random() < 0.4)
+        place, offset = loose.draw_place(rng, kind, reach), _start_offset(rng)
+        start = np.add(table.home, offset)
+        fastest = 1.2 * LOOSE_SPEED if kind == loose.DRIFTING else 0.15 * (rng.random() < 0.4)
         if kind == _NEAR_GOAL:
             place, fastest = (rng.uniform(0, 0.2) - table.rim_x, rng.uniform(-0.25, 0.25)), 0.5
         velocity = loose.draw_velocity(rng, fastest * rng.random() ** (kind == _NEAR_GOAL))
         if math.dist(place, start) < table.reach + 0.005 or not reach.holds(place):
             continue
-        if fastest and not loose.glide(place, velocity, table, physics, _TOO_LATE):
+        if fastest and not place_after(place, velocity, _TOO_LATE_S, physics, table):
             continue
         shot = Shot(*place, *velocity, fastest * rng.uniform(-_SPIN, _SPIN))
-        from_home = start[0] - table.home[0] + HOME_XY[0], start[1]
-        episodes.append(Episode(shot, _faults(rng), 0, physics, from_home, WATCHED_TICKS, setup))
+        episodes.append(Episode(shot, setup, _faults(rng), 0, physics, offset, WATCHED_TICKS))
     return episodes
 
 
-def _start(setup: Setup, rng: np.random.Generator) -> Point:
-    x, y = setup.table.home
+def _start_offset(rng: np.random.Generator) -> Point:
     if rng.random() > _AWAY_SHARE:
-        return x, y
-    return x + rng.uniform(-0.05, 0.12), rng.uniform(-0.2, 0.2)
+        return 0.0, 0.0
+    return rng.uniform(-0.05, 0.12), rng.uniform(-0.2, 0.2)
 
 
 def _faults(rng: np.random.Generator) -> FaultSettings:

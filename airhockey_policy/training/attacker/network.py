@@ -6,7 +6,6 @@ The memory has no weights, so training needs no gradient through time.
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import pairwise
 
 import onnx
 import torch
@@ -21,8 +20,10 @@ from airhockey_policy.policy.interception import FREE_CONTRACT
 from airhockey_policy.policy.observation import Observer
 from airhockey_policy.policy.onnx_model import MAX_MODEL_BYTES
 from airhockey_policy.table.geometry import PERIOD
+from airhockey_policy.training.networks import layers
 from airhockey_policy.world import CHALLENGE
 
+# The model's own table. On any other, what it sees and does is translated.
 TABLE = CHALLENGE.table
 CONTRACT = replace(
     FREE_CONTRACT.observing((*MALLET_XY, *PUCK_XY, *MOTION[:2], VISIBILITY), CHALLENGE),
@@ -104,13 +105,6 @@ def ticks_unseen(state: Tensor) -> Tensor:
 def action_for(observation: Tensor, stroke: Tensor) -> Tensor:
     """The mallet is observed on the scale of an action, so an offset adds to it."""
     return (observation[:, :2] + stroke * (_STRIDE / _HALF_RANGE[:2])).clamp(-1, 1)
-
-
-def layers(*widths: int) -> nn.Sequential:
-    stack: list[nn.Module] = []
-    for before, after in pairwise(widths):
-        stack += [nn.Linear(before, after), nn.SiLU()]
-    return nn.Sequential(*stack[:-1])
 
 
 class Attacker(nn.Module):

@@ -8,6 +8,7 @@ from airhockey_policy.common.arrays import Bools, Floats, Ints
 from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.simulation.planar.batch import PlanarTask
 from airhockey_policy.simulation.planar.kernel import OUTCOMES
+from airhockey_policy.table.flight import rebound
 from airhockey_policy.table.geometry import PERIOD
 from airhockey_policy.world import Setup
 
@@ -21,7 +22,7 @@ _BACK_HOME = 0.2
 # The simulated mallet is soft, and could squeeze a puck through. A real one would jam.
 _FREE_OVERLAP = 0.006
 _PINCH_COST = 4.0
-_MAX_BANKS = 3
+_MOST_BANKS = 2
 # In MuJoCo an iiwa's tip trails its command by this many metres for each m/s².
 _GIVE = 0.0008
 _RIM_MARGIN = 0.001
@@ -79,17 +80,15 @@ def threat(task: PlanarTask, setup: Setup, rows: Ints | slice = slice(None)) -> 
     drag, restitution, glide = (
         task.episodes[name][index] for name in ("drag", "rim_restitution", "rim_glide")
     )
-    left, slope = table.rim_x - x, vy / np.maximum(vx, 0.05)
-    for _ in range(_MAX_BANKS):
-        run = np.minimum(left, (table.rim_y - y * np.sign(slope)) / (np.abs(slope) + 1e-6))
-        left, y, vx = left - run, y + slope * run, vx - drag * run
-        bounced = left > 0
-        slope = np.where(bounced, -slope * restitution / glide, slope)
-        vx = np.where(bounced, glide * vx, vx)
+    distance, slope = table.rim_x - x, vy / np.maximum(vx, 0.05)
+    y, slope, banks = rebound(y + slope * distance, slope, table.rim_y, restitution / glide)
+    # The banks are taken to lie half way, so they scale half of what drag takes.
+    kept = glide**banks
+    vx = kept * vx - drag * distance * (1 + kept) / 2
     mouth = table.goal_half_width - table.puck_radius
     aim = 0.75 / (1 + (y / mouth) ** 4) + 0.25 * np.exp(-np.abs(y) / 0.2)
     gap = np.abs(y - slope * (table.rim_x + table.home[0])) / np.hypot(1, slope)
     past_the_keeper = 0.45 + 0.55 * (gap / (1.2 * table.reach)).clip(0, 1) ** 2
-    pace = np.tanh(1.2 * (vx * np.hypot(1, slope)).clip(0)) * (left <= 0)
+    pace = np.tanh(1.2 * (vx * np.hypot(1, slope)).clip(0)) * (banks <= _MOST_BANKS)
     value: Floats = aim * pace * past_the_keeper
     return value

@@ -20,7 +20,7 @@ from airhockey_policy.simulation.planar.kernel import OUTCOMES
 from airhockey_policy.simulation.task import Episode
 from airhockey_policy.training.attacker import network, rewards
 from airhockey_policy.training.attacker.network import CONTRACT, Attacker
-from airhockey_policy.training.keeper.rollouts import SETTINGS
+from airhockey_policy.training.planar_world import planar_settings
 
 DECISIONS = 32
 TRUTH_SIZE = network.FEATURES + 12
@@ -28,7 +28,7 @@ _REPEAT_SHARE = 0.4
 _FAILURES = [OUTCOMES.index(outcome) for outcome in (Outcome.CONCEDED, Outcome.TIMEOUT)]
 
 
-class World(NamedTuple):
+class TableGroup(NamedTuple):
     """Episodes on one setup, the gains of its arm, and its share of the tables."""
 
     episodes: Sequence[Episode]
@@ -39,14 +39,14 @@ class World(NamedTuple):
 class Tables:
     """Plays on from where it stopped. `outcomes`, `threat` and `strain` add up over all attacks."""
 
-    def __init__(self, size: int, worlds: Sequence[World], seed: int) -> None:
+    def __init__(self, size: int, groups: Sequence[TableGroup], seed: int) -> None:
         self._tasks = []
-        for number, (episodes, arm, share) in enumerate(worlds):
-            contract = replace(CONTRACT, arm=arm)
-            task = PlanarTask(round(share * size), contract, episodes, SETTINGS, attacking=True)
+        for number, (episodes, arm, share) in enumerate(groups):
+            contract, settings = replace(CONTRACT, arm=arm), planar_settings(episodes[0].setup)
+            task = PlanarTask(round(share * size), contract, episodes, settings, attacking=True)
             task.reset(seed + number)
             self._tasks.append(task)
-        self._setups = [world.episodes[0].setup for world in worlds]
+        self._setups = [group.episodes[0].setup for group in groups]
         self._strains = list(map(rewards.Strain, self._tasks, self._setups))
         self._sizes = [len(task.states) for task in self._tasks]
         self._memory = torch.zeros(sum(self._sizes), network.STATE_SIZE)

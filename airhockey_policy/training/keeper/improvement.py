@@ -1,19 +1,22 @@
-"""One pass of recurrent PPO over a stretch of play, with a critic that sees the true state."""
+"""The keeper's part of PPO: batches that keep its memory, and its own losses."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from airhockey_policy.training.keeper.network import CONTRACT
 from airhockey_policy.training.keeper.rollouts import TRUTH_SIZE
-from airhockey_policy.training.ppo import advantages, clipped_gain, descend
-from airhockey_policy.training.students import Student
+from airhockey_policy.training.networks import MemoryNetwork
+from airhockey_policy.training.ppo import Play, Ppo, PpoSettings
 
+PPO_SETTINGS = PpoSettings(
+    (TRUTH_SIZE, 64, 64), critic_rate=3e-3, critic_warm_up=10, final_rate=0.01, trace=0.9
+)
 _DISCOUNT = 0.995
-_LAMBDA = 0.9
 _BATCHES = 8
-_WIDTH = 64
 _SMOOTHNESS_WEIGHT = 0.5
 # In metres from the puck's path: a block begins to glance, and then to fail.
 _TOLERANCE = 0.036
@@ -24,41 +27,26 @@ _STEEP_WEIGHT = 10.0
 _MISS_SHARE = 0.1
 
 
-def new_critic() -> nn.Module:
-    layers = nn.Linear(TRUTH_SIZE, _WIDTH), nn.SiLU(), nn.Linear(_WIDTH, _WIDTH), nn.SiLU()
-    return nn.Sequential(*layers, nn.Linear(_WIDTH, 1), nn.Flatten(-2))
-
-
 def improve(
-    keeper: Student,
-    critic: nn.Module,
-    optimiser: torch.optim.Optimizer,
-    play: dict[str, Tensor],
-    deviation: float,
-    foresight: float,
+    ppo: Ppo, keeper: MemoryNetwork, play: Play, deviation: float, foresight: float
 ) -> None:
-    with torch.no_grad():
-        values = critic(play["truth"])
-    advantage, live = advantages(play, values, _DISCOUNT, _LAMBDA), play["live"]
-    play = play | {"return": values[:-1] + advantage, "truth": play["truth"][:-1]}
-    spread = advantage[live > 0]
-    play["advantage"] = (advantage - spread.mean()) / (spread.std() + 1e-6)
-    for tables in torch.randperm(live.shape[1]).chunk(_BATCHES):
-        batch = {name: column[:, tables] for name, column in play.items()}
+    def act(batch: Play) -> tuple[Tensor, Tensor]:
         carried = batch["first"][0], batch["memory"][0]
         means = keeper.unroll_stretch(batch["observation"], batch["kept"], *carried)
-        losses = (critic(batch["truth"]) - batch["return"]).square()
-        losses += _actor_loss(means, batch, deviation) + foresight * _foresight_loss(means, batch)
-        descend(optimiser, (losses * batch["live"]).mean())
+        change = (means - torch.cat([batch["first"], means[:-1]])) * batch["kept"]
+        losses = _SMOOTHNESS_WEIGHT * change.square().sum(-1)
+        return means, ((losses + foresight * _foresight_loss(means, batch)) * batch["live"]).mean()
+
+    ppo.improve(play, _batches, act, deviation, _DISCOUNT)
 
 
-def _actor_loss(means: Tensor, batch: dict[str, Tensor], deviation: float) -> Tensor:
-    gain = clipped_gain(means, batch, deviation)
-    change = (means - torch.cat([batch["first"], means[:-1]])) * batch["kept"]
-    return _SMOOTHNESS_WEIGHT * change.square().sum(-1) - gain
+def _batches(play: Play) -> Iterator[Play]:
+    """Each holds the whole stretch of some tables, so that gradients follow the memory."""
+    for tables in torch.randperm(play["live"].shape[1]).chunk(_BATCHES):
+        yield {name: column[:, tables] for name, column in play.items()}
 
 
-def _foresight_loss(means: Tensor, batch: dict[str, Tensor]) -> Tensor:
+def _foresight_loss(means: Tensor, batch: Play) -> Tensor:
     """Goals are rare, so reward alone teaches slowly where a puck will cross.
 
     The gentle term teaches the path. The steep one counts only a goal's distance from it: when in

@@ -14,36 +14,36 @@ from airhockey_policy.policy.features import MALLET_XY, MOTION, PUCK_XY, VISIBIL
 from airhockey_policy.policy.interception import FREE_CONTRACT
 from airhockey_policy.policy.observation import Observer
 from airhockey_policy.policy.onnx_model import MAX_MODEL_BYTES, OnnxModel
-from airhockey_policy.training.students import StructuredCore, Student
+from airhockey_policy.training.networks import LinearCore, MemoryNetwork
 from airhockey_policy.world import CHALLENGE
 
+# The model's own world. On any other, what it sees and does is translated.
 CONTRACT = FREE_CONTRACT.observing((*MALLET_XY, *PUCK_XY, *MOTION, VISIBILITY), CHALLENGE)
 _FIRST_GAIN = 3.0
 _FIRST_DRIVE = -0.9
 _SHARED = "hidden_puck", "workspace_low", "workspace_high", "locked_steps", "filter_denominator"
 
 
-def new_keeper(seed: int) -> Student:
+def new_keeper(seed: int) -> MemoryNetwork:
     """Untrained. It aims at a point near the goal line."""
-    keeper = Student("k0", seed, len(CONTRACT.observation_layout))
-    assert isinstance(keeper.core, StructuredCore)
+    keeper = MemoryNetwork(core := LinearCore(), len(CONTRACT.observation_layout), seed)
+    core.scale_channels()
     with torch.no_grad():
-        keeper.core.gain = (1 - keeper.core.constants() ** 2).sqrt()
         keeper.encoder1.weight.mul_(_FIRST_GAIN)
         keeper.head2.weight.mul_(0.1)
         keeper.head2.bias[0] = _FIRST_DRIVE
     return keeper
 
 
-def keeper_from(source: str) -> Student:
+def keeper_from(source: str) -> MemoryNetwork:
     """Return the model as a keeper: joints that it observes are taken to stay at home, and
     features that it lacks start without effect."""
-    model, keeper = load_defender(source), Student("k0", features=len(CONTRACT.observation_layout))
-    old, layout = model.contract, CONTRACT.observation_layout
+    model, layout = load_defender(source, CONTRACT.setup), CONTRACT.observation_layout
+    old, keeper = model.contract, MemoryNetwork(core := LinearCore(), len(layout), 0)
     unfit = AirHockeyError(
         f"{source} is no model like k0_keeper or k0_robust, so it cannot start one"
     )
-    usual = old.observing(old.observation_layout, CHALLENGE) == old
+    usual = old.observing(old.observation_layout, CONTRACT.setup) == old
     if not (isinstance(model, OnnxModel) and usual):
         raise unfit
     graph = onnx.load_from_string(read_bytes(model_path(source), MAX_MODEL_BYTES)).graph
@@ -51,7 +51,7 @@ def keeper_from(source: str) -> Student:
     alike = all(getattr(old, name) == getattr(CONTRACT, name) for name in _SHARED)
     if not alike or set(weights) != set(keeper.state_dict()):
         raise unfit
-    home, mallet = CHALLENGE.kinematics.home, np.array(CHALLENGE.table.home)
+    home, mallet = old.setup.kinematics.home, np.array(old.setup.table.home)
     at_home = Observer(old).observe(home, 0 * home, mallet, mallet)
     columns = dict(zip(old.observation_layout, weights["encoder1.weight"].T, strict=True))
     for (name, column), value in zip(columns.items(), at_home, strict=True):
@@ -62,15 +62,8 @@ def keeper_from(source: str) -> Student:
         keeper.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
     except RuntimeError:
         raise unfit from None
-    return _with_unit_channels(keeper)
-
-
-@torch.no_grad()
-def _with_unit_channels(keeper: Student) -> Student:
-    """The same function, in weights of which one step moves slow and fast channels alike."""
-    core = keeper.core
-    assert isinstance(core, StructuredCore)
-    core.gain = (1 - core.constants() ** 2).sqrt()
-    core.linear.weight.div_(core.gain[:, None])
-    core.linear.bias.div_(core.gain)
+    with torch.no_grad():  # The same function, but a step moves slow and fast channels alike.
+        gain = core.scale_channels()
+        core.linear.weight.div_(gain[:, None])
+        core.linear.bias.div_(gain)
     return keeper

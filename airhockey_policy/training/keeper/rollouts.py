@@ -10,19 +10,20 @@ from torch import Tensor
 
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.contract import ACTION_SIZE
-from airhockey_policy.policy.interception import path_slope
+from airhockey_policy.policy.interception import Interception, path_slope
 from airhockey_policy.rules.outcomes import Outcome
-from airhockey_policy.simulation.planar.batch import PlanarSettings, PlanarTask
+from airhockey_policy.simulation.planar.batch import PlanarTask
 from airhockey_policy.simulation.planar.kernel import OUTCOMES
 from airhockey_policy.simulation.task import Episode
 from airhockey_policy.table.flight import y_after
-from airhockey_policy.training import hindsight
+from airhockey_policy.table.geometry import Table
 from airhockey_policy.training.keeper.network import CONTRACT
-from airhockey_policy.training.students import MEMORY, Student
+from airhockey_policy.training.networks import MEMORY, MemoryNetwork
+from airhockey_policy.training.planar_world import planar_settings
 
 STEPS = 48
 TRUTH_SIZE = 28
-SETTINGS = PlanarSettings(lag_ms=5, lag_spread_ms=45, restitution_spread=0.05, glide_spread=0.04)
+_CROSSING_X = Interception().crossing_x
 # A puck that lingers after a contact is left to the guard, which usually holds.
 _PENALTIES = {Outcome.CONCEDED: 1.0, Outcome.TIMEOUT_AFTER_CONTACT: 0.3}
 _COSTS = np.array([_PENALTIES.get(outcome, 0.0) if outcome else 0.0 for outcome in OUTCOMES])
@@ -36,16 +37,19 @@ class Tables:
     """Plays on from where it stopped. Each list of episodes gets an equal share of the tables."""
 
     def __init__(self, size: int, episodes: Sequence[Sequence[Episode]], seed: int) -> None:
-        self._tasks = [PlanarTask(size // len(episodes), CONTRACT, e, SETTINGS) for e in episodes]
+        self._tasks = [
+            PlanarTask(size // len(episodes), CONTRACT, some, planar_settings(some[0].setup))
+            for some in episodes
+        ]
         for number, task in enumerate(self._tasks):
             task.reset(seed + number)
-        self._stretches = [some[0].setup.table.stretch(CONTRACT.setup.table) for some in episodes]
+        self._tables = [some[0].setup.table for some in episodes]
         size = sum(len(task.states) for task in self._tasks)
         self._carried = torch.zeros(size, ACTION_SIZE), torch.zeros(size, MEMORY)
         self.shots = self.goals = 0
 
     @torch.no_grad()
-    def gather(self, keeper: Student, deviation: float) -> dict[str, Tensor]:
+    def gather(self, keeper: MemoryNetwork, deviation: float) -> dict[str, Tensor]:
         """Return columns of (step, table, ...), and the `first` action and `memory` carried in.
 
         A step that is not `live` only restarts its table. `truth` is for the critic, near unit
@@ -76,7 +80,7 @@ class Tables:
             name: torch.stack(column)
             for name, column in zip(names, zip(*rows, strict=True), strict=True)
         }
-        worlds = zip(self._tasks, zip(*moments, strict=True), self._stretches, strict=True)
+        worlds = zip(self._tasks, zip(*moments, strict=True), self._tables, strict=True)
         truth = torch.cat([_truth(*world) for world in worlds], 1)
         return columns | {
             "truth": torch.cat([truth, torch.cat([first[None], columns["mean"]])], -1),
@@ -97,19 +101,22 @@ def _repeat_goals(task: PlanarTask) -> None:
     task.serve_again(goals[torch.rand(len(goals)).numpy() < _REPEAT_SHARE])
 
 
-def _truth(
-    task: PlanarTask, moments: Sequence[dict[str, Floats]], stretch: tuple[float, float]
-) -> Tensor:
-    """Mirrored so that the puck crosses at y > 0, but for the first value."""
+def _truth(task: PlanarTask, moments: Sequence[dict[str, Floats]], own: Table) -> Tensor:
+    """Mirrored so that the puck crosses at y > 0, but for the first value.
+
+    Places are stretched from the task's `own` table to the contract's, where the keeper acts.
+    """
     states = {name: np.concatenate([moment[name] for moment in moments]) for name in _TRUE}
     episodes, table = task.episodes, CONTRACT.setup.table
+    stretch = own.stretch(table)
+    goal_x = -own.half_length * stretch[0]
     x, y, vx, vy = (states["puck"][:, :4] * (*stretch, *stretch)).T
     (mx, my), (ux, uy) = ((states[name] * stretch).T for name in ("mallet", "mallet_velocity"))
     faults, step, index = episodes["faults"], states["step"], states["episode"]
     factor = episodes["rim_restitution"][index] / episodes["rim_glide"][index]
-    distance, slope = x - hindsight.PLAN.crossing_x, path_slope(vx, vy)
-    crossing = y_after(distance.clip(0), y, slope, factor)
-    at_goal = y_after(x + table.half_length, y, slope, factor)
+    distance, slope = x - _CROSSING_X, path_slope(vx, vy)
+    crossing = y_after(distance.clip(0), y, slope, factor, table.rim_y)
+    at_goal = y_after(x - goal_x, y, slope, factor, table.rim_y)
     seconds = (distance / np.maximum(-vx, 0.2)).clip(-0.5, 2)
     onset = states["onset"] - step
     ending = onset + faults["blackout_ms"][index] / 20
@@ -120,8 +127,8 @@ def _truth(
     context += [np.tanh(ending / 10 - 5 * seconds), 3 * episodes["filter_gain"][index] - 1]
     context += [np.tanh(episodes["late_steps"][index] - step), np.full(len(x), stretch[1])]
     mirrored = np.where(crossing < 0, -1, 1) * np.array(across)
-    last_slope = (at_goal - crossing) / (hindsight.PLAN.crossing_x + table.half_length)
-    passing = crossing + last_slope * (hindsight.PLAN.crossing_x - mx)
-    label = [passing, seconds, states["touched"], np.abs(at_goal) < table.goal_half_width]
+    last_slope = (at_goal - crossing) / (_CROSSING_X - goal_x)
+    passing = crossing + last_slope * (_CROSSING_X - mx)
+    label = [passing, seconds, states["touched"], own.between_posts(at_goal / stretch[1])]
     rows = np.vstack([*label, 1 / np.hypot(1, last_slope), mirrored, *along, *context])
     return torch.from_numpy(rows.T.astype(np.float32)).reshape(len(moments), len(task.states), -1)

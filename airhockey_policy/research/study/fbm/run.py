@@ -11,20 +11,19 @@ from typing import Any
 
 import numpy as np
 
+from airhockey_policy.research.conditions import PAPER_SETUP, Condition
+from airhockey_policy.research.families import FB_METHODS
 from airhockey_policy.research.fbm.base_model import LAST_STATES, BaseModel
 from airhockey_policy.research.fbm.decisions import BLACKOUT, FLICKER, NOISE, decisions
 from airhockey_policy.research.fbm.play import gather
 from airhockey_policy.research.fbm.tasks import TASKS
 from airhockey_policy.research.fbm.training import Trainer
+from airhockey_policy.research.recipes import FbmRecipe
+from airhockey_policy.research.sequences import Sequences
 from airhockey_policy.research.study.fbm import summary
 from airhockey_policy.research.study.folder import opened, table_files, write_files
 from airhockey_policy.research.study.scheduler import Job, Result, local_workers, run_jobs
-from airhockey_policy.table.physics import Physics
 from airhockey_policy.training import archive
-from airhockey_policy.training.conditions import Condition
-from airhockey_policy.training.families import FB_METHODS
-from airhockey_policy.training.recipes import FbmRecipe
-from airhockey_policy.training.sequences import Sequences
 
 FORMAT_VERSION = 1
 CONDITIONS = {
@@ -32,7 +31,7 @@ CONDITIONS = {
     "flicker": Condition(FLICKER),
     "blackout": Condition(BLACKOUT),
     "physics_inside": Condition(),
-    "physics_outside": Condition(physics=Physics(drag=1.0, rim_restitution=0.92)),
+    "physics_outside": Condition(physics={"drag": 1.0, "rim_restitution": 0.92}),
 }
 _SECONDS_PER_EPISODE = 0.015
 _SECONDS_PER_UPDATE = 0.04
@@ -72,11 +71,11 @@ def run_comparison(
 
 
 def _play(episodes: int) -> Result:
-    return Result(archive.sequence_arrays(gather(episodes)), {})
+    return Result(gather(episodes, PAPER_SETUP).to_arrays(), {})
 
 
 def _train(recipe: FbmRecipe, play: Result) -> Result:
-    trainer = Trainer(recipe, archive.sequences_from(play.arrays))
+    trainer = Trainer(recipe, Sequences.from_arrays(play.arrays), PAPER_SETUP)
     for _ in range(recipe.rounds):
         trainer.run_round()
     return Result({"base": np.frombuffer(trainer.best, np.uint8)}, {"history": trainer.history})
@@ -86,11 +85,11 @@ def _test(split: str, count: int, play: Result, trained: Result) -> Result:
     """Return scores (conditions, tasks). z is inferred through each condition's own faults."""
     best = BaseModel.from_parts(*archive.decode(trained.arrays["base"].tobytes()))
     method = FB_METHODS[best.recipe.method]
-    whole, rng, scores = archive.sequences_from(play.arrays), np.random.default_rng(0), []
+    whole, rng, scores = Sequences.from_arrays(play.arrays), np.random.default_rng(0), []
     record = Sequences.from_episodes([whole.episode(i) for i in range(len(whole))[:LAST_STATES]])
     for condition in CONDITIONS.values():
         seen = decisions(record, method, [condition.faults], rng)
         base = BaseModel.sampled(best.recipe, best.networks, seen, rng)
-        episodes = condition.episodes(split, count)
+        episodes = condition.episodes(PAPER_SETUP, split, count)
         scores.append([100 * base.perform(reward, episodes).mean() for reward in TASKS.values()])
     return Result({"scores": np.array(scores)}, {})

@@ -6,10 +6,8 @@ import dataclasses
 from collections.abc import Callable
 from typing import NamedTuple
 
-from airhockey_policy.common.settings import updated
-from airhockey_policy.table.physics import Physics
+from airhockey_policy.research.conditions import Condition
 from airhockey_policy.tracking.faults import FaultSettings
-from airhockey_policy.training.conditions import Condition
 
 BASE = FaultSettings(blackout_ms=200, noise_mm=2)
 
@@ -28,7 +26,7 @@ def _fault(name: str, **fixed: float) -> Callable[[float], Condition]:
 
 
 def _physics(name: str) -> Callable[[float], Condition]:
-    return lambda value: Condition(BASE, physics=updated(Physics(), {name: value}))
+    return lambda value: Condition(BASE, physics={name: float(value)})
 
 
 AXES = {
@@ -53,7 +51,7 @@ AXES = {
         "Drive's filter, ms",
         (20, 40, 80, 120),
         (20, 40),
-        lambda lag: Condition(BASE, "lagging", lag_ms=lag),
+        lambda lag: Condition(BASE, lagging=True, lag_ms=lag),
     ),
     "speed": Axis(
         "Shot speed, m/s", (1.2, 2, 3, 4, 5, 6), (1.5, 4), lambda v: Condition(BASE, speed=v)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -16,23 +15,24 @@ from airhockey_policy.common.files import read_bytes
 from airhockey_policy.policy.baselines import BASELINES
 from airhockey_policy.policy.catalogue import load_defender, model_path
 from airhockey_policy.policy.onnx_model import MAX_MODEL_BYTES
+from airhockey_policy.research.conditions import HEADLINES
 from airhockey_policy.research.study.folder import opened, table_files, write_files
 from airhockey_policy.research.study.robustness import figure, jobs, summary
 from airhockey_policy.research.study.robustness.axes import AXES
+from airhockey_policy.research.study.robustness.names import result_name
 from airhockey_policy.research.study.scheduler import Job, Result, local_workers, run_jobs
 from airhockey_policy.rules.outcomes import Outcome
-from airhockey_policy.table.physics import RIM_GLIDE
-from airhockey_policy.training.conditions import HEADLINES, Condition
+from airhockey_policy.training.run_settings import run_settings
+from airhockey_policy.world import Setup
 
 FORMAT_VERSION = 1
 _SECONDS_PER_SHOT = 0.01
 Row = dict[str, Any]
-# A condition, a split, and how many of its shots.
-Trial = tuple[Condition, str, int | None]
 
 
 def run_robustness(
     sources: Sequence[str],
+    setup: Setup,
     split: str,
     counts: tuple[int, int],
     folder: Path,
@@ -43,7 +43,7 @@ def run_robustness(
 
     Results are kept under each policy's content, so a rerun plays only what is new.
     """
-    policies = {source: _content(source) for source in sources}
+    policies = {source: _content(source, setup) for source in sources}
     points = {
         (name, value): (axis.condition(value), split, counts[0])
         for name, axis in AXES.items()
@@ -52,18 +52,18 @@ def run_robustness(
     headlines = {name: (condition, split, counts[1]) for name, condition in HEADLINES.items()}
     misses = {name: (HEADLINES[name], "wild_miss", counts[1]) for name in ("clean", "hard")}
     work = {
-        _key(policy, trial): (partial(jobs.outcomes, policy, *trial), trial[2])
+        result_name(policy, setup, trial): (partial(jobs.outcomes, policy, setup, *trial), trial[2])
         for trial in (*headlines.values(), *misses.values(), *points.values())
         for policy in policies.values()
     }
-    with opened(folder, {"study": "robustness"}) as store:
+    with opened(folder, run_settings({"study": "robustness"}, setup)) as store:
         with local_workers(processes) as workers:
             queue = [Job(name, job, _SECONDS_PER_SHOT * size) for name, (job, size) in work.items()]
             run_jobs(queue, store, workers, report)
         tables: dict[str, list[Row]] = {}
         for source, policy in policies.items():
             groups = [
-                {name: store[_key(policy, trial)] for name, trial in trials.items()}  # type: ignore[attr-defined]
+                {name: store[result_name(policy, setup, trial)] for name, trial in trials.items()}  # type: ignore[attr-defined]
                 for trials in (points, headlines, misses)
             ]
             for name, rows in _tables(*groups).items():
@@ -74,16 +74,9 @@ def run_robustness(
     return tables
 
 
-def _content(source: str) -> str | bytes:
-    load_defender(source)
+def _content(source: str, setup: Setup) -> str | bytes:
+    load_defender(source, setup)
     return source if source in BASELINES else read_bytes(model_path(source), MAX_MODEL_BYTES)
-
-
-def _key(policy: str | bytes, trial: Trial) -> str:
-    content = BASELINES[policy]().contract.to_json().encode() if isinstance(policy, str) else policy
-    return "_".join(
-        hashlib.sha256(part).hexdigest()[:12] for part in (content, _described(trial).encode())
-    )
 
 
 def _saved(result: Result) -> Bools:
@@ -106,7 +99,7 @@ def _tables(
             for name, result in misses.items()
         ],
         "smoothness": [
-            {"condition": name, **{key: round(result.details[key], 1) for key in motion}}
+            {"condition": name, **{key: _rounded(result.details.get(key)) for key in motion}}
             for name, result in headlines.items()
         ],
         "axes": axes,
@@ -118,6 +111,5 @@ def _tables(
     }
 
 
-def _described(trial: Trial) -> str:
-    """Stored results are found by this text, which in released studies has no rim_glide."""
-    return repr(trial).replace(f", rim_glide={RIM_GLIDE}", "")
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, 1)

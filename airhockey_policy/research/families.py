@@ -1,4 +1,4 @@
-"""The kinds of model that can be trained, importable without torch."""
+"""The papers' kinds of model, importable without torch."""
 
 from typing import Literal, NamedTuple
 

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from airhockey_policy.common.arrays import Floats, Ints
+from airhockey_policy.training.archive import Arrays, arrays_under
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,15 @@ class Sequences:
     def join(cls, parts: Sequence[Sequences]) -> Sequences:
         columns = cls.from_episodes([part.columns for part in parts]).columns
         return cls(columns, np.concatenate([part.lengths for part in parts]))
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Sequences:
+        columns = arrays_under("data/", arrays)
+        return cls(columns, columns.pop("lengths"))
+
+    def to_arrays(self) -> Arrays:
+        """Return them as an archive holds them."""
+        return {"data/lengths": self.lengths, **{f"data/{k}": v for k, v in self.columns.items()}}
 
     def __len__(self) -> int:
         return len(self.lengths)
