@@ -111,7 +111,7 @@ def _measure(
     )
     lines = [",".join(columns)]
     with connect(absolute_namespace(options.namespace)) as client:
-        puck = StillPuck(client, settings)
+        puck = StillPuck(client, settings, size)
         readings: Iterator[Sequence[float] | None] = (_ask(p, puck.measure) for p in places)
         if camera:
             readings = _photograph(puck, list(places), camera, record, options.picture)

@@ -9,28 +9,23 @@ import numpy as np
 
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.recording.resampling import Sample, on_grid
+from airhockey_policy.rules.goals import has_vanished_into_goal
 from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.rules.referee import Referee
 from airhockey_policy.rules.shot import Shot
 from airhockey_policy.rules.threat import LONGEST_SHOT
-from airhockey_policy.table.geometry import (
-    PERIOD,
-    Point,
-    Table,
-)
+from airhockey_policy.table.geometry import PERIOD, Point, Table
 from airhockey_policy.tracking.shot_detector import ShotSettings
 from airhockey_policy.world import Setup
 
 # After a longer silence, in seconds, the puck may have been anywhere.
 LONGEST_GAP = 1.0
-_SMALL_GAP = 0.025
-_AT_LAUNCH = 0.004
-_SLOWEST = 0.05
-# A track that ends this near the goal line, heading between the posts, has ended in the goal.
-_LAST_STRETCH = 0.35
+_SMALL_GAP = 0.025  # s
+_AT_LAUNCH = 0.004  # m
+_SLOWEST = 0.05  # m/s
 _BEHIND_THE_LINE_TICKS = 3
-_DROPPING_SPEED = 0.1
-_SPEED_SPAN = 0.04
+_DROPPING_SPEED = 0.1  # m/s
+_SPEED_SPAN = 0.04  # s
 
 
 @dataclass(frozen=True)
@@ -143,13 +138,13 @@ def _into_the_goal(rows: Floats, table: Table) -> Floats:
     """Continue a track that is lost as it enters the goal, where few sensors can follow."""
     (time, x, y), (vx, vy) = rows[-1], _velocity(rows[-20:])
     distance = x + table.half_length
-    if distance < table.puck_radius and abs(y) < table.goal_half_width - table.puck_radius:
+    if distance < table.puck_radius and table.between_posts(y):
         vx = min(vx, -_DROPPING_SPEED)  # It is past the posts, however slowly it came.
-    if vx > -_SLOWEST or distance > _LAST_STRETCH:
+    if vx > -_SLOWEST or not has_vanished_into_goal(
+        (x, y), (vx * PERIOD, vy * PERIOD), None, table
+    ):
         return rows
     to_the_mouth = max(distance - table.puck_radius, 0) / -vx
-    if not table.between_posts(y + vy * to_the_mouth):
-        return rows
     inside = max(distance, 0) / -vx + _BEHIND_THE_LINE_TICKS * PERIOD
     # The goal's side walls keep it in line.
     end = time + inside, x + vx * inside, y + vy * to_the_mouth

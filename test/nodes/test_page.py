@@ -84,12 +84,12 @@ def test_a_browser_watches_controls_and_plays_the_simulation():
         assert page.title() == "Air hockey"
         says(page, re.compile(r"puck.*as\sseen.*mallet"))
         press(page, "Fire a shot")
-        says(page, re.compile(r"k0 Saved \d of 1"))
-        says(page, "64 channels")
+        says(page, re.compile(r"k0_keeper Saved \d of 1"))
+        says(page, re.compile(r"\d+ channels"))
         page.get_by_label("Model").dispatch_event("click")
         page.get_by_role("option", name="kalman").dispatch_event("click")
         says(page, "kalman Saved 0 of 0")
-        says(page, re.compile(r"k0 Saved \d of 1"))
+        says(page, re.compile(r"k0_keeper Saved \d of 1"))
 
         blackouts, box = [], page.locator("input.mantine-NumberInput-input").first
 

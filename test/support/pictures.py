@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 
-from airhockey_policy.table.geometry import MALLET_RADIUS, PUCK_RADIUS
+from airhockey_policy.table.geometry import CHALLENGE_TABLE
 from airhockey_policy.tracking import calibration_fit
 
 MATRIX = np.array([[480.0, 0, 320], [0, 480, 240], [0, 0, 1]])
@@ -44,8 +44,12 @@ def draw(puck, covered=False, painted=False, table=WHITE, discs=()):
     def outline(points):
         return [(4 * project(points) + 1.5).round().astype(np.int32)]
 
-    drawn = [(spot, PUCK_RADIUS, RED) for spot in SPOTS * painted + [puck] if spot is not None]
-    drawn += [((-0.8, 0), MALLET_RADIUS, RED), *discs]
+    drawn = [
+        (spot, CHALLENGE_TABLE.puck_radius, RED)
+        for spot in SPOTS * painted + [puck]
+        if spot is not None
+    ]
+    drawn += [((-0.8, 0), CHALLENGE_TABLE.mallet_radius, RED), *discs]
     drawn += [(np.add(puck, (0.09, 0)), 0.1, (200, 200, 200))] if covered else []
     for line in [0.15 * _CIRCLE, np.linspace((0, -0.519), (0, 0.519))] * painted:
         cv2.polylines(fine, outline(line), False, RED, 12)

@@ -114,6 +114,41 @@ def test_an_export_needs_no_flag_and_acts_as_torch_does_alone_and_in_a_batch(
             assert ours == pytest.approx(action[0].tolist(), abs=1e-5)
 
 
+def in_parts(folder, names, sizes):
+    """A graph that joins its inputs in its own order, as a policy over a dictionary does."""
+    net = Network(lambda net, *parts: net.linear(torch.cat(parts, 1)), sum(sizes))
+    example = tuple(torch.zeros(1, size) for size in sizes)
+    torch.onnx.export(net, example, folder / "raw.onnx", input_names=names, dynamo=False)
+    return net.linear, folder / "raw.onnx"
+
+
+def test_stable_baselines_multi_input_policy_wraps(wrapped):
+    policy = wrapped(beside_the_checkout("cases/models/dict_observation.onnx"))
+    assert policy.step(np.linspace(-0.9, 0.9, 19)) == pytest.approx((0.2470, 0.2481), abs=1e-3)
+
+
+@pytest.mark.parametrize("history", [1, 2])
+def test_several_inputs_get_the_features_that_they_are_named_for(wrapped, tmp_path, history):
+    linear, path = in_parts(
+        tmp_path, ["mallet", "puck", "robot"], [n * history for n in (2, 3, 14)]
+    )
+    policy = wrapped(path, "--history", history)
+    action = [policy.step(frame).tolist() for frame in OBSERVATIONS][-1]
+    robot, mallet, puck = (part.ravel() for part in np.hsplit(OBSERVATIONS[-history:], [14, 16]))
+    expected = linear(torch.tensor(np.r_[mallet, puck, robot]))
+    assert action == pytest.approx(expected.tolist(), abs=1e-5)
+
+
+def test_the_order_of_inputs_whose_names_say_nothing_is_asked_for(wrapped, refused, tmp_path):
+    linear, path = in_parts(tmp_path, ["a", "b"], [5, 14])
+    words = "wrap", path, "--output", tmp_path / "mine.onnx"
+    assert "in the order of its features, as in --observation a,b" in refused(*words)
+    assert "names 'c' twice, or it is no input" in refused(*words, "--observation", "a,c")
+    expected = linear(torch.tensor(np.roll(OBSERVATIONS[0], 5))).tolist()
+    action = wrapped(path, "--observation", "b,a").step(OBSERVATIONS[0])
+    assert action == pytest.approx(expected, abs=1e-5)
+
+
 def test_doubt_lists_the_tensors_and_the_flag_that_settles_it(wrapped, refused, tmp_path):
     _, path = exported(tmp_path, rl_games, (STATE, STATE + 0), ["x", "p::1", "q"], list("abcde"))
     words = "wrap", path, "--output", tmp_path / "mine.onnx"
@@ -157,7 +192,7 @@ def test_files_that_were_exported_elsewhere_wrap_and_evaluate(
     assert found == pytest.approx(np.array(actions), abs=1e-3)
     (shots := tmp_path / "shots.csv").write_text("x,y,vx,vy\n0.5,0,-3,0\n0.5,0.1,-3,0")
     words = "--policy", tmp_path / "mine.onnx", "--shots", shots, "--protocol", "paper"
-    assert "of 2 shots" in cli("evaluate", *words)[1]
+    assert json.loads(cli("evaluate", *words, "--json")[1])["shots"] == 2
 
 
 @pytest.mark.parametrize(("padding", "ours"), [("zero", "zeros"), ("reset", "repeat")])
@@ -168,7 +203,7 @@ def test_a_policy_of_the_environment_with_a_history_plays_the_same(
     (contract := tmp_path / "contract.json").write_text(env.unwrapped.contract.to_json())
     net, path = exported(tmp_path, lambda net, obs: net.linear(obs), width=27)
     policy = wrapped(path, "--contract", contract, "--history", 3, "--history-padding", ours)
-    assert policy.contract.bare() == load_defender("k0_keeper").contract.bare()
+    assert policy.contract.bare() == load_defender("k0_keeper", CHALLENGE).contract.bare()
     env = FrameStackObservation(env, 3, padding_type=padding)
     frames = env.reset(seed=0)[0]
     for _ in range(12):

@@ -1,5 +1,6 @@
 """Every form of bag reads as the plain one does, and a recording of a puck gives shots."""
 
+import csv
 import json
 import math
 import os
@@ -16,6 +17,7 @@ from airhockey_policy.recording.bag_options import TopicOptions
 from airhockey_policy.recording.bag_reader import Bag
 from airhockey_policy.simulation.shots.sources import open_shots
 from airhockey_policy.tracking.calibration import Calibration
+from airhockey_policy.world import CHALLENGE, load_setup
 from support import bags
 from support.bags import FRAMES, RALLY, knocked_about, motion_capture, transform, write
 from support.paths import ROOT, beside_the_checkout
@@ -105,9 +107,27 @@ def test_a_released_bag_opens_whole(cli, tmp_path):
     assert result["max_target_difference_mm"] < 0.01
 
 
+def test_a_released_bag_with_a_setup_opens_whole_and_its_miss_stands_apart(cli, tmp_path):
+    bag = ROOT / "test/data/bag_with_setup_format_1"
+    headline = cli("report", bag, "--output", tmp_path / "a.html")[1]
+    assert headline.startswith("Saved 1 of 1 shots on goal. 1 missed the goal. Wrote")
+    result = json.loads(cli("replay", bag, "--model", "k0", "--json")[1])
+    assert (result["shots"], result["notes"]) == (2, [])
+    assert result["max_target_difference_mm"] < 0.01
+    cli("export", bag, "--output", tmp_path)
+    rows = csv.DictReader((tmp_path / "shots.csv").read_text("utf-8-sig").splitlines())
+    assert [(row["saved"], row["on_goal"]) for row in rows] == [("1", "1"), ("", "0")]
+    about = json.loads((tmp_path / "export.json").read_text())
+    assert about["setup"]["physics"] == load_setup("darmstadt").to_dict()["physics"]
+
+
+def test_replay_runs_the_keeper_unless_a_model_is_named(cli):
+    assert json.loads(cli("replay", RELEASED, "--json")[1])["model"] == "k0_keeper"
+
+
 def test_approaches_are_found_at_either_end(rally):
-    assert_is_the_rally(open_shots(str(rally), options=BY_FRAMES))
-    (wide,) = open_shots(str(rally), options=BY_FRAMES, approaches="off_goal").shots
+    assert_is_the_rally(open_shots(str(rally), CHALLENGE, options=BY_FRAMES))
+    (wide,) = open_shots(str(rally), CHALLENGE, options=BY_FRAMES, approaches="off_goal").shots
     assert wide.outcome == "missed"
 
 
@@ -126,7 +146,9 @@ def test_the_puck_is_found_through_a_chain_with_static_links_that_come_late(tmp_
                 ):
                     yield time, "/tf_static", transform(0, *link)
 
-    assert_is_the_rally(open_shots(str(write(tmp_path / "a", messages())), options=BY_FRAMES))
+    assert_is_the_rally(
+        open_shots(str(write(tmp_path / "a", messages())), CHALLENGE, options=BY_FRAMES)
+    )
 
 
 def test_the_puck_is_found_on_a_pose_topic_with_a_calibration(tmp_path, refused):
@@ -137,7 +159,9 @@ def test_the_puck_is_found_on_a_pose_topic_with_a_calibration(tmp_path, refused)
     bag, file = write(tmp_path / "a", points, "sqlite3"), tmp_path / "calibration.json"
     matrix = [[0.001, 0, 0, -0.05], [0, 0, -0.001, 0], [0, 0.001, 0, 0]]
     file.write_text(Calibration("mocap", matrix).to_json())
-    assert_is_the_rally(open_shots(str(bag), options=TopicOptions(calibration=str(file))))
+    assert_is_the_rally(
+        open_shots(str(bag), CHALLENGE, options=TopicOptions(calibration=str(file)))
+    )
     assert "give the option calibration" in refused("evaluate", "--shots", bag)
     assert "no puck on the table" in refused(
         "evaluate", "--shots", bag, "--calibration", "identity"
@@ -147,7 +171,7 @@ def test_the_puck_is_found_on_a_pose_topic_with_a_calibration(tmp_path, refused)
 def test_the_sensor_keeps_its_gaps_and_the_puck_its_bounce_within_one(tmp_path):
     samples = [s for s in knocked_about(RALLY[2]) if not 0.0 < s[1] < 0.4]
     bag = write(tmp_path / "a.bag", motion_capture(samples))
-    (shot,) = open_shots(str(bag), options=BY_FRAMES).shots
+    (shot,) = open_shots(str(bag), CHALLENGE, options=BY_FRAMES).shots
     hidden = np.array([sample is None for sample in shot.samples]) & (shot.path[:, 0] > -0.9)
     assert 8 <= hidden.sum() <= 10
     assert shot.path[hidden, 1].min() == pytest.approx(-0.48, abs=0.015)
@@ -159,7 +183,7 @@ def test_a_folder_of_bags_is_read_whole_and_a_bad_one_is_named(rally, tmp_path):
     write(tmp_path / "tuesday/run", motion_capture(knocked_about(*RALLY)), compression="message")
     (tmp_path / "notes.txt").write_text("no bag")
     (tmp_path / "cut.bag").write_bytes(rally.read_bytes()[:9000])
-    source = open_shots(str(tmp_path), options=BY_FRAMES)
+    source = open_shots(str(tmp_path), CHALLENGE, options=BY_FRAMES)
     assert source.counts == {name: 2 * count for name, count in RALLY_COUNTS.items()}
     (note,) = source.notes
     assert "cut.bag" in note
@@ -198,7 +222,7 @@ def test_the_puck_follows_its_recording_until_it_is_touched(rally, cli, tmp_path
     rows = np.loadtxt(tmp_path / "t.csv", delimiter=",", skiprows=1)
     played, recorded = (
         rows[rows[:, 0] == 0, 2:4],
-        open_shots(str(rally), options=BY_FRAMES).shots[0],
+        open_shots(str(rally), CHALLENGE, options=BY_FRAMES).shots[0],
     )
     assert played[:30] == pytest.approx(recorded.path[:30], abs=1e-6)
     assert -0.9 < played[:, 0].min() < -0.6 < played[-1, 0]

@@ -7,6 +7,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.table.geometry import CHALLENGE_TABLE
 from airhockey_policy.tracking import calibration_fit
 from airhockey_policy.tracking.calibration import load_calibration
 from airhockey_policy.tracking.camera.detector import PuckFinder
@@ -14,7 +15,7 @@ from airhockey_policy.tracking.camera.images import ENCODINGS, Lens, decode
 from airhockey_policy.tracking.camera.settings import CameraSettings
 from support import pictures
 
-TABLE = np.array(list(calibration_fit.PLACES.values()))
+TABLE = np.array(list(calibration_fit.places(CHALLENGE_TABLE).values()))
 
 
 def sensed(points, scale=1.0, y_up=False):

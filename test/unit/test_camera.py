@@ -20,7 +20,7 @@ from support import pictures
 from support.paths import ROOT, beside_the_checkout
 from support.pictures import SKIN, WHITE, draw
 
-PLACES = np.array(list(calibration_fit.PLACES.values()))
+PLACES = np.array(list(calibration_fit.places(CHALLENGE_TABLE).values()))
 
 
 @functools.cache

@@ -1,12 +1,16 @@
 import json
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
+from airhockey_policy import topics
 from airhockey_policy.recording.identification.fit import identify
 from airhockey_policy.recording.identification.prediction import errors_mm, free_flights
 from airhockey_policy.world import CHALLENGE, load_setup
+from airhockey_policy.world.driver import DRIVERS, DRIVES
+from airhockey_policy.world.writing import setup_file
 from support import bags
 from support.knocks import knocked, recorded
 from support.paths import beside_the_checkout
@@ -65,6 +69,44 @@ def test_what_the_data_cannot_give_is_named_and_kept_as_is_the_robot(cli, tmp_pa
     found = load_setup(tmp_path / "lab.yaml")
     assert (found.table.length, found.robot) == (1.948, load_setup("ur5e").robot)
     assert found.table.width == pytest.approx(1.07, abs=0.01)
+
+
+OWN = replace(DRIVERS["iiwa_ros2"], lag_ms=12.0)
+
+
+@pytest.fixture(scope="module")
+def knocks():
+    return list(bags.motion_capture(knocked(DULL, 12).tolist()))
+
+
+@pytest.mark.parametrize(
+    ("arm", "ran_behind", "given", "written"),
+    [
+        ("sim", DRIVES["ideal"], None, DRIVERS["lbr"]),
+        ("sim", DRIVES["humble_iiwa_ros2"], None, DRIVERS["lbr"]),
+        ("sim", DRIVES["ideal"], OWN, OWN),
+        ("sim", OWN, None, OWN),
+        ("real", DRIVES["humble_lbr"], None, DRIVES["humble_lbr"]),
+    ],
+)
+def test_the_labs_driver_is_kept_and_a_simulated_one_is_never_written(
+    cli, tmp_path, knocks, arm, ran_behind, given, written
+):
+    def settings(node, **values):
+        text = bags.TYPES.types["std_msgs/msg/String"](topics.encode(**values))
+        return 0.5, f"/airhockey/{node}/settings", text
+
+    setup = replace(CHALLENGE, driver=ran_behind).to_text()
+    opening = settings("policy", setup=setup), settings("simulator", arm=arm)
+    bag = bags.write(tmp_path / "bag", [*opening, *knocks])
+    words = ["identify", bag, *bags.FRAMES, "--output", tmp_path / "lab.yaml"]
+    if given:
+        (tmp_path / "old.yaml").write_text(setup_file(replace(CHALLENGE, driver=given), "", {}))
+        words += ["--setup", tmp_path / "old.yaml"]
+    (tmp_path / "lab.svg").write_text("mine")
+    assert ("simulated driver" in cli(*words)[2]) == (written not in (ran_behind, given))
+    assert load_setup(tmp_path / "lab.yaml").driver == written
+    assert (tmp_path / "lab.svg").read_text() == "mine"
 
 
 def test_a_frame_that_is_off_centre_is_pointed_out():

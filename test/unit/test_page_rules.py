@@ -5,6 +5,7 @@ from airhockey_policy.tools.live_view.keystrokes import Typing
 from airhockey_policy.tools.live_view.origins import refusal
 from airhockey_policy.tools.live_view.readout import banner
 from airhockey_policy.tools.live_view.view import View
+from airhockey_policy.world import CHALLENGE
 
 
 @pytest.mark.parametrize(
@@ -46,7 +47,7 @@ def test_a_number_counts_once_it_is_no_longer_being_typed():
 
 def test_a_view_that_ends_beside_an_armed_arm_does_not_vouch_for_the_runs_end():
     def title(state):
-        return banner(View(ended=True, state=state))[0]
+        return banner(View(CHALLENGE, ended=True, state=state))[0]
 
     assert title(ArmStatus.of(State.STOPPED, SHUTTING_DOWN)) == "The run has ended"
     assert title(ArmStatus(State.ACTIVE.value)) == "The run has ended, or its view has"

@@ -7,7 +7,7 @@ import pytest
 
 from airhockey_policy import topics
 from airhockey_policy.arm.joint_states import JointReading
-from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.arm.state import ArmStatus
 from airhockey_policy.recording import bag_writer
 from airhockey_policy.recording.bag_reader import Bag
 from airhockey_policy.recording.shots import RecordedShot
@@ -16,9 +16,10 @@ from airhockey_policy.simulation.drives import IdealDrive
 from airhockey_policy.simulation.match import MirroredMatch
 from airhockey_policy.simulation.world import World
 from airhockey_policy.tracking.shot_detector import ShotSettings
+from airhockey_policy.world import CHALLENGE
 from support import bags
 
-KINEMATICS = Kinematics()
+KINEMATICS = CHALLENGE.kinematics
 HOME = JointReading(KINEMATICS.home, np.zeros(7))
 
 
@@ -60,7 +61,7 @@ def recorded(*legs, state="active", target=(-0.8, 0.0)):
     path = []
     for leg in legs:
         path += [None] * leg if isinstance(leg, int) else map(tuple, np.linspace(*leg))
-    ticks = [Tick(1, 1, puck, puck, HOME, target, state=state) for puck in path]
+    ticks = [Tick(1, 1, puck, puck, HOME, target, state=ArmStatus(state)) for puck in path]
     return RecordedShot(ticks, KINEMATICS)
 
 
@@ -95,7 +96,7 @@ def test_a_goal_is_explained(details, cause):
 
 
 def timeline_steps(pucks, **settings):
-    timeline = Timeline("/airhockey", None, refereed=False)
+    timeline = Timeline("/airhockey", None, refereed=False, setup=CHALLENGE)
     timeline.add("policy/settings", SimpleNamespace(data=topics.encode(**settings)), 1, 1)
     ticks = [timeline.open_tick(puck, time, time) for time, puck in enumerate(pucks, 1)]
     return [(tick.shot, tick.step) for tick in ticks[1:]]
@@ -109,7 +110,9 @@ def test_the_report_and_the_referee_use_the_configured_shot_settings():
     assert timeline_steps(hidden)[-1] == (1, None)
     assert timeline_steps(hidden, lost_timeout_ms=1500)[-1] == (1, 68)
     for speed, playing in ((0.4, False), (0.25, True)):
-        match = MirroredMatch(IdealDrive(World()), ShotSettings(min_shot_speed=speed))
+        match = MirroredMatch(
+            IdealDrive(World(1, CHALLENGE.behind("ideal"))), ShotSettings(min_shot_speed=speed)
+        )
         for number, puck in enumerate(slow):
             match.track(puck, number / 50)
         assert match.playing is playing

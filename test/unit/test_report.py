@@ -9,12 +9,16 @@ import pytest
 from airhockey_policy import topics
 from airhockey_policy.recording.bag_options import TopicOptions
 from airhockey_policy.recording.recording import Recording
+from airhockey_policy.recording.shots import ShotCollector
+from airhockey_policy.tools.live_view.readout import readout
+from airhockey_policy.tools.live_view.view import View
 from airhockey_policy.tools.report.page import Report
 from airhockey_policy.world import CHALLENGE
 from support import bags
 
 KINDS, HOME = bags.TYPES.types, CHALLENGE.kinematics.home
 BLOCKED = [(2.0, (0.5, 0.02), (-0.78, 0.0), (0.3, 0.1))]
+WIDE = [(2.0, (0.5, 0.3), (-0.94, 0.3), (0.3, 0.3))]
 
 
 def samples(*legs):
@@ -82,11 +86,46 @@ def test_a_shot_that_the_end_of_the_run_cut_short_is_not_counted(tmp_path, refer
     call(event="launch", shot=2, step=0)
     run.play((2.0, (0.5, 0.0), (-0.4, 0.0)))
     found = run.report(tmp_path)
-    assert (found.report.headline, len(found.captions)) == ("Saved 1 of 1 shots", 1)
+    assert (found.report.headline, len(found.captions)) == ("Saved 1 of 1 shots on goal", 1)
     assert "The run ended during shot 2" in found.page
     assert "tracker did not see" not in found.page
     assert ("<td>Shot 1</td><td>tip height</td>" in found.page) == refereed
     assert "<td>guard_speed</td><td>1.25</td>" in found.page
+
+
+@pytest.mark.parametrize(
+    ("legs", "call", "score"),
+    [
+        (WIDE, None, "No shot was on goal. 1 missed the goal"),
+        (WIDE, {"outcome": "missed"}, "No shot was on goal. 1 missed the goal"),
+        (
+            BLOCKED,
+            {"outcome": "returned", "on_goal": False},
+            "No shot was on goal. 1 missed the goal",
+        ),
+        (BLOCKED, {"outcome": "returned", "on_goal": True}, "Saved 1 of 1 shots on goal"),
+        (
+            [(2.0, (0.5, 0), (-0.4, 0)), 60],
+            None,
+            "No shot is known to have been on goal. 1 ended unseen",
+        ),
+    ],
+)
+def test_saves_are_of_shots_on_goal_in_the_report_and_the_live_view(tmp_path, legs, call, score):
+    run = Run()
+    if call:
+        run.say("referee", event="launch", shot=1, step=0)
+    run.play(*legs)
+    if call:
+        run.say("referee", event="outcome", shot=1, **call)
+    run.play(40)
+    report = run.report(tmp_path).report
+    assert (report.headline, report.unsaved) == (score, [])
+    view, collector = View(CHALLENGE), ShotCollector(CHALLENGE.kinematics)
+    for tick in Recording(tmp_path / "bag", TopicOptions()).ticks():
+        view.show_tick(tick, collector.add(tick))
+    assert view.score.startswith(score)
+    assert score in readout(view)
 
 
 def test_each_shot_names_its_faults_and_is_drawn_as_the_policy_saw_it(tmp_path):
@@ -118,4 +157,4 @@ def test_in_continuous_play_each_goal_and_each_shot_counts_once(tmp_path):
     found = run.report(tmp_path)
     outcomes = [re.search(r": (.*?)</b>", text)[1] for text in found.captions]
     assert outcomes == ["returned", "conceded", "conceded", "returned", "conceded"]
-    assert found.report.headline == "Saved 2 of 5 shots. Goals: 1 for, 3 against"
+    assert found.report.headline == "Saved 2 of 5 shots on goal. Goals: 1 for, 3 against"

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, combinations, permutations
+from itertools import accumulate, combinations, pairwise, permutations
 from typing import NamedTuple
 
 import onnx
 
 from airhockey_policy.common.errors import AirHockeyError, unknown
 from airhockey_policy.policy.contract import ACTION_SIZE
+from airhockey_policy.policy.features import VISIBILITY
 from airhockey_policy.policy.onnx_model import PREVIOUS_ACTION
 from airhockey_policy.policy.wrapping.flags import WrapOptions
 
@@ -177,15 +178,16 @@ def _adding_up(tensors: list[Tensor], features: int, history: int) -> Sequence[T
 
 
 def _named_as(parts: Sequence[Tensor], layout: Sequence[str], history: int) -> bool:
-    """Whether each part that is named as features are, such as `puck`, begins where those do.
+    """Whether each part that is named as features are, such as `puck`, would get just those.
 
     The graph's own order says nothing: Gymnasium sorts the keys of a dictionary.
     """
     words = [feature.partition("_")[0] for feature in layout]
-    starts = accumulate((part.size // history for part in parts), initial=0)
+    bounds = pairwise(accumulate((part.size // history for part in parts), initial=0))
     return all(
-        part.name not in words or words.index(part.name) == start
-        for part, start in zip(parts, starts, strict=False)
+        set(words[start:end]) in ({part.name}, {part.name, VISIBILITY})
+        for part, (start, end) in zip(parts, bounds, strict=True)
+        if part.name in words
     )
 
 
