@@ -31,6 +31,7 @@ class Agent:
     def draw_action(self, observation: Floats) -> Floats:
         puck, joints, velocities = (observation[ids] for ids in self._ids)
         if not self._armed:
+            self.controller.disarm()
             self.controller.reset(joints)
             self._armed = True
         command = self.controller.step(puck[:2] + CHALLENGE.robot.base[:2], joints, velocities)

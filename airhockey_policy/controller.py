@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +17,7 @@ from airhockey_policy.arm.joint_states import (
 )
 from airhockey_policy.arm.limiter import Command
 from airhockey_policy.arm.state import State
+from airhockey_policy.arm.supervisor import AT_REST
 from airhockey_policy.arm.watchdog import WatchdogSettings
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.errors import AirHockeyError
@@ -30,9 +30,11 @@ from airhockey_policy.policy.session import Session
 from airhockey_policy.table.geometry import PERIOD, Point
 from airhockey_policy.tracking.shot_detector import ShotSettings
 from airhockey_policy.world import Setup, load_setup
-from airhockey_policy.world.driver import DRIVERS, IDEAL, usual_driver
+from airhockey_policy.world.parameters import with_overrides
 
 S = TypeVar("S")
+# In rad/s or m/s. Slower commands can end within one tick, far inside any acceleration limit.
+_CREEP = 0.02
 # With no driver's filter before it, a simulated servo swings this far past the end of a stroke.
 _UNFILTERED_STROKE_MM = 35.0
 
@@ -64,7 +66,9 @@ class Controller:
         shot_settings: Mapping[str, float] | ShotSettings | None = None,
         guard_settings: Mapping[str, float] | GuardSettings | None = None,
     ) -> None:
-        self.setup = _with_driver(load_setup(setup).check(), lagging_drive, speed_limit)
+        driver = {"lagging_drive": lagging_drive, "speed_limit": speed_limit}
+        given = {name: value for name, value in driver.items() if value is not None}
+        self.setup = with_overrides(load_setup(setup).check(), given)
         if isinstance(policy, str | Path):
             policy = load_defender(policy, self.setup, simulated=False)
         self._defender = policy
@@ -80,11 +84,11 @@ class Controller:
             self._watchdog = WatchdogSettings(max_mallet_error_mm=_UNFILTERED_STROKE_MM)
         self._shot_settings = _settings("shot_settings", ShotSettings(), shot_settings)
         self._guard_settings = _settings("guard_settings", GuardSettings(), guard_settings)
-        self._last_step: Command | None = None
         self.home: Floats = self._kinematics.home.copy()
-        self._forget()
+        self.disarm()
 
-    def _forget(self) -> None:
+    def disarm(self) -> None:
+        """Forget the arm without braking it, as when a simulator has put it elsewhere."""
         self.target: Point = self.setup.table.home
         self._ticks = 0
         self._reader = JointReader(self._names)
@@ -124,15 +128,15 @@ class Controller:
         """Forget everything and arm at this pose, from which the next steps home the arm.
 
         Raises `AirHockeyError`, and stays disarmed, if there is no safe way home. While
-        the commands are moving the arm it raises too, and nothing changes.
+        the arm is moving it raises too, and nothing changes.
         """
         position = _numbers("joints", joints, len(self._names))
-        if self._last_step and self._last_step.rate.any():
+        if self._is_moving():
             raise AirHockeyError(
-                "the arm is moving, and reset would stop it dead: call stop(), and step until the "
-                "commands stand still"
+                "the arm is moving, and reset would stop it dead: call stop(), and step until it "
+                "stands still. If a simulator has put it elsewhere, call disarm() first"
             )
-        self._forget()
+        self.disarm()
         self._take_joints(position, [0.0] * len(self._names))
         if self._joints is None:
             raise AirHockeyError(f"the joints are unusable: {self._reader.problem}")
@@ -156,7 +160,7 @@ class Controller:
         assert self._joints is not None  # Arming needed them.
         self.target = self._session.step((x, y) if math.isfinite(x + y) else None, self._joints)
         self._arm.take_target(self.target, self._now)
-        command = self._last_step = self._arm.command(self._now) or held
+        command = self._arm.command(self._now) or held
         return Command(*(values.copy() for values in command))
 
     def stop(self) -> None:
@@ -167,20 +171,17 @@ class Controller:
     def _now(self) -> float:
         return self._ticks * PERIOD
 
+    def _is_moving(self) -> bool:
+        command, joints = self._arm.last_command, self._joints
+        if command is None or joints is None:
+            return False
+        return bool(np.abs(command.rate).max() > _CREEP or np.abs(joints.velocity).max() > AT_REST)
+
     def _take_joints(self, position: list[float], speeds: list[float]) -> None:
         if reading := self._reader.read(self._names, position, speeds, self._now):
             self._joints = reading
             self._arm.take_joints(reading, self._now)
         self._arm.joint_problem = self._reader.problem
-
-
-def _with_driver(setup: Setup, lags: bool | None, speed_limit: float | None) -> Setup:
-    driver = setup.driver
-    if lags is not None and lags == driver.is_ideal:
-        driver = usual_driver(setup.robot) if lags else DRIVERS[IDEAL]
-    if speed_limit is not None:
-        driver = updated(driver, {"speed_limit": speed_limit})
-    return replace(setup, driver=driver)
 
 
 def _settings(name: str, defaults: S, given: object) -> S:

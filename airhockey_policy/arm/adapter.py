@@ -12,13 +12,13 @@ from airhockey_policy.common.arrays import Floats
 from airhockey_policy.table.geometry import PERIOD
 
 # Without the servo in the loop to damp it, a higher gain overshoots on every tick.
-OPEN_LOOP_HEIGHT_GAIN = 20.0
-_RETURN_GAIN = 15.0
-_RETURN_DECELERATION = 4.0
+OPEN_LOOP_HEIGHT_GAIN = 20.0  # 1/s
+_RETURN_GAIN = 15.0  # 1/s
+_RETURN_DECELERATION = 4.0  # m/s²
 _RETURN_SPEED_FRACTION = 0.65
 _RETURN_ACCELERATION_FRACTION = 0.7
-_ARRIVED = 5e-4
-BACKING_OFF = 0.005
+_ARRIVED = 5e-4  # rad
+BACKING_OFF = 0.005  # m
 
 
 class Adapter:

@@ -10,8 +10,8 @@ from airhockey_policy.arm.robot import Robot
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.table.geometry import Table
 
-MIN_LINK_HEIGHT = 0.15
-HEIGHT_TOLERANCE = 0.02
+MIN_LINK_HEIGHT = 0.15  # m
+HEIGHT_TOLERANCE = 0.02  # m
 # In radians. It lifts one edge of a rigid mallet by about 5 mm against the other.
 TILT_TOLERANCE = 0.05
 # Reported beside the constraints when the simulated driver's guard trips.

@@ -159,7 +159,7 @@ class ArmControl:
             supervisor.come_to_rest()
         command, joints = supervisor.tick(wait=run_out or self._lag.must_wait), supervisor.joints
         if command and joints:
-            share = self._motion.speed_scale * self._motion.speed_limit
+            share = self._speed_share
             fastest = max(map(abs, (command.rate / self._speeds).tolist()))
             self._pacer.sent(now, slow=fastest < _SLOW * share)
             self._lag.update(command.position, joints, now - self._watchdog.joints_heard, share)
@@ -168,12 +168,21 @@ class ArmControl:
 
     def lockstep_command(self) -> Command | None:
         """Without time there are no watchdogs, and a stopped arm repeats its position."""
-        return self._supervisor.tick() or self._supervisor.command
+        supervisor = self._supervisor
+        command = supervisor.tick(wait=self._lag.must_wait)
+        if command and (joints := supervisor.joints):
+            self._lag.update(command.position, joints, 0.0, self._speed_share)
+            self._lag.learn(command.position, joints)
+        return command or supervisor.command
 
     def prepare(self) -> None:
         """Call this once a command is out, to shorten the next one."""
         self._check_following()
         self._supervisor.prepare()
+
+    @property
+    def _speed_share(self) -> float:
+        return self._motion.speed_scale * self._motion.speed_limit
 
     def _check_following(self) -> None:
         if self._unchecked and self._supervisor.armed:

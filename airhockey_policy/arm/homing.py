@@ -17,16 +17,16 @@ from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.table.geometry import PERIOD
 
-_LIFT = 0.2
+_LIFT = 0.2  # m
 # A way home may pass this far below the playing height: the joint above the mallet gives. It may
 # start as low as play may end, and then gets no lower.
-_SAG = 0.008
-_SLACK = 0.0005
+_SAG = 0.008  # m
+_SLACK = 0.0005  # m
 # The pace along a path changes by this share of full pace in a tick.
 _PACE_STEP = 0.25
 # Beyond the rims the mallet hangs free, and must pass this far above its playing height.
-_ABOVE_RIMS = 0.06
-_FAR_END_GAP = 0.074
+_ABOVE_RIMS = 0.06  # m
+_FAR_END_GAP = 0.074  # m
 _SMOOTHING_TICKS = 10
 
 

@@ -12,13 +12,13 @@ from airhockey_policy.arm.robot import Robot
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.errors import AirHockeyError
 
-_PLAUSIBLE_ANGLE = 2 * math.pi + 0.1
-_PLAUSIBLE_SPEED = 100.0
+_PLAUSIBLE_ANGLE = 2 * math.pi + 0.1  # rad
+_PLAUSIBLE_SPEED = 100.0  # rad/s
 # Differences over less time than this are mostly the jitter of the stamps.
-_DIFFERENCE_INTERVAL = 0.008
+_DIFFERENCE_INTERVAL = 0.008  # s
 # One arm's readings differ by no more than its speed explains, plus this many radians.
 _SLACK = 0.01
-_LONGEST_INTERVAL = 0.1
+_LONGEST_INTERVAL = 0.1  # s
 
 
 class JointReading(NamedTuple):

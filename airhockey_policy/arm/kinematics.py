@@ -19,7 +19,7 @@ from airhockey_policy.table.geometry import Table
 DAMPING = 0.05**2
 _DAMPING = {rows: DAMPING * np.eye(rows) for rows in (3, 5)}
 # The striker's tilt counts as the sideways offset of a point this far up it.
-TILT_LEVER = 0.4
+TILT_LEVER = 0.4  # m
 
 
 class Kinematics:

@@ -19,12 +19,12 @@ _SEARCH_STEPS = 60
 _FINALISTS = 24
 _STEPS = 24
 _GRID = (12, 15)
-_CLOSE = 0.004
+_CLOSE = 0.004  # m
 _MOST_LEAK = 0.15
 # The universal joint above the mallet bends by up to 85 degrees.
 _LEAST_DOWNNESS = math.cos(math.radians(85))
 # A defender pushes the puck away, so it needs this much room before its home.
-_STROKE = 0.1
+_STROKE = 0.1  # m
 
 
 class PlacedArm(Kinematics):

@@ -17,8 +17,9 @@ from airhockey_policy.arm.state import State
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.table.geometry import TABLE_FRAME, Point
 
-_AT_REST = 0.1
-_AT_HOME = 1e-6
+# An arm whose joints are all slower stands still, in rad/s or m/s.
+AT_REST = 0.1
+_AT_HOME = 1e-6  # m
 
 
 class Supervisor:
@@ -75,7 +76,7 @@ class Supervisor:
         if self._target_problem:
             raise AirHockeyError(self._target_problem)
         speed = np.abs(self.joints.velocity).max()
-        if speed > _AT_REST:
+        if speed > AT_REST:
             raise AirHockeyError(f"the arm is moving at {speed:.2f} rad/s, expected it at rest")
         start, motion = self.joints.position, self._motion
         self._use(self._next_gains)

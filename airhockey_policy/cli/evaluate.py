@@ -10,9 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from airhockey_policy.cli.options import Parser, report, settings_from
+from airhockey_policy.cli.options import Parser, new_output, report, settings_from
 from airhockey_policy.common.errors import AirHockeyError
-from airhockey_policy.common.files import check_writable, write_atomically
+from airhockey_policy.common.files import ReportKind, check_writable, write_atomically
 from airhockey_policy.common.settings import MAX_SEED, Setting
 from airhockey_policy.policy.activity import GAME, KEEPER, PlaySettings
 from airhockey_policy.policy.guard import GuardSettings
@@ -38,11 +38,12 @@ _TRACE_HEADER = "shot,t,puck_x,puck_y,mallet_x,mallet_y,puck_vx,puck_vy,visible\
 def register(commands: Parser) -> None:
     parser = commands.command("evaluate", "Play shots against a policy, without ROS", _evaluate)
     parser.add_argument("--trace", type=Path, metavar="FILE", help="write every step as CSV")
+    parser.add_force()
     parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
     parser.add_setting("count", Setting(0, "Play only the first so many; 0 for all", high=10**7))
     _add_play_options(parser)
     parser = commands.command("animate", "Draw shots against a policy as a GIF", _animate)
-    parser.add_argument("--output", type=Path, required=True, metavar="FILE")
+    parser.add_output("the GIF to write")
     parser.add_setting("first", Setting(1, "The first shot to draw", low=1, high=10**7), 1)
     parser.add_setting("count", Setting(1, "How many to draw", low=1, high=10), 1)
     _add_play_options(parser)
@@ -143,9 +144,7 @@ class _Run:
 
 def _evaluate(options: Namespace) -> None:
     if options.trace:
-        check_writable(
-            options.trace, inputs=(options.shots, options.policy, options.attacker, options.setup)
-        )
+        check_writable(options.trace, _inputs(options), force=options.force, own=ReportKind.TRACE)
     run, score, steps, trace = _Run(options, options.count or None), Score(), 0, [_TRACE_HEADER]
     started = time.perf_counter()
     for rollout in run.play():
@@ -179,15 +178,17 @@ def _evaluate(options: Namespace) -> None:
 def _animate(options: Namespace) -> None:
     from airhockey_policy.tools.animation import animate
 
-    check_writable(
-        options.output, inputs=(options.shots, options.policy, options.attacker, options.setup)
-    )
+    new_output(options, _inputs(options))
     run = _Run(options, options.first - 1 + options.count)
     if options.first > (count := len(run.source.shots)):
         raise AirHockeyError(f"--first is {options.first}, expected at most {count}")
     rollouts = list(run.play(options.first - 1))
     write_atomically(options.output, animate(rollouts, Path(options.policy).stem, run.setup.table))
     print(f"Wrote {options.output}: {', '.join(rollout.outcome.value for rollout in rollouts)}")
+
+
+def _inputs(options: Namespace) -> tuple[str | None, ...]:
+    return options.shots, options.policy, options.attacker, options.setup
 
 
 def _trace_rows(shot: int, rollout: Rollout) -> str:

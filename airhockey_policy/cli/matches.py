@@ -33,6 +33,7 @@ def register(commands: Parser) -> None:
     match.add_setting("play", _PLAY, GAME)
     match.add_setting("seconds", Setting(60.0, "Length of the game", low=1, high=86_400), 60.0)
     match.add_argument("--animation", type=Path, metavar="FILE", help="draw it as a GIF")
+    match.add_force()
     clear = commands.command("clear", "Play loose pucks in MuJoCo, and count the cleared", _clear)
     clear.add_setting("count", Setting(100, "How many pucks", low=1, high=100_000), 100)
     for parser in (match, clear):
@@ -62,7 +63,7 @@ def _match(options: Namespace) -> None:
 
     if options.animation:
         models = options.policy, options.attacker, options.opponent, options.opponent_attacker
-        check_writable(options.animation, (*models, options.setup), suffix=".gif")
+        check_writable(options.animation, (*models, options.setup), ".gif", force=options.force)
         if options.seconds > _LONGEST_ANIMATION:
             raise AirHockeyError(f"--animation needs --seconds {_LONGEST_ANIMATION} or fewer")
     faults = settings_from(options, FaultSettings())

@@ -25,10 +25,10 @@ FOLLOW_THROUGH_TICKS = 3
 _FRUITLESS_TICKS = ticks(2500)
 _PAUSE_TICKS = ticks(600)
 _ATTEMPTS = 4
-_STIRRED = 0.02
-_BRAKING = 5.0
-_SLACK = 0.004
-_SIDE_MARGIN = 0.003
+_STIRRED = 0.02  # m
+_BRAKING = 5.0  # m/s²
+_SLACK = 0.004  # m
+_SIDE_MARGIN = 0.003  # m
 
 
 def must_brake(mallet: Floats, swing: Floats, reach: Reach) -> Bools:

@@ -21,7 +21,7 @@ from airhockey_policy.world import Setup
 # The memory's entry for where the puck may cross the defence line: the chance of each bin.
 CROSSING = "crossing"
 CROSSING_BINS = 98
-_NOISE = 0.005
+_NOISE = 0.005  # m
 _BOUNCE_SPREAD = 0.08
 _RIM_RESTITUTION = 0.78
 

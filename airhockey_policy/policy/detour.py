@@ -8,7 +8,7 @@ from airhockey_policy.arm.placement import PlacedArm
 from airhockey_policy.table.geometry import Point
 
 # It covers the sensor's error, and the corner that a mallet cuts behind its target.
-_MARGIN = 0.025
+_MARGIN = 0.025  # m
 _ARC_POINTS = 12
 
 

@@ -8,9 +8,9 @@ MALLET_XY = ("mallet_x", "mallet_y")
 PUCK_XY = ("puck_x", "puck_y")
 MOTION = ("mallet_vx", "mallet_vy", "puck_vx", "puck_vy")
 VISIBILITY = "visible"
-_JOINT_SPEED = 1.0
-_MALLET_SPEED = 2.0
-_PUCK_SPEED = 5.0
+_JOINT_SPEED = 1.0  # rad/s
+_MALLET_SPEED = 2.0  # m/s
+_PUCK_SPEED = 5.0  # m/s
 
 
 def joint_features(joints: int) -> tuple[str, ...]:

@@ -14,21 +14,21 @@ from airhockey_policy.tracking.shot_detector import HAND_SPEED
 from airhockey_policy.tracking.trail import Trail
 from airhockey_policy.world import Setup
 
-CALM_SPEED = 0.5
+CALM_SPEED = 0.5  # m/s
 # At home a puck fits between the mallet and the end rim. At the post it does not.
-_POST_GAP = 0.01585
+_POST_GAP = 0.01585  # m
 _POST_SHARE = 0.64
-_MEETING_GAP = 0.05585
-_LONGEST_LEAD = 0.5
+_MEETING_GAP = 0.05585  # m
+_LONGEST_LEAD = 0.5  # s
 _SMOOTHING = 0.3
 _STIRRED_TICKS = ticks(500)
-_LEAVING_SPEED = 0.05
+_LEAVING_SPEED = 0.05  # m/s
 # The arm may be what hides the puck, so it is avoided for longer than it is guarded against.
 _REMEMBERED_TICKS = ticks(3000)
-_BRIEF = 3
-_STEADY = 12
-_BRISK = 0.5
-_SWEEP = (0.0, 0.15, 0.3)
+_BRIEF = 3  # ticks
+_STEADY = 12  # ticks
+_BRISK = 0.5  # m/s
+_SWEEP = (0.0, 0.15, 0.3)  # s
 
 
 @dataclass(frozen=True, kw_only=True)

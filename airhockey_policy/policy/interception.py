@@ -24,8 +24,8 @@ FREE_CONTRACT = Contract(
     filter_denominator=(1.0,),
     arm=ArmSettings(gain=20.0, height_gain=20.0, speed_fraction=0.8, acceleration_fraction=0.6),
 )
-_APPROACH_SPEED = 0.3
-_SLOWEST_APPROACH = 0.2
+_APPROACH_SPEED = 0.3  # m/s
+_SLOWEST_APPROACH = 0.2  # m/s
 _MISS_WEIGHT = 0.02
 
 

@@ -15,9 +15,9 @@ from airhockey_policy.world import Setup
 SETTLING_TICKS = ticks(1000)
 # A puck that was hidden for longer may have been lifted, and counts as put down anew.
 LONGEST_GAP = ticks(260)
-_BRIEF = 3
-_STEADY = 10
-_JUMP = 0.04
+_BRIEF = 3  # ticks
+_STEADY = 10  # ticks
+_JUMP = 0.04  # m
 # A puck that is in the goal within this many seconds is left to the guard.
 _IMMINENT = 0.7
 

@@ -22,13 +22,13 @@ FAULTS_PER_POINT = 3
 LOOSE_SPEED = 1.0
 CLEARING_TICKS = ticks(7000)
 # No arm reaches this strip about the centre line, so a puck that stops there is nobody's fault.
-_MIDDLE = 0.15
-_DEAD_SPEED = 0.025
+_MIDDLE = 0.15  # m
+_DEAD_SPEED = 0.025  # m/s
 _DEAD_TICKS = ticks(500)
 # A puck that stays hidden for longer has left the table; in the mouth of a goal, sooner.
 GONE_TICKS = ticks(600)
 _SWALLOWED_TICKS = ticks(200)
-_CROSSING_MARGIN = 0.02
+_CROSSING_MARGIN = 0.02  # m
 _SERVE_X = 0.2, 0.72
 
 

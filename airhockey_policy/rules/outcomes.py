@@ -12,9 +12,9 @@ from airhockey_policy.table.geometry import Table
 
 TIMEOUT_STEPS = 125
 CONTACT_REWARD = 0.2
-RETURN_SPEED = 0.15
-REST_SPEED = 0.1
-_RUNAWAY_SPEED = 100.0
+RETURN_SPEED = 0.15  # m/s
+REST_SPEED = 0.1  # m/s
+_RUNAWAY_SPEED = 100.0  # m/s
 
 
 class Outcome(str, Enum):

@@ -20,9 +20,9 @@ from airhockey_policy.rules.threat import (
 from airhockey_policy.table.geometry import Point, Table, ticks
 
 # Samples are 20 ms apart, so the moment of a contact is rarely among them.
-CONTACT_SLACK = 0.03
+CONTACT_SLACK = 0.03  # m
 _PARKED_TICKS = ticks(1000)
-_PARKED_RADIUS = 0.01
+_PARKED_RADIUS = 0.01  # m
 _REST_SAMPLES = 10
 _LEFT_TICKS = ticks(2000)
 _UNKNOWN = (math.nan, math.nan)

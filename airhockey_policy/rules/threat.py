@@ -13,12 +13,12 @@ from airhockey_policy.table.geometry import PERIOD, Point, Table, ticks
 
 # Only a puck that never slows, or a sensor too noisy to show a rest, gets this far.
 LONGEST_SHOT = ticks(30_000)
-RETREAT = 0.06
-REST_RADIUS = 0.02
+RETREAT = 0.06  # m
+REST_RADIUS = 0.02  # m
 # Near the goal a creeping puck can still score, so it must lie still for longer.
 _REST_TICKS = ticks(400)
 _NEAR_REST_TICKS = ticks(1200)
-_NEAR_GOAL = 0.35
+_NEAR_GOAL = 0.35  # m
 
 
 class Ending(Enum):

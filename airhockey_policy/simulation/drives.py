@@ -10,7 +10,7 @@ from airhockey_policy.common.arrays import Bools, Floats
 from airhockey_policy.simulation.drivers import SimulatedDriver
 from airhockey_policy.simulation.world import ALL, STEPS_PER_TICK, Rows, World
 
-_CATCH_UP_DISTANCE = 0.15
+_CATCH_UP_DISTANCE = 0.15  # rad
 
 
 class IdealDrive:

@@ -22,7 +22,7 @@ from airhockey_policy.tracking.shot_detector import ShotDetector, ShotSettings
 # The puck rolls on after the verdict, so that the policy too can see that the shot is over.
 ROLL_ON_TICKS = ticks(200)
 _PAUSE_TICKS = ticks(700)
-_HOME_SPEED = 0.02
+_HOME_SPEED = 0.02  # rad/s
 
 
 class Match:

@@ -18,10 +18,10 @@ from airhockey_policy.simulation.world import World
 from airhockey_policy.table.geometry import PERIOD, Point, ticks
 from airhockey_policy.world import Setup, load_setup
 
-_HAND_SPEED = 3.0
+_HAND_SPEED = 3.0  # m/s
 _HAND_GAIN = 0.5
 # The robot's world holds the puck up to the centre line, so the far mallet stays this far from it.
-_CENTRE_GAP = 0.02
+_CENTRE_GAP = 0.02  # m
 _ABSENT_TICKS = ticks(20_000)
 
 

@@ -20,8 +20,8 @@ ALL = slice(None)
 
 _SMOOTHING = 0.274
 _SWIVEL_LIMIT = 0.95 * np.pi / 2
-_OFF_THE_TABLE = 5.0
-_HOME_ERROR = 0.01
+_OFF_THE_TABLE = 5.0  # m
+_HOME_ERROR = 0.01  # rad
 
 
 class World:

@@ -13,7 +13,7 @@ from airhockey_policy.common.arrays import Real
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.settings import setting
 
-PERIOD = 0.02
+PERIOD = 0.02  # s
 PERIOD_NS = 20_000_000
 TABLE_FRAME = "table"
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from airhockey_policy.table.geometry import Point, Table
 
 # The mallet must get this far past the point of touching, to move the puck at all.
-_FOLLOW_THROUGH = 0.03
+_FOLLOW_THROUGH = 0.03  # m
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ import statistics
 from collections import deque
 from itertools import pairwise
 
-LONGEST_GAP = 0.12
-_SLOWEST_INTERVAL = 1 / 30
-_SHORTEST_PAUSE = 0.012
+LONGEST_GAP = 0.12  # s
+_SLOWEST_INTERVAL = 1 / 30  # s
+_SHORTEST_PAUSE = 0.012  # s
 _PAUSE_FACTOR = 1.6
-_REVIEW_INTERVAL = 0.1
+_REVIEW_INTERVAL = 0.1  # s
 
 
 class Arrivals:

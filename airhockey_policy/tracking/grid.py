@@ -13,10 +13,10 @@ from airhockey_policy.table.geometry import (
 from airhockey_policy.tracking.arrivals import LONGEST_GAP, Arrivals
 from airhockey_policy.world import Setup
 
-_MIN_WINDOW = 0.002
-_MAX_WINDOW = 0.005
-_MIN_AGE = 0.018
-_SHORTEST_BASELINE = 0.015
+_MIN_WINDOW = 0.002  # s
+_MAX_WINDOW = 0.005  # s
+_MIN_AGE = 0.018  # s
+_SHORTEST_BASELINE = 0.015  # s
 
 
 class Tick(NamedTuple):

@@ -13,8 +13,8 @@ from airhockey_policy.table.geometry import PERIOD, Table
 from airhockey_policy.table.physics import Physics
 
 # What is known of a shot's velocity before its second sample.
-PRIOR_VELOCITY = (-2.3, 0.0)
-PRIOR_DEVIATION = (1.0, 1.5)
+PRIOR_VELOCITY = (-2.3, 0.0)  # m/s
+PRIOR_DEVIATION = (1.0, 1.5)  # m/s
 _GATE = 16.0
 
 

@@ -15,12 +15,12 @@ from airhockey_policy.tracking.bodies import Bodies
 from airhockey_policy.tracking.calibration import Calibration
 
 # The goals reach this far behind the goal lines.
-_GOAL_DEPTH = 0.2
-_JUMP_SLACK = 0.02
+_GOAL_DEPTH = 0.2  # m
+_JUMP_SLACK = 0.02  # m
 # Drivers that poll at 100 Hz stamp a burst of frames almost alike.
-_SHORTEST_INTERVAL = 0.01
-_LONGEST_INTERVAL = 0.05
-_DELAY_SAMPLING = 0.04
+_SHORTEST_INTERVAL = 0.01  # s
+_LONGEST_INTERVAL = 0.05  # s
+_DELAY_SAMPLING = 0.04  # s
 
 
 @dataclass(frozen=True)

@@ -13,14 +13,14 @@ from airhockey_policy.tracking.trail import Sighting, Trail
 
 # How many ticks before its detection a shot may have begun.
 LOOK_BACK = 60
-_MIN_TRAVEL = 0.04
+_MIN_TRAVEL = 0.04  # m
 _MAX_START_SAMPLES = 12
 _FLICKER_TICKS = 3
-_LINE_TOLERANCE = 0.06
-_DEFENCE_GAP = 0.07585
+_LINE_TOLERANCE = 0.06  # m
+_DEFENCE_GAP = 0.07585  # m
 # A hand dribbles and carries below this speed, and a stroke of a dribble is shorter than this.
-HAND_SPEED = 1.2
-_HAND_STROKE = 0.3
+HAND_SPEED = 1.2  # m/s
+_HAND_STROKE = 0.3  # m
 # A puck on the far half needs an answer once it is this many seconds from the mallet.
 WARNING = 0.6
 # Spans in ticks: for the speed right now, and for one that noise must not decide.

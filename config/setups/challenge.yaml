@@ -1,6 +1,6 @@
 # The Robot Air Hockey Challenge's table and arm. Every key is optional, and these are the defaults.
 # Lengths are in metres. The table frame is at the centre of the surface: z up, +x away from the robot.
-format_version: 1
+format_version: 2
 table:
   length: 1.948         # between the end rims
   width: 1.038          # between the side rims
@@ -22,3 +22,7 @@ robot:
   striker_length: 0.585 # along the tip link's z axis: link 7 of an iiwa, tool0 of a UR
   tip_height: 0.0645    # of the striker's end, above the surface
   upright: false        # true for a rigid mallet: the striker is kept vertical
+driver:
+  kind: lbr             # iiwa_ros2, ur or ros2_control; by default the usual one of the robot
+  # rate_hz: 100        # the controller manager's; by default that of the kind
+  # lag_ms: 40          # by which the arm trails its commands; likewise

@@ -1,6 +1,6 @@
 # A real table at TU Darmstadt, with the default robot: what `airhockey identify` makes of the
 # recordings in github.com/mrdinghr/air-hockey. See docs/setups.md.
-format_version: 1
+format_version: 2
 table:
   length: 1.953
   width: 1.04

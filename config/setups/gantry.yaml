@@ -1,5 +1,5 @@
 # A two-axis gantry over the default table. Its joints read zero at the middle of the goal line.
-format_version: 1
+format_version: 2
 robot:
   kind: gantry
   base_x: -0.974

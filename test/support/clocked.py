@@ -1,17 +1,20 @@
 """The arm's half against a driver's model, on a clock of our own that counts milliseconds."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.arm.control import ArmControl
 from airhockey_policy.arm.joint_states import JointReader
+from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.arm.state import State
-from airhockey_policy.arm.settings import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
-from airhockey_policy.simulation.drivers import DRIVER_MODELS, Driver
+from airhockey_policy.simulation.drivers import SimulatedDriver
 from airhockey_policy.world import CHALLENGE
+from airhockey_policy.world.driver import DRIVES
 
-ARM, NAMES = CHALLENGE.kinematics, list("abcdefg")
+NAMES = list("abcdefg")
+REAL_DRIVES = [name for name, driver in DRIVES.items() if not driver.is_ideal]
 # Those of k0_robust and kalman.
 BRISK = ArmSettings(gain=20.0, height_gain=20.0, speed_fraction=0.8, acceleration_fraction=0.6)
 
@@ -25,7 +28,7 @@ class Lab:
 
     def __init__(
         self,
-        drive="lagging",
+        drive="setup",
         gains=BRISK,
         start=None,
         jitter_ms=0,
@@ -33,13 +36,12 @@ class Lab:
         setup=CHALLENGE,
         **motion,
     ):
-        model = DRIVER_MODELS.get(drive, drive)
+        setup = setup.behind(drive)
         self.robot, self.kinematics, self.home = setup.robot, setup.kinematics, setup.table.home
-        self.driver = Driver(
-            model, setup.kinematics.home if start is None else start, setup.robot.chain
+        self.driver = SimulatedDriver(
+            setup.driver, setup.kinematics.home if start is None else start, setup.robot.chain
         )
-        motion = {"lagging_drive": True, "speed_limit": model.speed_limit} | motion
-        self.settings = MotionSettings(**motion)
+        self.settings = replace(setup.motion, **motion)
         self.control = ArmControl(self.kinematics, self.settings, WatchdogSettings())
         self.control.configure(gains)
         self.control.calibrated = True
@@ -108,7 +110,7 @@ class Lab:
 
     def accelerations(self):
         """Of the fastest joint over each 20 ms, as a share of the limit."""
-        positions = np.array([q for _, q, _ in self.motion])[:: 20 // self.driver.model.cycle_ms]
+        positions = np.array([q for ms, q, _ in self.motion if ms % 20 == 10])
         return (np.abs(np.diff(positions, 2, axis=0)) / 0.02**2 / self.robot.accelerations).max(1)
 
     def _drive(self):
@@ -117,7 +119,7 @@ class Lab:
             (_, position, duration), self._undelivered = self._undelivered, None
             self.delivered.append((self.ms, position, duration))
             driver.send(position, 1000 * duration)
-        if self.ms % driver.model.cycle_ms == 0:
+        if self.ms >= (len(self.motion) + 1) * driver.cycle_ms - 1e-9:
             driver.cycle()
             self.motion.append((self.ms, driver.position.copy(), driver.velocity))
             if not self.driver_silent:

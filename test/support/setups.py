@@ -2,10 +2,15 @@
 
 import json
 
-from airhockey_policy.world import load_setup
+from airhockey_policy.world import CHALLENGE, load_setup
 from support.paths import ROOT
 
 SCARA = ROOT / "test/data/setup_format_1.yaml"
+
+
+PAPER = CHALLENGE.behind("ideal")
+ARM, TABLE, IIWA = CHALLENGE.kinematics, CHALLENGE.table, CHALLENGE.robot
+HOME_XY = TABLE.home
 
 
 def setup_with(**sections):

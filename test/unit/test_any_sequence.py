@@ -10,9 +10,8 @@ import pytest
 from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.arm.state import State
 from airhockey_policy.common.errors import AirHockeyError
-from airhockey_policy.simulation.drivers import DRIVER_MODELS
 from airhockey_policy.world import CHALLENGE
-from support.clocked import BRISK, Lab
+from support.clocked import BRISK, REAL_DRIVES, Lab
 from support.setups import ROBOTS
 
 SEEDS, EPISODE_MS = 6, 30_000
@@ -108,7 +107,7 @@ def test_no_command_leaves_the_limits_none_follows_a_stop_and_arming_works_again
 ):
     rng, ticks = np.random.default_rng(seed), 0
     while ticks < request.config.getoption("property_ticks") / SEEDS:
-        drive = list(DRIVER_MODELS)[seed % 3]
+        drive = REAL_DRIVES[seed % 3]
         lab = Watched(drive, jitter_ms=rng.integers(8), seed=seed, setup=setup, homing_speed=0.5)
         while lab.ms < EPISODE_MS:
             recover(lab)

@@ -3,23 +3,21 @@ import math
 import numpy as np
 import pytest
 
-from airhockey_policy.arm import constraints, iiwa
 from airhockey_policy.arm.adapter import Adapter
-from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.arm.homing import plan_homing
 from airhockey_policy.arm.joint_states import JointReader, JointReading
-from airhockey_policy.arm.kinematics import HOME_TIP, Kinematics, joint_velocity
+from airhockey_policy.arm.kinematics import joint_velocity
 from airhockey_policy.arm.limiter import Command
 from airhockey_policy.arm.pacing import Pacer
-from airhockey_policy.arm.settings import MotionSettings
-from airhockey_policy.arm.supervisor import State
-from airhockey_policy.arm.supervisor import Supervisor
+from airhockey_policy.arm.settings import ArmSettings, MotionSettings
+from airhockey_policy.arm.supervisor import State, Supervisor
 from airhockey_policy.common.errors import AirHockeyError
-from airhockey_policy.table.geometry import HOME_XY
 from support.paths import reference
+from support.setups import ARM, HOME_XY, IIWA, setup_with
 
-ARM = Kinematics()
 NAMES = list("abcdefg")
+HOME_TIP = *HOME_XY, 0.0645
+MOVED = setup_with(robot={"base_x": -1.504, "base_y": 0.02, "base_z": -0.07, "striker_length": 0.6})
 
 
 def active(arm=None, **motion):
@@ -43,8 +41,8 @@ def test_forward_kinematics_match_the_reference():
 
 
 def test_home_is_found_for_any_mounting():
-    assert np.array_equal(ARM.home, iiwa.HOME_POSE)
-    for arm in (ARM, Kinematics((-1.504, 0.02, -0.07), 0.6)):
+    assert np.array_equal(ARM.home, IIWA.chain.posture)
+    for arm in (ARM, MOVED.kinematics):
         assert arm.pose(arm.home).tip == pytest.approx(HOME_TIP, abs=1e-6)
 
 
@@ -78,9 +76,9 @@ def test_no_input_yields_a_command_outside_the_limits(seed):
             commands.append(command.position)
     commands = np.array(commands)
     assert np.ptp(commands, axis=0).max() > 0.1
-    assert constraints.clearances(commands, ARM.pose(commands)).min() > 0
-    assert (np.abs(np.diff(commands, axis=0)) / 0.02 <= 0.8501 * scale * iiwa.SPEED_LIMITS).all()
-    assert (np.abs(np.diff(commands, 2, axis=0)) / 0.02**2 <= iiwa.ACCELERATION_LIMITS).all()
+    assert ARM.constraints.clearances(commands, ARM.pose(commands)).min() > 0
+    assert (np.abs(np.diff(commands, axis=0)) / 0.02 <= 0.8501 * scale * IIWA.chain.speeds).all()
+    assert (np.abs(np.diff(commands, 2, axis=0)) / 0.02**2 <= IIWA.accelerations).all()
     assert supervisor.state is State.STOPPED
     assert np.array_equal(commands[-1], commands[-2])
 
@@ -102,14 +100,14 @@ def test_new_arm_settings_wait_for_the_end_of_the_shot():
     follow(supervisor, 10)
     supervisor.configure(ArmSettings(speed_fraction=0.1), MotionSettings())
     follow(supervisor, 5)
-    assert np.abs(supervisor.command.velocity / iiwa.SPEED_LIMITS).max() == pytest.approx(
+    assert np.abs(supervisor.command.velocity / IIWA.chain.speeds).max() == pytest.approx(
         0.5, abs=0.02
     )
     supervisor.set_target(HOME_XY)
     follow(supervisor, 60)
     supervisor.set_target((-0.6, 0.4))
     follow(supervisor, 10)
-    assert np.abs(supervisor.command.velocity / iiwa.SPEED_LIMITS).max() == pytest.approx(
+    assert np.abs(supervisor.command.velocity / IIWA.chain.speeds).max() == pytest.approx(
         0.1, abs=0.01
     )
 
@@ -140,7 +138,7 @@ def test_homing_is_slow_and_clear_of_the_table_or_refused():
         assert tip[0, 2] > 0.0445
         assert (tip[:, 2] > np.where(over_a_rim, 0.12, min(0.056, tip[0, 2] - 0.0005))).all()
         assert np.abs(np.diff(path, axis=0)).max() <= 0.25 * 0.02 + 1e-9
-        assert (np.abs(np.diff(path, 2, axis=0)) / 0.02**2 < 0.25 * iiwa.ACCELERATION_LIMITS).all()
+        assert (np.abs(np.diff(path, 2, axis=0)) / 0.02**2 < 0.25 * IIWA.accelerations).all()
         assert np.array_equal(path[-1], ARM.home)
     assert 30 < homed < len(starts)
 
@@ -192,10 +190,10 @@ def test_commands_keep_their_rate_whatever_the_targets_do(target_interval_ms, sl
 
 
 def test_the_shortcuts_for_one_arm_change_nothing():
-    kinematics, rng = Kinematics((-1.5, 0.02, -0.07), 0.6), np.random.default_rng(0)
+    kinematics, rng = MOVED.kinematics, np.random.default_rng(0)
     for joints in rng.uniform(-2, 2, (20, 7)):
         assert kinematics.tip(joints) == pytest.approx(kinematics.pose(joints).tip, abs=1e-12)
-    plain, prepared = (Adapter(kinematics, ArmSettings(), lagging_drive=True) for _ in range(2))
+    plain, prepared = (Adapter(kinematics, ArmSettings(), MOVED.motion) for _ in range(2))
     command = Command.at_rest(kinematics.home)
     for target in rng.uniform((-0.9, -0.3), (-0.6, 0.3), (20, 2)):
         expected = plain.track(command, target, *command[:2])

@@ -3,17 +3,13 @@
 import numpy as np
 import pytest
 
-from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.arm.control import ArmControl
 from airhockey_policy.arm.joint_states import JointReading
-from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.arm.settings import ArmSettings, MotionSettings
 from airhockey_policy.arm.state import SHUTTING_DOWN, ArmStatus, State
-from airhockey_policy.arm.settings import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
 from airhockey_policy.common.errors import AirHockeyError
-from airhockey_policy.table.geometry import HOME_XY
-
-ARM = Kinematics()
+from support.setups import ARM, HOME_XY
 
 
 class Bench:

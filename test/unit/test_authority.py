@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.arm.joint_states import Consistency, JointReading
+from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.bringup.parameter_file import read_parameters
 from airhockey_policy.common.errors import AirHockeyError
-from airhockey_policy.policy.catalogue import load_defender, shipped_models
+from airhockey_policy.policy.catalogue import load_defender, load_model, shipped_models
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.policy.fitness import StepTimes, check_contract, check_speed
 from airhockey_policy.policy.session import MAX_STEPS_PER_TICK, Session
@@ -23,12 +23,13 @@ from airhockey_policy.tracking.calibration import load_calibration
 from airhockey_policy.tracking.screening import Screen, ScreenSettings
 from airhockey_policy.tracking.shot_detector import ShotSettings
 from airhockey_policy.world import CHALLENGE
-from support.clocked import ARM, NAMES, Lab
+from support.clocked import NAMES, Lab
 from support.paths import ROOT
+from support.setups import ARM, IIWA, TABLE
 
 
 def test_a_slow_model_is_refused_with_its_figure():
-    model = load_defender("k0")
+    model = load_defender("k0", CHALLENGE)
     check_speed(model, itertools.count(step=0.009).__next__)
     with pytest.raises(AirHockeyError, match="takes 35 ms a step, expected at most 10 ms"):
         check_speed(model, itertools.count(step=0.035).__next__)
@@ -46,7 +47,7 @@ def test_a_model_that_turns_slow_is_a_problem_and_a_hiccup_is_none():
 
 @pytest.mark.parametrize("name", shipped_models())
 def test_every_shipped_contract_is_usable(name):
-    assert check_contract(load_defender(name).contract, CHALLENGE.kinematics) is None
+    assert check_contract(load_model(name, CHALLENGE).contract, CHALLENGE.kinematics) is None
 
 
 @pytest.mark.parametrize(
@@ -64,7 +65,9 @@ def test_a_contract_that_the_arm_cannot_use_is_refused_with_its_figure(fields, c
 
 
 def test_a_late_detection_is_caught_up_with_over_several_ticks():
-    session = Session(load_defender("k0_robust"), ARM, ShotSettings(lost_timeout_ms=2000))
+    session = Session(
+        load_defender("k0_robust", CHALLENGE), CHALLENGE, ShotSettings(lost_timeout_ms=2000)
+    )
     act, counts, numbers = session.actor.act, [], []
     session.actor.act = lambda step: numbers.append(step.number) or act(step)
     for tick in range(70):
@@ -76,7 +79,7 @@ def test_a_late_detection_is_caught_up_with_over_several_ticks():
 
 
 def followed(samples):
-    screen = Screen(ScreenSettings(), load_calibration("identity", "mocap"))
+    screen = Screen(ScreenSettings(), load_calibration("identity", "mocap"), TABLE)
     ours = [(raw, stamp) for raw, stamp in samples if not screen.is_another_body(raw, stamp)]
     return [screen.locate(*sample) for sample in ours if screen.is_timely(*[sample[1]] * 2)], screen
 
@@ -105,7 +108,7 @@ def test_false_detections_and_a_puck_that_is_moved_are_no_second_body():
 
 
 def test_one_arms_states_never_conflict_and_a_second_opinion_does():
-    states, consistency = Lab(jitter_ms=5).arm().play(3).motion, Consistency(NAMES)
+    states, consistency = Lab(jitter_ms=5).arm().play(3).motion, Consistency(NAMES, IIWA)
     for ms, position, velocity in states:
         assert not consistency.conflict(NAMES, position, velocity, ms / 1000)
         assert not consistency.conflict(["finger"], [ms], [], ms / 1000)
@@ -113,7 +116,7 @@ def test_one_arms_states_never_conflict_and_a_second_opinion_does():
 
 
 def test_a_real_puck_is_saved_or_conceded_by_the_simulated_mallet():
-    match, outcomes = MirroredMatch(IdealDrive(World())), []
+    match, outcomes = MirroredMatch(IdealDrive(World(1, CHALLENGE))), []
     for tick in range(400):
         y, x = (0.0, 0.092)[tick // 200], 0.6 - 0.04 * max(tick % 200 - 10, 0)
         match.track((x, y) if x > -1.1 else None, tick / 50)

@@ -2,32 +2,31 @@
 
 import json
 import math
+import re
 
 import numpy as np
 import pytest
 
 from airhockey_policy import AirHockeyError, Controller
-from airhockey_policy.arm import iiwa
 from airhockey_policy.arm.adapter import Adapter
-from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.arm.joint_states import JointReading
-from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.limiter import Command
+from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.policy.guard import CALM_SPEED, Guard
 from airhockey_policy.policy.session import Session
 from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.drives import IdealDrive
 from airhockey_policy.simulation.match import ServedMatch
-from airhockey_policy.simulation.robot_protocol import RobotTable
+from airhockey_policy.simulation.robot import SimulatedRobot
+from airhockey_policy.simulation.robot_protocol import play_shots
 from airhockey_policy.simulation.world import World
-from airhockey_policy.table.geometry import HOME_XY
 from airhockey_policy.table.physics import Physics
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.tracking.shot_detector import ShotSettings
 from airhockey_policy.world import CHALLENGE, Setup
+from support.setups import ARM, HOME_XY, IIWA
 
-ARM = Kinematics()
 AT_HOME = JointReading(ARM.home, np.zeros(7))
 GLIDING = Physics(drag=0)
 
@@ -39,8 +38,8 @@ def line(start, velocity, ticks):
 class Follower:
     """An arm that is where it was told to be."""
 
-    def __init__(self, policy="k0_robust"):
-        self.controller = Controller(policy, lagging_drive=True)
+    def __init__(self, policy="k0_robust", **options):
+        self.controller = Controller(policy, **options)
         self.joints, self.velocities = self.controller.home, np.zeros(7)
         self.controller.reset(self.joints)
         self.play([None] * 30)
@@ -58,10 +57,10 @@ class Follower:
 
 
 def rollouts(policy, shots, physics=GLIDING, **faults):
-    table = RobotTable(
-        load_defender(policy), FaultSettings(**faults), setup=Setup(physics=physics or Physics())
+    robot = SimulatedRobot(
+        load_defender(policy, CHALLENGE), Setup(physics=physics), FaultSettings(**faults)
     )
-    return list(table.play(shots))
+    return list(play_shots(robot, shots))
 
 
 def test_it_homes_from_where_it_is_reset_and_refuses_what_it_cannot():
@@ -100,11 +99,73 @@ def test_a_stop_brakes_and_holds_until_a_reset():
     arm.controller.stop()
     commands = np.vstack([moving, arm.play(shot[6:])])
     assert np.ptp(moving[-2:], axis=0).max() > 0.004
-    assert (np.abs(np.diff(commands, 2, axis=0)) <= iiwa.ACCELERATION_LIMITS * 0.02**2).all()
+    assert (np.abs(np.diff(commands, 2, axis=0)) <= IIWA.accelerations * 0.02**2).all()
     assert np.ptp(commands[12:], axis=0).max() == 0
     assert arm.controller.state == "stopped"
     arm.controller.reset(arm.joints)
     assert arm.play([None] * 150)[-1] == pytest.approx(ARM.home)
+
+
+def test_a_reset_in_mid_save_is_refused_and_the_commands_keep_the_limits():
+    arm, shot = Follower(), line((0.6, 0.0), (-2.5, 0.35), 20)
+    moving = arm.play(shot[:6])
+    with pytest.raises(AirHockeyError, match=r"moving.*call stop"):
+        arm.controller.reset(arm.joints)
+    commands = np.vstack([moving, arm.play(shot[6:])])
+    assert (np.abs(np.diff(commands, 2, axis=0)) <= IIWA.accelerations * 0.02**2).all()
+    assert arm.controller.activity == "defending"
+
+
+@pytest.mark.parametrize(
+    ("options", "kind", "speed_limit"),
+    [
+        ({}, "lbr", 0.8),
+        ({"setup": "gantry"}, "ros2_control", 0.5),
+        ({"setup": "ur5e", "lagging_drive": True, "speed_limit": 0.3}, "ur", 0.3),
+        ({"lagging_drive": False}, "ideal", 0.85),
+    ],
+)
+def test_by_default_it_is_the_keeper_behind_the_setups_driver(options, kind, speed_limit):
+    def commands(controller):
+        arm = Follower()
+        arm.controller, arm.joints, arm.velocities = (
+            controller,
+            controller.home,
+            0 * controller.home,
+        )
+        controller.reset(controller.home)
+        return arm.play([None] * 30 + line((0.6, 0.0), (-3, 0.6), 20))
+
+    controller = Controller(**options)
+    assert controller.setup.driver.kind == kind
+    played = commands(controller)
+    assert np.array_equal(played, commands(Controller("k0_keeper", **options)))
+    shares = np.abs(np.diff(played, axis=0)) / 0.02 / controller.setup.robot.chain.speeds
+    assert 0.2 < shares.max() <= speed_limit + 1e-9
+
+
+def test_an_attacker_is_no_keeper_and_settings_may_be_a_dict():
+    with pytest.raises(AirHockeyError, match="k0_attacker attacks, and cannot keep goal"):
+        Controller("k0_attacker")
+    with pytest.raises(AirHockeyError, match="unknown key of shot_settings 'min_speed'"):
+        Controller(shot_settings={"min_speed": 1})
+    with pytest.raises(AirHockeyError, match="guard_settings is 3, expected a dict"):
+        Controller(guard_settings=3)
+    for speed, activity in ((0.4, "defending"), (3, "waiting")):
+        arm = Follower(shot_settings={"min_shot_speed": speed}, guard_settings={"guard_speed": 1})
+        arm.play(line((0.6, 0.0), (-2.5, 0.0), 8))
+        assert arm.controller.activity == activity
+
+
+def test_the_guard_foresees_a_hidden_bank_by_the_setups_own_physics():
+    def foreseen(restitution):
+        guard = Guard(800, Setup(physics=Physics(drag=0, rim_restitution=restitution)))
+        for puck in [*line((-0.3, 0.3), (-0.3, 0.9), 8), *[None] * 12]:
+            guard.see(puck)
+        return guard._estimate()[0][1]
+
+    # It is hidden for 0.24 s, and has come 0.155 m further than the rim allows.
+    assert [foreseen(share) for share in (0.7, 0.98)] == pytest.approx([0.379, 0.336], abs=0.001)
 
 
 def test_joints_that_stay_unusable_stop_it():
@@ -136,7 +197,7 @@ def test_a_puck_along_the_back_rim_is_kept_out():
 
 
 def test_a_shot_lasts_for_as_long_as_it_is_coming():
-    session = Session(load_defender("kalman"), ARM, ShotSettings())
+    session = Session(load_defender("kalman", CHALLENGE), CHALLENGE, ShotSettings())
     for puck in line((0.9, 0.09), (-0.45, 0), 190):
         target = session.step(puck, AT_HOME)
     assert (session.in_shot, session.shots) == (True, 1)
@@ -148,7 +209,7 @@ def test_a_shot_lasts_for_as_long_as_it_is_coming():
 def test_the_way_home_goes_round_a_puck_wherever_it_lies(mallet, hidden_from):
     for x in np.linspace(-0.94, -0.5, 12).tolist():
         for y in np.linspace(-0.3, 0.3, 13).tolist():
-            guard, path = Guard(800, CHALLENGE.kinematics), [mallet]
+            guard, path = Guard(800, CHALLENGE), [mallet]
             guard.see((x, y))
             for tick in range(
                 120 if math.dist(mallet, (x, y)) > CHALLENGE.table.reach + 0.01 else 0
@@ -164,7 +225,7 @@ def test_the_way_home_goes_round_a_puck_wherever_it_lies(mallet, hidden_from):
 
 
 def test_a_puck_that_is_pushed_in_on_the_way_home_is_a_goal():
-    world, adapter = World(), Adapter(ARM, ArmSettings(), lagging_drive=True)
+    world, adapter = World(1, CHALLENGE), Adapter(ARM, ArmSettings(), CHALLENGE.motion)
     match = ServedMatch(IdealDrive(world), [Shot(-0.77, 0, 0, 0)])
     while not match.playing:
         match.referee(True)
@@ -207,7 +268,7 @@ def carried(start, end, seconds):
     ],
 )
 def test_dribbling_and_carrying_start_no_shot(pucks):
-    session = Session(load_defender("k0_robust"), ARM, ShotSettings())
+    session = Session(load_defender("k0_robust", CHALLENGE), CHALLENGE, ShotSettings())
     noisy = np.random.default_rng(0).normal(pucks, 0.001)
     targets = {session.step(tuple(puck), AT_HOME) for puck in noisy.tolist()}
     assert session.shots == 0
@@ -221,7 +282,10 @@ def test_a_resting_puck_moves_nothing():
 
 @pytest.mark.parametrize(("seen", "steers_from"), [(2, 2), (1, 17), (0, 17)])
 def test_a_blackout_before_the_third_sample_does_not_hide_a_shot(seen, steers_from):
-    session, steering = Session(load_defender("k0_robust"), ARM, ShotSettings()), []
+    session, steering = (
+        Session(load_defender("k0_robust", CHALLENGE), CHALLENGE, ShotSettings()),
+        [],
+    )
     for tick, puck in enumerate(line((0.7, 0.1), (-3, 0), 25)):
         session.step(None if seen <= tick < 16 else puck, AT_HOME)
         steering.append(session.steering)
@@ -229,11 +293,13 @@ def test_a_blackout_before_the_third_sample_does_not_hide_a_shot(seen, steers_fr
 
 
 def test_a_reset_in_flight_starts_as_a_fresh_policy_would_and_swaps_the_model():
-    session, fresh = (Session(load_defender(m), ARM, ShotSettings()) for m in ("k0", "k0_robust"))
+    session, fresh = (
+        Session(load_defender(m, CHALLENGE), CHALLENGE, ShotSettings()) for m in ("k0", "k0_robust")
+    )
     shot = line((0.7, 0.1), (-2, -0.1), 30)
     for puck in shot[:10]:
         session.step(puck, AT_HOME)
-    session.pending = load_defender("k0_robust")
+    session.pending = load_defender("k0_robust", CHALLENGE)
     session.reset()
     after = [session.step(puck, AT_HOME) for puck in shot[10:]]
     assert after == [fresh.step(puck, AT_HOME) for puck in shot[10:]]
@@ -254,3 +320,26 @@ def test_the_protocol_follows_the_shots_unless_it_is_given(cli, refused, tmp_pat
         "evaluate", "--policy", "privileged", "--protocol", "robot"
     )
     assert "--protocol robot" in refused("evaluate", "--min-shot-speed", 1)
+
+
+def test_evaluate_plays_what_the_robot_would_but_for_the_papers_splits(cli):
+    def play(*words):
+        result = json.loads(cli("evaluate", "--json", "--count", 12, *words)[1])
+        driver = result["setup"]["driver"]
+        return result["policy"], driver["kind"], driver["speed_limit"], result["saves"]
+
+    assert play("--shots", "wild_validation") == ("k0_keeper", "lbr", 0.8, 12)
+    assert play("--shots", "wild_validation", "--setup", "gantry")[1:3] == ("ros2_control", 0.5)
+    assert play("--shots", "validation", "--policy", "k0") == ("k0", "ideal", 0.85, 12)
+
+
+@pytest.mark.parametrize("protocol", ["robot", "paper"])
+def test_saves_are_of_the_shots_on_goal_with_misses_apart(cli, tmp_path, protocol):
+    # One goes in and one is blocked. One hits the end rim, and one would have, but is blocked.
+    rows = "0.6,0.092,-3,0", "0.6,0,-3,0", "0.6,0.4,-3,0", "-0.6,-0.45,-1,1.7"
+    (shots := tmp_path / "shots.csv").write_text("\n".join(["x,y,vx,vy", *rows]))
+    words = "evaluate", "--shots", shots, "--policy", "inactive", "--protocol", protocol
+    result = json.loads(cli(*words, "--json")[1])
+    assert [result[key] for key in ("shots", "on_goal", "misses")] == [4, 2, 2]
+    assert (result["saves"] + result["conceded"], result["save_rate"]) == (2, result["saves"] / 2)
+    assert re.search(r"Saved \d of 2 shots on goal.*2 missed the goal", cli(*words)[1])

@@ -39,10 +39,12 @@ def observe(translator, arm, puck, step, joints=None, velocities=None):
     return translator.observe(*(np.array([value]) for value in inputs))[0]
 
 
-def test_a_released_contract_stays_of_format_1():
-    model = load_defender("k0")
+def test_a_contract_of_format_1_opens_whole():
+    model = load_defender("k0", CHALLENGE)
     stored = model.session.get_modelmeta().custom_metadata_map["airhockey_policy.contract"]
-    assert json.loads(model.contract.to_json()) == json.loads(stored)
+    stored, written = json.loads(stored), json.loads(model.contract.to_json())
+    assert (stored.pop("format_version"), written.pop("format_version")) == (1, 2)
+    assert written == stored | {"setup": CHALLENGE.to_dict()}
 
 
 def test_a_model_of_format_2_opens_whole():

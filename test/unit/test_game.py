@@ -10,13 +10,12 @@ import pytest
 from airhockey_policy import AirHockeyError, Controller
 from airhockey_policy.challenge import Agent
 from airhockey_policy.policy.catalogue import load_attacker, load_defender
-from airhockey_policy.simulation.shots.loose import loose_pucks
+from airhockey_policy.policy.loose_puck import LoosePuck
 from airhockey_policy.simulation.clearing import clear
 from airhockey_policy.simulation.robot import SimulatedRobot
-from airhockey_policy.table.geometry import HOME_XY
-from airhockey_policy.tracking.faults import FaultSettings
+from airhockey_policy.simulation.shots.loose import loose_pucks
 from airhockey_policy.world import CHALLENGE
-from support.setups import NARROW, ROBOTS
+from support.setups import HOME_XY, NARROW, ROBOTS, setup_with
 
 LOOSE, SECOND = (-0.6, 0.2), 50
 
@@ -120,6 +119,14 @@ def test_a_puck_that_withstands_four_attempts_is_left_until_it_is_put_down_again
     assert table.play([None] * 20 + [LOOSE] * 55)[-1] == "attacking"
 
 
+@pytest.mark.parametrize(("drag", "attacks"), [(1.2, True), (0.0, False)])
+def test_a_puck_about_to_go_in_by_the_setups_own_physics_is_left_to_the_guard(drag, attacks):
+    puck = LoosePuck(setup_with(physics={"drag": drag}))
+    for tick in range(-20, 1):
+        puck.see((-0.7 - 0.009 * tick, 0.0), (-0.86, 0.3))
+    assert puck.is_playable == attacks
+
+
 def test_an_attacker_that_answers_nan_stops_the_arm():
     table = Table(Lunge(math.nan))
     table.play([LOOSE] * 55)
@@ -146,14 +153,14 @@ def test_a_wrong_way_to_play_is_refused(options, cause):
     "setup", [CHALLENGE, NARROW, *(ROBOTS[name] for name in ("iiwa7", "ur5e", "gantry"))]
 )
 def test_the_shipped_attacker_clears_loose_pucks_on_every_robot(setup):
-    keeper, attacker = load_defender("k0_keeper"), load_attacker("k0_attacker")
-    player = SimulatedRobot(keeper, FaultSettings(), 0, "ideal", setup, attacker=attacker)
+    keeper, attacker = load_defender("k0_keeper", CHALLENGE), load_attacker("k0_attacker")
+    player = SimulatedRobot(keeper, setup, attacker=attacker)
     results = list(clear(player, loose_pucks(3, 7, setup.kinematics.playable, setup.physics)))
     assert [(result.cleared, result.broken) for result in results] == [(True, set())] * 3
 
 
 def test_clearing_ends_with_an_error_if_the_arm_never_gets_home(monkeypatch):
-    player = SimulatedRobot(load_defender("centre"), FaultSettings())
+    player = SimulatedRobot(load_defender("centre", CHALLENGE), CHALLENGE)
     monkeypatch.setattr(player.world, "is_home", lambda: False)
     with pytest.raises(AirHockeyError, match="not home 30 s after"):
         next(clear(player, loose_pucks(1, 7, CHALLENGE.kinematics.playable, CHALLENGE.physics)))

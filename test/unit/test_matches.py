@@ -12,6 +12,7 @@ from airhockey_policy.simulation.open_table import OpenTable
 from airhockey_policy.simulation.two_players import OURS, TwoPlayers
 from airhockey_policy.simulation.world import World
 from airhockey_policy.table.geometry import CHALLENGE_TABLE
+from airhockey_policy.world import CHALLENGE
 
 
 def path(*legs):
@@ -45,8 +46,13 @@ def test_every_third_fault_is_a_point_for_the_other_side():
 
 
 def test_a_puck_crosses_between_two_worlds_as_it_does_in_one():
-    shot, alone = Shot(-0.5, 0.1, 2.0, 1.2, 5.0), World()
-    players = TwoPlayers(IdealDrive(World()), IdealDrive(World()), np.random.default_rng(0), OURS)
+    shot, alone = Shot(-0.5, 0.1, 2.0, 1.2, 5.0), World(1, CHALLENGE)
+    players = TwoPlayers(
+        IdealDrive(World(1, CHALLENGE)),
+        IdealDrive(World(1, CHALLENGE)),
+        np.random.default_rng(0),
+        OURS,
+    )
     players.place(shot)
     alone.launch(shot)
     for _ in range(35):
@@ -72,7 +78,7 @@ def test_a_match_against_a_player_who_never_clears_gives_its_fault(cli, refused,
 
 
 def test_a_person_takes_over_from_the_served_shots_and_strikes_the_puck():
-    table = OpenTable(IdealDrive(World()), [Shot(0.5, 0, -2, 0)])
+    table = OpenTable(IdealDrive(World(1, CHALLENGE)), [Shot(0.5, 0, -2, 0)])
 
     def play(ticks, target):
         for _ in range(ticks):

@@ -6,18 +6,19 @@ import numpy as np
 import pytest
 
 from airhockey_policy import Controller
-from airhockey_policy.arm import iiwa
-from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.arm.homing import plan_homing
+from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.arm.state import State
 from airhockey_policy.common.errors import AirHockeyError
-from airhockey_policy.simulation.drivers import DRIVER_MODELS, Driver, DriverModel
+from airhockey_policy.simulation.drivers import SimulatedDriver
 from airhockey_policy.simulation.drives import IdealDrive
 from airhockey_policy.simulation.shots.aiming import wild_shot
 from airhockey_policy.simulation.world import World
-from airhockey_policy.table.geometry import TIP_HEIGHT
 from airhockey_policy.table.physics import Physics
-from support.clocked import ARM, Lab
+from airhockey_policy.world import CHALLENGE
+from airhockey_policy.world.driver import Driver
+from support.clocked import REAL_DRIVES, Lab
+from support.setups import ARM, IIWA, PAPER, TABLE
 
 MOMENTS = (40, 130, 250, 370)
 WILDEST = ArmSettings(40, 60, 0, 0, 1, 1)
@@ -52,10 +53,10 @@ def test_homing_goes_on_from_rest_after_a_pause():
     lab.run(100, paused=True)
     assert lab.run(3000) is State.ACTIVE
     changes = np.diff(rates(lab.sent[last:]), axis=0, prepend=0) / 0.02
-    assert (np.abs(changes) < 0.6 * iiwa.ACCELERATION_LIMITS).all()
+    assert (np.abs(changes) < 0.6 * IIWA.accelerations).all()
 
 
-@pytest.mark.parametrize("drive", DRIVER_MODELS)
+@pytest.mark.parametrize("drive", REAL_DRIVES)
 @pytest.mark.parametrize("withheld", [100, 180, 300])
 @pytest.mark.parametrize("both_ways", [False, True])
 def test_the_newest_of_withheld_commands_asks_for_no_more_than_the_limit(
@@ -68,7 +69,7 @@ def test_the_newest_of_withheld_commands_asks_for_no_more_than_the_limit(
         durations = np.array([duration for _, _, duration in lab.delivered[1:]])
         asked = 0.02 * rates(lab.delivered) / durations[:, None]
         assert durations.max() > 0.1
-        assert (np.abs(asked) <= 0.85 * iiwa.SPEED_LIMITS).all()
+        assert (np.abs(asked) <= 0.85 * IIWA.chain.speeds).all()
         assert not lab.driver.tripped
 
 
@@ -108,7 +109,7 @@ def test_a_mallet_that_is_pushed_aside_stops_the_arm():
     assert "29 mm from its recent commands" in lab.reason
 
 
-@pytest.mark.parametrize("drive", DRIVER_MODELS)
+@pytest.mark.parametrize("drive", REAL_DRIVES)
 @pytest.mark.parametrize(("tick_ms", "jitter_ms"), [(20, 0), (19.9, 0), (20, 10)])
 def test_healthy_play_keeps_the_height_and_the_speed_limits_behind_each_driver(
     drive, tick_ms, jitter_ms
@@ -126,20 +127,20 @@ def test_healthy_play_keeps_the_height_and_the_speed_limits_behind_each_driver(
 
 
 def test_the_simulated_mallet_keeps_its_height_behind_the_lagging_drive():
-    world, heights = World(), []
+    world, heights = World(1, CHALLENGE), []
     for _, position, velocity in Lab(jitter_ms=10).arm().play(10, seed=2).motion:
         world.command(position, velocity, 10)
         world.advance(10)
-        heights.append(world.pose.tip[0, 2] - TIP_HEIGHT)
+        heights.append(world.pose.tip[0, 2] - IIWA.tip_height)
     assert np.abs(heights).max() < 0.012
 
 
 @pytest.mark.parametrize(
     ("model", "lag_ms", "peak"),
-    [(DriverModel(), 55, 1.0), (DriverModel(repeats=True), 80, 1.12)],
+    [(Driver(), 55, 1.0), (Driver(humble=True), 80, 1.12)],
 )
 def test_humbles_controller_lags_more_and_peaks_above_its_mean_speed(model, lag_ms, peak):
-    driver, speeds = Driver(model, np.zeros(7)), []
+    driver, speeds = SimulatedDriver(model, np.zeros(7), IIWA.chain), []
     for tick in range(1, 60):
         driver.send(np.full(7, 0.01 * tick), 20)
         lag = (0.01 * tick - driver.position[0]) / 0.5
@@ -151,7 +152,7 @@ def test_humbles_controller_lags_more_and_peaks_above_its_mean_speed(model, lag_
 
 
 def test_after_a_stop_at_any_moment_of_a_shot_the_arm_homes_again():
-    controller, world, lowest = Controller("k0"), World(), 0.0
+    controller, world, lowest = Controller("k0", PAPER), World(1, CHALLENGE), 0.0
     drive = IdealDrive(world)
 
     def tick(seen):
@@ -162,19 +163,20 @@ def test_after_a_stop_at_any_moment_of_a_shot_the_arm_homes_again():
     for number in range(8):
         for moment in range(12, 60, 6):
             world.place_arm(ARM.home)
+            controller.disarm()
             controller.reset(ARM.home)
             while controller.state is State.HOMING:
                 tick(None)
-            world.launch(wild_shot("wild_validation", number, Physics()))
+            world.launch(wild_shot("wild_validation", number, Physics(), TABLE))
             for _ in range(moment):
                 tick(True)
             controller.stop()
             world.remove_puck()
             for _ in range(20):
                 tick(None)
-            lowest = min(lowest, start := world.pose.tip[0, 2] - TIP_HEIGHT)
+            lowest = min(lowest, start := world.pose.tip[0, 2] - IIWA.tip_height)
             controller.reset(world.joints[0])
-            path = ARM.pose(plan_homing(ARM, world.joints[0], 0.25)).tip[:, 2] - TIP_HEIGHT
+            path = ARM.pose(plan_homing(ARM, world.joints[0], 0.25)).tip[:, 2] - IIWA.tip_height
             assert path.min() > min(start - 0.0005, -0.008)
     assert lowest < -0.008
 
@@ -184,7 +186,7 @@ def test_a_lower_speed_scale_applies_in_the_middle_of_a_move():
     lab.control.configure(motion=replace(lab.settings, speed_scale=0.2))
     first = len(lab.sent) - 2
     lab.run(400)
-    shares = np.abs(rates(lab.sent[first:]) / iiwa.SPEED_LIMITS).max(1)
+    shares = np.abs(rates(lab.sent[first:]) / IIWA.chain.speeds).max(1)
     assert shares[0] == pytest.approx(0.8)
     assert shares[5:] == pytest.approx(0.2 * 0.8)
     assert np.abs(np.diff(shares)).max() <= 0.2

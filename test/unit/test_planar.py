@@ -6,6 +6,7 @@ from dataclasses import replace
 import gymnasium
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 
 from airhockey_policy.arm.adapter import Adapter
 from airhockey_policy.arm.limiter import Command
@@ -14,17 +15,16 @@ from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.policy.contract import Contract, contract_for
 from airhockey_policy.policy.interception import FREE_CONTRACT, free_contract
 from airhockey_policy.policy.translation import Translator
-from airhockey_policy.research.study.robustness.summary import rate
 from airhockey_policy.rules.outcomes import judge
 from airhockey_policy.rules.shot import Shot
-from airhockey_policy.simulation.drivers import Driver, DriverModel
+from airhockey_policy.simulation.drivers import SimulatedDriver
 from airhockey_policy.simulation.episodes import episodes_for, play
 from airhockey_policy.simulation.planar.batch import PlanarTask
 from airhockey_policy.simulation.planar.vector_env import ENVIRONMENT_ID
-from airhockey_policy.tracking.faults import FaultInjector, FaultSettings
-from airhockey_policy.training.conditions import HEADLINES
+from airhockey_policy.simulation.shots.sources import load_shots
+from airhockey_policy.tracking.faults import HARD_FAULTS, FaultInjector, FaultSettings
 from airhockey_policy.world import CHALLENGE, load_setup
-from support.setups import NARROW, ROBOTS
+from support.setups import NARROW, ROBOTS, TABLE
 
 # It crosses the far half to and fro for longer than an episode lasts.
 ACROSS = Shot(0.6, 0.0, -0.05, 1.5)
@@ -48,9 +48,11 @@ def played(defender, episodes):
 def test_each_command_is_the_adapters_and_the_arm_is_the_drivers(setup):
     arm, size, n = setup.kinematics, 24, len(setup.robot.chain)
     contract = contract_for(setup, None, FREE_CONTRACT)
-    task = PlanarTask(size, contract, episodes_for([ACROSS], FaultSettings(), setup=setup))
-    adapter = Adapter(arm, contract.arm, 1.0, True, DriverModel.speed_limit)
-    driver = Driver(DriverModel(), task.states["joints"][:, :n], setup.robot.chain)
+    task = PlanarTask(size, contract, episodes_for([ACROSS], setup, FaultSettings()))
+    adapter = Adapter(arm, contract.arm, setup.motion)
+    driver = SimulatedDriver(
+        replace(setup.driver, rate_hz=100), task.states["joints"][:, :n], setup.robot.chain
+    )
     rng, (low, high), braked = np.random.default_rng(0), np.array(setup.table.workspace), 0
 
     def command():
@@ -85,8 +87,8 @@ def test_each_command_is_the_adapters_and_the_arm_is_the_drivers(setup):
 def test_faults_without_chance_and_observations_are_those_of_the_robots_path(faults):
     layout = ["puck_vy", "visible", "mallet_x", "puck_y", "puck_x", "puck_vx"]
     contract = replace(contract_for(CHALLENGE, layout, FREE_CONTRACT), hidden_puck=(0.5, -0.5))
-    task = PlanarTask(1, contract, episodes_for([ACROSS], faults, setup=NARROW))
-    injector = FaultInjector(faults, np.random.default_rng(0))
+    task = PlanarTask(1, contract, episodes_for([ACROSS], NARROW, faults))
+    injector = FaultInjector(faults, np.random.default_rng(0), NARROW.table)
     translator, states = Translator(contract, NARROW.kinematics), task.states
     for step in range(100):
         seen = injector.apply(tuple(states["puck"][0, :2]), step) or (np.nan, np.nan)
@@ -107,8 +109,8 @@ def test_faults_without_chance_and_observations_are_those_of_the_robots_path(fau
 )
 def test_random_faults_have_the_statistics_of_the_trackers(faults):
     size, rng = 1000, np.random.default_rng(0)
-    task = PlanarTask(size, FREE_CONTRACT, episodes_for([ACROSS], faults))
-    injectors, ours, theirs = [FaultInjector(faults, rng) for _ in range(size)], [], []
+    task = PlanarTask(size, FREE_CONTRACT, episodes_for([ACROSS], CHALLENGE, faults))
+    injectors, ours, theirs = [FaultInjector(faults, rng, TABLE) for _ in range(size)], [], []
     for step in range(40):
         truth = task.states["puck"][:, :2]
         samples = (i.apply(p, step) for i, p in zip(injectors, truth.tolist(), strict=True))
@@ -125,13 +127,16 @@ def test_random_faults_have_the_statistics_of_the_trackers(faults):
 def test_a_shot_ends_by_the_papers_rule():
     rng, size = np.random.default_rng(0), 400
     shots = [Shot(*rng.uniform((-0.6, -0.4, -2.5, -1), (0.6, 0.4, 0, 1))) for _ in range(size)]
-    task, found = PlanarTask(size, FREE_CONTRACT, episodes_for(shots, FaultSettings())), set()
+    task, found = (
+        PlanarTask(size, FREE_CONTRACT, episodes_for(shots, CHALLENGE, FaultSettings())),
+        set(),
+    )
     for _ in range(130):
         running = task.codes == 0
         rewards = task.step(rng.uniform(-1, 1, (size, 2)))
         rows = zip(task.states, task.outcomes, rewards, strict=True)
         for state, outcome, reward in itertools.compress(rows, running):
-            assert outcome is judge(state["puck"].tolist(), state["touched"], state["step"])
+            assert outcome is judge(state["puck"].tolist(), state["touched"], state["step"], TABLE)
             assert round(reward - (outcome.reward if outcome else 0), 9) in (0, 0.2)
             found.add(outcome)
     assert len(found) >= 7
@@ -142,13 +147,11 @@ def test_a_shot_ends_by_the_papers_rule():
 )
 def test_the_same_shots_take_close_paths_in_mujoco(policy, setup):
     setup = load_setup(setup)
-    episodes = HEADLINES["clean"].on(setup).episodes("wild_validation", 30)
-    defender = load_defender(policy, setup=setup)
+    episodes = episodes_for(load_shots("wild_validation", setup, 30), setup, FaultSettings())
+    defender = load_defender(policy, setup)
     _, paths = played(defender, episodes)
     errors = {"direct": [], "banked": []}
-    for episode, path, true in zip(
-        episodes, paths, play(defender, episodes, "lagging"), strict=True
-    ):
+    for episode, path, true in zip(episodes, paths, play(defender, episodes), strict=True):
         until_contact = np.flatnonzero(true.rewards > 0)[0]
         error = np.abs(path[:until_contact] - np.c_[true.puck[:, :2], true.mallet][:until_contact])
         errors["direct" if episode.shot.group == "direct" else "banked"].append(error.max())
@@ -158,14 +161,15 @@ def test_the_same_shots_take_close_paths_in_mujoco(policy, setup):
 
 @pytest.mark.parametrize(
     ("policy", "faults"),
-    [("k0_robust", HEADLINES["hard"].faults), ("k0_robust", FaultSettings(1000, 60, noise_mm=15))],
+    [("k0_robust", HARD_FAULTS), ("k0_robust", FaultSettings(1000, 60, noise_mm=15))],
 )
 def test_the_save_rate_is_mujocos_within_its_interval(policy, faults):
-    episodes = replace(HEADLINES["hard"], faults=faults).episodes("wild_validation", 200)
-    defender = load_defender(policy)
-    judged = rate(np.array([r.outcome.saved for r in play(defender, episodes, "lagging")]))
+    episodes = episodes_for(load_shots("wild_validation", CHALLENGE, 200), CHALLENGE, faults)
+    defender = load_defender(policy, CHALLENGE)
+    judged = binomtest(sum(r.outcome.saved for r in play(defender, episodes)), len(episodes))
     saved = [outcome.saved for outcome in played(defender, episodes * 10)[0]]
-    assert judged["low"] <= 100 * np.mean(saved) <= judged["high"]
+    low, high = judged.proportion_ci(method="wilson")
+    assert low <= np.mean(saved) <= high
 
 
 def test_the_vector_environment_restarts_tables_and_repeats_under_a_seed():
@@ -189,11 +193,11 @@ def test_the_vector_environment_restarts_tables_and_repeats_under_a_seed():
 
 
 def test_what_it_cannot_simulate_is_refused():
-    episodes = episodes_for([ACROSS], FaultSettings())
+    episodes = episodes_for([ACROSS], CHALLENGE, FaultSettings())
     with pytest.raises(AirHockeyError, match="locked_steps or a filter"):
         PlanarTask(1, Contract(), episodes)
     with pytest.raises(AirHockeyError, match="joints only of its own"):
-        PlanarTask(1, FREE_CONTRACT, episodes_for([ACROSS], FaultSettings(), setup=NARROW))
+        PlanarTask(1, FREE_CONTRACT, episodes_for([ACROSS], NARROW, FaultSettings()))
     with pytest.raises(AirHockeyError, match="all on one setup"):
         PlanarTask(1, FREE_CONTRACT, [*episodes, replace(episodes[0], setup=NARROW)])
     with pytest.raises(AirHockeyError, match="NaN"):

@@ -9,17 +9,16 @@ from scipy import signal
 
 from airhockey_policy import AirHockeyError, Policy
 from airhockey_policy.arm.joint_states import JointReading
-from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.policy.catalogue import shipped_models
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.policy.observation import Observer
 from airhockey_policy.policy.session import Session
 from airhockey_policy.policy.steering import Steering
-from airhockey_policy.table.geometry import HOME_XY
 from airhockey_policy.tracking.shot_detector import ShotSettings
+from airhockey_policy.world import CHALLENGE
 from support.models import BAD_MODELS, graph, with_contract
+from support.setups import ARM, HOME_XY
 
-ARM = Kinematics()
 AT_HOME = JointReading(ARM.home, np.zeros(7))
 
 
@@ -64,7 +63,7 @@ def test_shipped_models_are_small_old_format_and_run_in_the_session(name):
     onnx.checker.check_model(model, full_check=True)
     assert (model.ir_version, model.opset_import[0].version) == (7, 13)
     assert path.stat().st_size < 5_000_000
-    session = Session(Policy.load(name).defender, ARM, ShotSettings())
+    session = Session(Policy.load(name).defender, CHALLENGE, ShotSettings())
     targets = [session.step(sample, AT_HOME) for sample in alias_shot(1)]
     assert np.isfinite(targets).all()
     assert targets[-1] != HOME_XY
@@ -87,7 +86,7 @@ def test_the_session_replays_the_samples_from_before_the_detection():
         steering.target(policy.step(values)[None], tip, np.array([step]))[0]
         for step, values in enumerate(observations(samples))
     ]
-    session = Session(policy.defender, ARM, ShotSettings())
+    session = Session(policy.defender, CHALLENGE, ShotSettings())
     for _ in range(2):
         found = [session.step(sample, AT_HOME) for sample in samples + [None] * 50]
         assert np.allclose(found[2:15], expected[2:])

@@ -10,7 +10,6 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from airhockey_policy import AirHockeyError, Controller
-from airhockey_policy.arm import driver_limits
 from airhockey_policy.arm.homing import plan_homing
 from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.presets import CHAINS
@@ -19,19 +18,19 @@ from airhockey_policy.arm.state import State
 from airhockey_policy.arm.urdf import read_chain
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.rules.outcomes import Outcome
-from airhockey_policy.simulation.drivers import DriverModel
 from airhockey_policy.simulation.episodes import episodes_for, play, score
 from airhockey_policy.simulation.model import scene_model
-from airhockey_policy.simulation.robot_protocol import RobotTable
+from airhockey_policy.simulation.robot import SimulatedRobot
+from airhockey_policy.simulation.robot_protocol import play_shots
 from airhockey_policy.simulation.shots.aiming import fly
 from airhockey_policy.simulation.shots.sources import load_shots
-from airhockey_policy.simulation.shots.aiming import wild_shot
 from airhockey_policy.tools.live_view.view import View
 from airhockey_policy.tools.solids import arm_widths, table_shapes
 from airhockey_policy.tracking.calibration_fit import places
 from airhockey_policy.tracking.faults import FaultSettings
+from airhockey_policy.world import CHALLENGE
 from support.clocked import Lab
-from support.setups import NARROW, ROBOTS, SEVEN_FOOT, setup_with
+from support.setups import NARROW, ROBOTS, SEVEN_FOOT, TABLE, setup_with
 
 each_robot = pytest.mark.parametrize("setup", ROBOTS.values(), ids=ROBOTS)
 # Denavit-Hartenberg parameters (a, d, alpha), from Universal Robots' and KUKA's data sheets.
@@ -57,7 +56,7 @@ MAKERS = {
 
 def bare(chain):
     robot = Robot(0, 0, 0, 0.3, chain=chain)
-    return Kinematics(robot=robot)
+    return Kinematics(robot, TABLE)
 
 
 def poses(chain, count=20):
@@ -65,7 +64,7 @@ def poses(chain, count=20):
 
 
 def wild(setup, count):
-    return [wild_shot("wild_validation", n, setup.physics, setup.table) for n in range(count)]
+    return load_shots("wild_validation", setup, count)
 
 
 @pytest.mark.parametrize("kind", MAKERS)
@@ -162,8 +161,8 @@ def test_an_upright_striker_stays_vertical_and_a_free_one_need_not():
 
 
 def test_a_ur_stays_under_its_speed_limits_behind_a_model_of_its_driver():
-    driver = DriverModel(2, 30.0, True, driver_limits.UR)
-    lab = Lab(driver, jitter_ms=10, setup=ROBOTS["ur5e"]).arm().play(12)
+    setup = replace(ROBOTS["ur5e"], driver=ROBOTS["ur5e"].driver.on_humble())
+    lab = Lab(jitter_ms=10, setup=setup).arm().play(12)
     assert (lab.state, lab.driver.tripped) == (State.ACTIVE, False)
     assert 0.7 < np.abs(lab.speeds()).max() < 1
 
@@ -189,20 +188,20 @@ def test_a_blocked_arm_is_stopped(setup):
 
 @each_robot
 @pytest.mark.parametrize(
-    ("policy", "drive"), [("kalman", "lagging"), ("belief", "ideal"), ("k0_robust", "lagging")]
+    ("policy", "drive"), [("kalman", "setup"), ("belief", "ideal"), ("k0_robust", "setup")]
 )
 def test_each_defender_plays_on_each_robot(setup, policy, drive):
-    table = RobotTable(load_defender(policy, setup=setup), FaultSettings(), 0, drive, setup)
-    result = score(table.play(wild(setup, 6)))
+    robot = SimulatedRobot(load_defender(policy, setup), setup.behind(drive))
+    result = score(play_shots(robot, wild(setup, 6)))
     assert (result.saves, result.broken) == (6, {})
 
 
 @pytest.mark.parametrize("setup", [SEVEN_FOOT, NARROW, ROBOTS["ur5e"], ROBOTS["turned"]])
 @pytest.mark.parametrize(("policy", "split"), [("k0", "validation"), ("k0_robust", "wild")])
 def test_a_released_model_keeps_its_skill_in_another_world(setup, policy, split):
-    shots = wild(setup, 60) if split == "wild" else load_shots(split, None, setup.table)[:60]
-    episodes = episodes_for(shots, FaultSettings(blackout_ms=200), setup=setup)
-    result = score(play(load_defender(policy), episodes))
+    shots = wild(setup, 60) if split == "wild" else load_shots(split, setup, 60)
+    episodes = episodes_for(shots, setup.behind("ideal"), FaultSettings(blackout_ms=200))
+    result = score(play(load_defender(policy, CHALLENGE), episodes))
     assert (result.saves >= 57, result.broken) == (True, {})
     assert result.outcomes.count(Outcome.CONCEDED) <= 1
 
@@ -210,7 +209,7 @@ def test_a_released_model_keeps_its_skill_in_another_world(setup, policy, split)
 def test_shots_calibration_points_and_pictures_follow_the_table():
     setup = ROBOTS["scara"]
     table = setup.table
-    shots = [*wild(setup, 20), *load_shots("validation", None, table)[:20]]
+    shots = [*wild(setup, 20), *load_shots("validation", setup, 20)]
     assert {fly(shot, setup.physics, table)[0] for shot in shots} == {Outcome.CONCEDED}
     assert next(iter(places(table).values())) == pytest.approx((-1.03, 0.5))
     rim = next(shape for shape in table_shapes(False, table) if shape.name == "near left rim")

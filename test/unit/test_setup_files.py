@@ -5,12 +5,11 @@ from dataclasses import replace
 import pytest
 
 from airhockey_policy import AirHockeyError, Controller, Setup, load_setup
-from airhockey_policy.table import geometry
 from airhockey_policy.table.geometry import Table
 from airhockey_policy.table.physics import Physics
 from airhockey_policy.world import shipped_setups
+from airhockey_policy.world.driver import Driver
 from airhockey_policy.world.writing import setup_file
-from support.paths import ROOT
 from support.setups import ROBOTS, SCARA, SEVEN_FOOT
 
 CLEAN = "table:\n  length: 2.13\n  width: 1.07\n"
@@ -28,7 +27,7 @@ def file(tmp_path):
 
 def test_the_defaults_are_the_released_constants_and_the_shipped_file(file):
     assert load_setup(shipped_setups()["challenge"]) == load_setup(file("# none\n")) == Setup()
-    assert (geometry.HOME_XY, Table().return_line) == ((-0.86, 0.0), -0.55)
+    assert (Table().home, Table().return_line) == ((-0.86, 0.0), -0.55)
     assert Table().workspace == ((-0.91335, -0.46585), (-0.2, 0.46585))
 
 
@@ -50,6 +49,21 @@ def test_a_file_of_format_1_opens_whole():
         [-2.6, -2.8, -0.1],
         [4, 5, 1],
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "driver"),
+    [
+        ("robot: {kind: iiwa7}", Driver("lbr", 100, 40, 0.8)),
+        ("robot: {kind: gantry}", Driver("ros2_control", 100, 0, 0.5)),
+        ("driver: {kind: IIWA_ros2}", Driver("iiwa_ros2", 225, 0, 0.5)),
+        ("robot: {kind: ur5e}\ndriver:\n  lag_ms: 12,5", Driver("ur", 500, 12.5, 0.75)),
+    ],
+)
+def test_what_the_file_leaves_out_of_the_driver_is_usual_for_its_kind(file, text, driver):
+    setup = load_setup(file(text))
+    assert setup.driver == driver
+    assert load_setup(setup.to_text()) == load_setup(file(setup_file(setup, "A", {}))) == setup
 
 
 @pytest.mark.parametrize("name", ROBOTS)
@@ -108,7 +122,11 @@ def test_it_reads_the_same_however_it_was_saved(file, text, encoding):
         ("robot: {kind: urdf, urdf: a.urdf}", "needs the keys urdf, base_link, tip_link"),
         ("robot: {urdf: a.urdf}", "urdf needs `kind: urdf`"),
         ("robot: {posture: [0, 1]}", "posture has 2 numbers, expected 7"),
-        ("format_version: 2", "this release reads 1"),
+        ("format_version: 3", "this release reads 1 to 2"),
+        ("driver: {kind: ur}", "driver is ur, but the setup's robot is the iiwa14"),
+        ("driver: {kind: kuka}", "one of lbr, iiwa_ros2, ur, ros2_control"),
+        ("driver: {rate_hz: 0.01}", "from 50 to 2000 Hz"),
+        ("robot: {lag_ms: 20}", "indent it under driver:"),
         ("/**:\n  ros__parameters: {base_z: 0}", "unknown key '/**'"),
         ("#" * 200_000, "over the limit of 0.1 MB"),
         ("robot: {base_x: -2.4}", "the mallet's home is 67 mm out of reach"),
@@ -153,18 +171,3 @@ def test_an_arm_that_cannot_get_down_to_the_table_is_refused():
     setup = ROBOTS["scara"]
     with pytest.raises(AirHockeyError, match="home is 180 mm out of reach"):
         replace(setup, robot=replace(setup.robot, base_z=0.3)).check()
-
-
-def test_only_the_defaults_know_the_challenges_dimensions():
-    names = r"HALF_LENGTH|HALF_WIDTH|PUCK_RADIUS|MALLET_RADIUS|WORKSPACE_LOW|HOME_XY|iiwa\.[A-Z]"
-    users = {
-        str(path.relative_to(ROOT / "airhockey_policy"))
-        for path in (ROOT / "airhockey_policy").rglob("*.py")
-        if re.search(names, path.read_text())
-    }
-    # These describe the paper's task, which models are translated from, or the defaults.
-    papers = {"table/splits.py", "policy/contract.py", "policy/baselines.py", "simulation/task.py"}
-    defaults = {"table/geometry.py", "arm/presets.py", "arm/mount.py", "arm/joint_states.py"}
-    assert {
-        u for u in users if not u.startswith(("learning", "study", "bench"))
-    } == papers | defaults

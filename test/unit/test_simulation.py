@@ -5,33 +5,40 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from airhockey_policy.arm import iiwa
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.policy.catalogue import load_defender
+from airhockey_policy.policy.contract import Contract
 from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.drives import LaggingDrive
-from airhockey_policy.simulation.environment import ENVIRONMENT_ID
+from airhockey_policy.simulation.environment import ENVIRONMENT_ID, Sampler
 from airhockey_policy.simulation.episodes import episodes_for, play, score
 from airhockey_policy.simulation.shots.sources import load_shots
 from airhockey_policy.simulation.task import DefenceTask, Episode
 from airhockey_policy.simulation.trajectory_rules import read_trajectory
 from airhockey_policy.simulation.world import World
 from airhockey_policy.tracking.faults import FaultSettings
+from airhockey_policy.world import CHALLENGE
 from support.paths import reference
+from support.setups import ARM, PAPER
 
 BLACKOUT = FaultSettings(blackout_ms=400)
 
 
 def result(policy, split, faults=BLACKOUT, drive="ideal"):
-    return score(play(load_defender(policy), episodes_for(load_shots(split), faults), drive))
+    return score(
+        play(
+            load_defender(policy, CHALLENGE),
+            episodes_for(load_shots(split, PAPER), PAPER.behind(drive), faults),
+        )
+    )
 
 
 @pytest.mark.parametrize(("name", "turn"), [("puck_free.csv", np.pi / 2), ("puck_mallet.csv", 0)])
 def test_puck_follows_the_reference_up_to_its_second_contact(name, turn):
     table = reference(name)
     for number in np.unique(table[:, 0]):
-        rows, world = table[table[:, 0] == number], World()
-        world.place_arm(iiwa.HOME_POSE + turn * np.eye(7)[0])
+        rows, world = table[table[:, 0] == number], World(1, CHALLENGE)
+        world.place_arm(ARM.home + turn * np.eye(7)[0])
         world.launch(Shot(*rows[0, 2:4], *rows[0, 5:8]))
         for row in rows[1:][rows[1:, 8:10].sum(axis=1) < 2]:
             world.advance()
@@ -39,7 +46,7 @@ def test_puck_follows_the_reference_up_to_its_second_contact(name, turn):
 
 
 def test_free_flight_decays_and_the_tip_sags_as_in_the_challenge():
-    world = World()
+    world = World(1, CHALLENGE)
     world.launch(Shot(0.5, 0.2, -1.0, 0.0))
     assert not world.advance(500)[0]
     assert world.puck[0, 2] == pytest.approx(-np.exp(-0.25), abs=1e-4)
@@ -47,8 +54,8 @@ def test_free_flight_decays_and_the_tip_sags_as_in_the_challenge():
 
 
 def test_the_mallet_moves_as_in_the_papers_setup():
-    task, positions = DefenceTask(1), []
-    task.reset([Episode(Shot(0.6, 0.3, -0.5, 0))])
+    task, positions = DefenceTask(1, Contract(), PAPER), []
+    task.reset([Episode(Shot(0.6, 0.3, -0.5, 0), PAPER)])
     for _ in range(35):
         task.step(np.array([[-0.850424, 1]]))
         positions.append(task.world.pose.tip[0, 1])
@@ -71,14 +78,19 @@ def test_k0_saves_through_a_blackout(drive, least):
 
 
 def test_a_shot_does_not_depend_on_its_batch():
-    episodes = episodes_for(load_shots("validation")[:6], FaultSettings(noise_mm=5), seed=3)
-    privileged = load_defender("privileged")
+    episodes = episodes_for(
+        load_shots("validation", CHALLENGE)[:6], PAPER, FaultSettings(noise_mm=5), seed=3
+    )
+    privileged = load_defender("privileged", CHALLENGE)
     (alone,), together = play(privileged, episodes[4:5]), list(play(privileged, episodes))[4]
     assert np.allclose(alone.observations, together.observations, atol=1e-5)
 
 
 def test_blackout_hides_samples_five_onwards_and_reward_counts_contact_once():
-    (rollout,) = play(load_defender("privileged"), [Episode(load_shots("validation")[0], BLACKOUT)])
+    (rollout,) = play(
+        load_defender("privileged", CHALLENGE),
+        [Episode(load_shots("validation", CHALLENGE)[0], PAPER, BLACKOUT)],
+    )
     assert rollout.observations[:26, 18].tolist() == [1] * 5 + [0] * 20 + [1]
     assert not rollout.observations[5:25, 16:].any()
     assert rollout.observations[0, 14:17] == pytest.approx(
@@ -90,12 +102,20 @@ def test_blackout_hides_samples_five_onwards_and_reward_counts_contact_once():
 def test_single_environment_follows_gymnasiums_rules():
     environment = gymnasium.make(ENVIRONMENT_ID, blackout_ms=100).unwrapped
     check_env(environment, skip_render_check=True)
-    environment.reset(options={"episode": Episode(Shot(0.0, 0.092, -3.0, 0.0))})
+    environment.reset(options={"episode": Episode(Shot(0.0, 0.092, -3.0, 0.0), PAPER)})
     for _ in range(30):
         _, reward, terminated, _, info = environment.step(np.array([-0.85, 0]))
         if terminated:
             break
     assert (reward, info["outcome"]) == (-1, "conceded")
+
+
+def test_without_a_blackout_of_its_own_each_episode_draws_one_of_up_to_400_ms():
+    def blackouts(**faults):
+        sampler, rng = Sampler("validation", faults, PAPER), np.random.default_rng(0)
+        return {sampler.draw(rng).faults.blackout_ms for _ in range(300)}
+
+    assert (blackouts(), blackouts(blackout_ms=0)) == (set(range(0, 401, 20)), {0})
 
 
 def test_vector_environment_restarts_ended_tables():
@@ -112,10 +132,10 @@ def test_vector_environment_restarts_ended_tables():
 
 
 def test_the_lagging_drive_filters_by_40_ms_and_its_guard_trips():
-    drive, turn = LaggingDrive(World(2)), np.eye(7)[3]
-    drive.send(iiwa.HOME_POSE + np.outer([-0.02, -0.07], turn), np.zeros(7), 0)
+    drive, turn = LaggingDrive(World(2, CHALLENGE)), np.eye(7)[3]
+    drive.send(ARM.home + np.outer([-0.02, -0.07], turn), np.zeros(7), 0)
     drive.advance(40)
-    moved = (iiwa.HOME_POSE - drive.world.joints) @ turn
+    moved = (ARM.home - drive.world.joints) @ turn
     assert moved[0] == pytest.approx(0.02 * (1 - np.exp(-1)), abs=0.003)
     assert drive.tripped.tolist() == [False, True]
     assert abs(moved[1]) < 0.003

@@ -1,4 +1,5 @@
 import ast
+import graphlib
 
 import pytest
 
@@ -13,25 +14,62 @@ ORDER = [
 ]
 
 
+FILES = {
+    ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file
+    for file in PACKAGE.rglob("*.py")
+}
+NODES = {module: list(ast.walk(ast.parse(file.read_text()))) for module, file in FILES.items()}
+
+
+def package_of(module):
+    return [*module.split("."), "__init__"][1]
+
+
 def imports():
-    """Yield each source file, its package, and a name that it imports, wherever it does so."""
-    for file in PACKAGE.rglob("*.py"):
-        package = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                yield from ((file.name, package, start + alias.name) for alias in node.names)
+    """Yield each module and one that it imports, wherever it does so."""
+    for module, nodes in NODES.items():
+        for node in nodes:
+            if isinstance(node, ast.Import):
+                yield from ((module, alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                names = (f"{node.module}.{a.name}" for a in node.names if a.name != "__version__")
+                yield from ((module, name if name in FILES else node.module) for name in names)
+
+
+OURS = [(module, other) for module, other in imports() if other in FILES]
 
 
 def test_each_package_imports_only_those_before_it():
-    upward = [
-        (package, file, name)
-        for file, package, name in imports()
-        if name.startswith("airhockey_policy.")
-        and name != "airhockey_policy.__version__"
-        and ORDER.index(name.split(".")[1]) > ORDER.index(package)
+    rank = {module: ORDER.index(package_of(module)) for module in FILES}
+    assert [(module, other) for module, other in OURS if rank[other] > rank[module]] == []
+
+
+def test_no_files_import_each_other_in_a_circle():
+    order = graphlib.TopologicalSorter()
+    for module, other in OURS:
+        order.add(module, other)
+    assert len(list(order.static_order())) > 200
+
+
+def test_only_the_command_line_imports_the_research():
+    users = {package_of(module) for module, other in OURS if package_of(other) == "research"}
+    assert users == {"research", "cli"}
+
+
+def test_no_parameter_defaults_to_the_challenges_world():
+    defaults = [
+        (module, ast.unparse(default))
+        for module, nodes in NODES.items()
+        for node in nodes
+        if isinstance(node, ast.arguments)
+        for default in filter(None, [*node.defaults, *node.kw_defaults])
     ]
-    assert upward == []
+    assert [pair for pair in defaults if "CHALLENGE" in pair[1]] == []
+
+
+def test_the_architecture_page_names_every_package():
+    page = (ROOT / "docs/architecture.md").read_text()
+    assert [name for name in ORDER if not name.startswith("_") and f"`{name}" not in page] == []
 
 
 @pytest.mark.parametrize(
@@ -39,7 +77,9 @@ def test_each_package_imports_only_those_before_it():
     [("rclpy", {"ros", "nodes", "tools"}), ("torch", {"training", "research"})],
 )
 def test_ros_and_torch_stay_in_their_packages(library, users):
-    assert {package for _, package, name in imports() if name.split(".")[0] == library} <= users
+    assert {
+        package_of(module) for module, name in imports() if name.split(".")[0] == library
+    } <= users
 
 
 def test_each_file_in_nodes_is_one_node():

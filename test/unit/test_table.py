@@ -4,6 +4,8 @@ from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.rules.outcomes import Outcome, judge
 from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.shots.sources import load_shots
+from airhockey_policy.world import CHALLENGE
+from support.setups import TABLE
 
 
 # Figures of the paper's lists: shots, the first shot's y and vy, and the sums of x and vx.
@@ -19,7 +21,7 @@ from airhockey_policy.simulation.shots.sources import load_shots
     ],
 )
 def test_splits_are_the_papers(split, count, y, vy, sum_x, sum_vx):
-    shots = load_shots(split)
+    shots = load_shots(split, CHALLENGE)
     assert (len(shots), shots[0].y, shots[0].vy) == (count, y, vy)
     assert sum(shot.x for shot in shots) == pytest.approx(sum_x, abs=1e-6)
     assert sum(shot.vx for shot in shots) == pytest.approx(sum_vx, abs=1e-6)
@@ -41,7 +43,7 @@ def test_splits_are_the_papers(split, count, y, vy, sum_x, sum_vx):
     ],
 )
 def test_outcome_rules(puck, touched, step, outcome):
-    assert judge(puck, touched, step) is outcome
+    assert judge(puck, touched, step, TABLE) is outcome
 
 
 @pytest.mark.parametrize(
@@ -56,7 +58,7 @@ def test_outcome_rules(puck, touched, step, outcome):
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, content):
     (path := tmp_path / "shots.csv").write_bytes(content)
-    assert load_shots(str(path)) == [Shot(0.5, 0.1, -2.0, 0.25)]
+    assert load_shots(str(path), CHALLENGE) == [Shot(0.5, 0.1, -2.0, 0.25)]
 
 
 @pytest.mark.parametrize(
@@ -80,7 +82,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, content):
 def test_a_broken_file_is_refused_with_its_cause(tmp_path, content, cause):
     (path := tmp_path / "shots.csv").write_bytes(content)
     with pytest.raises(AirHockeyError, match=cause):
-        load_shots(str(path))
+        load_shots(str(path), CHALLENGE)
 
 
 @pytest.mark.parametrize("error", ["#N/A", "#DIV/0!", "#NAME?", "#WERT!", "#####"])

@@ -9,8 +9,8 @@ import pytest
 
 from airhockey_policy.common.clocks import ArmClock, Clock, SimulatedClock
 from airhockey_policy.tracking.calibration import load_calibration
-from airhockey_policy.tracking.grid import TickGrid
-from airhockey_policy.tracking.screening import Screen, ScreenSettings
+from airhockey_policy.tracking.tracker import Tracker, TrackingSettings
+from airhockey_policy.world import CHALLENGE
 from support.paths import needs_ros
 
 
@@ -18,14 +18,15 @@ def circle(seconds):
     return 0.4 + 0.3 * math.cos(2 * seconds), 0.3 * math.sin(2 * seconds)
 
 
-class Tracker:
+class Node:
     """As the node. Events are (steady time, stamp, position), with no position for /clock."""
 
     def __init__(self, simulated=False):
         self.time, self.ticks = 0.0, []
         self.clock = (SimulatedClock if simulated else Clock)(lambda: self.time)
-        self.grid = TickGrid(0.0)
-        self.screen = Screen(ScreenSettings(), load_calibration("identity", "mocap"))
+        identity = load_calibration("identity", "mocap")
+        self.tracker = Tracker(CHALLENGE, identity, TrackingSettings())
+        self.grid = self.tracker.grid
 
     def run(self, events, until):
         for time, stamp, position in events:
@@ -33,11 +34,10 @@ class Tracker:
             if position is None:
                 self.clock.hear(round(stamp * 1e9))
                 continue
-            received = self.clock.stamp() / 1e9 if hasattr(self.clock, "stamp") else time
-            if self.screen.is_timely(stamp, received):
-                point = self.screen.locate((*position, 0.0), stamp)
-                if tick := self.grid.add(point, round(stamp * 1e9), self.clock.now()):
-                    self.ticks.append((time, tick.point))
+            received = self.clock.stamp() if hasattr(self.clock, "stamp") else round(time * 1e9)
+            sample = (*position, 0.0), round(stamp * 1e9), received, self.clock.now()
+            if tick := self.tracker.take(*sample):
+                self.ticks.append((time, tick.seen))
         self._wait(until)
         return self
 
@@ -47,7 +47,7 @@ class Tracker:
     def _wait(self, time):
         while (due := self.clock.steady_time_of(self.grid.deadline)) <= time:
             self.time = max(due + 1e-9, self.time)
-            self.ticks.append((self.time, self.grid.expire(self.clock.now()).point))
+            self.ticks.append((self.time, self.tracker.expire(self.clock.now()).seen))
         self.time = max(time, self.time)
 
 
@@ -63,7 +63,7 @@ def test_poses_in_bursts_keep_the_puck_on_its_path_until_they_end(pauses, stampe
             departure + 1e-4 + (0.06 + time - departure) * (1e-5 if stamped_on_receipt else 0.03)
         )
         events.append((arrival, arrival if stamped_on_receipt else time, circle(time)))
-    tracker = Tracker().run(sorted(events), 5)
+    tracker = Node().run(sorted(events), 5)
     ticks = tracker.between(0.5, 3.9)
     assert abs(len(ticks) - 170) <= 1
     assert all(point and math.dist(point, circle(time)) < 0.02 for time, point in ticks)
@@ -83,7 +83,7 @@ def simulated(rate, clock_step=0.01, back=0.0):
             )
 
     both = heapq.merge(events(clock_step, 0, False), events(0.01, 1e-4, True))
-    return Tracker(simulated=True).run(both, 4 / rate + 5)
+    return Node(simulated=True).run(both, 4 / rate + 5)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,8 @@ from airhockey_policy.tracking.faults import FaultInjector, FaultSettings
 from airhockey_policy.tracking.grid import TickGrid
 from airhockey_policy.tracking.screening import Screen, ScreenSettings
 from airhockey_policy.tracking.shot_detector import ShotDetector, ShotSettings
+from airhockey_policy.world import CHALLENGE
+from support.setups import TABLE
 
 
 def flight(count, x=0.6, vx=-2.0, y=0.0):
@@ -16,7 +18,7 @@ def flight(count, x=0.6, vx=-2.0, y=0.0):
 
 
 def steps(samples):
-    detector = ShotDetector(ShotSettings())
+    detector = ShotDetector(ShotSettings(), TABLE)
     return [detector.update(sample) for sample in samples]
 
 
@@ -38,7 +40,7 @@ def test_two_samples_before_a_blackout_still_count():
 
 def test_every_validation_shot_is_found_through_noise():
     rng = np.random.default_rng(0)
-    shots = load_shots("validation")
+    shots = load_shots("validation", CHALLENGE)
     found = [
         steps([tuple(rng.normal(p, 0.005)) for p in flight(5, s.x, s.vx, s.y)] + [None])[-1]
         for s in shots
@@ -75,7 +77,7 @@ def test_a_false_detection_or_a_blackout_does_not_end_a_shot():
 
 def run_grid(rate, seconds=2.0, phase=0.0, lost=lambda t: False, silent=False):
     """Return (time, point) for each tick, with a puck at x = -0.3 t."""
-    grid, ticks, rng = TickGrid(0.0), [], np.random.default_rng(0)
+    grid, ticks, rng = TickGrid(0.0, CHALLENGE), [], np.random.default_rng(0)
     for now in np.arange(phase, seconds, 1 / rate):
         arrival = now + rng.uniform(0, 0.001)
         while (deadline := grid.deadline) <= arrival:
@@ -106,7 +108,7 @@ def test_a_loss_is_hidden_within_two_ticks_and_recovers_at_once(rate, silent):
 
 
 def screen():
-    return Screen(ScreenSettings(), load_calibration("identity", "mocap"))
+    return Screen(ScreenSettings(), load_calibration("identity", "mocap"), TABLE)
 
 
 def test_a_lone_jump_is_rejected_and_a_lasting_one_believed():
@@ -126,7 +128,7 @@ def test_a_steady_clock_offset_is_tolerated_and_a_step_is_outlived():
 
 
 def corrupt(samples, seed=0, **faults):
-    injector = FaultInjector(FaultSettings(**faults), np.random.default_rng(seed))
+    injector = FaultInjector(FaultSettings(**faults), np.random.default_rng(seed), TABLE)
     return [injector.apply(sample, step) for step, sample in enumerate(samples)]
 
 
