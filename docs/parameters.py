@@ -15,15 +15,16 @@ Made by `python docs/parameters.py > docs/parameters.md`.
 
 ## What a lab sets
 
-These are launch arguments, as in `airhockey up robot setup:=lab.yaml`, with their defaults in `robot`.
+These are launch arguments, as in `airhockey up robot setup:=lab.yaml`, with `robot`'s defaults.
 The table, the robot's mount and its driver's speed limit belong in the [setup file](setups.md).
 """
 REST = """
 ## The rest
 
 A node's parameter comes from the first of: a launch argument of the same name, `params_file`, the
-setup and its driver, the default. A [parameter file](your-system.md#parameter-files) cannot undo a setup that was named.
-Numbers may be written as `400` or `400.0`. Those marked *live* can be set while running; the others are refused then.
+setup and its driver, the default. A [parameter file](your-system.md#parameter-files) cannot undo a
+setup that was named. Numbers may be written as `400` or `400.0`. Those marked *live* can be set
+while running; the others are refused then.
 
 ### Launch arguments
 

@@ -46,8 +46,7 @@ class BaseNode(Node, Generic[S]):
     """Subclasses give `status`, and `apply` if any of their settings is live."""
 
     def __init__(self, name: str, defaults: S, loop: Loop) -> None:
-        # Otherwise rclpy would say nothing of a given parameter that we do not have.
-        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        super().__init__(name)
         self.loop, self.done = loop, False
         self._claims: list[socket.socket] = []
         self.claim(name)
@@ -135,16 +134,16 @@ class BaseNode(Node, Generic[S]):
         self._diagnostics.publish(array)
 
     def _take_given(self, node: str, known: Collection[str]) -> dict[str, object]:
-        """Return the values given at launch. Their names are then free, to be declared as ours."""
+        """Return the values given at launch, of which rclpy would ignore a misspelt one.
+
+        Its public way to list them is to declare them all, which fails on anybody's empty list.
+        """
         # Nodes that share a process share their arguments too, and each takes those of its name.
         others = tuple(f"{other}." for other in CONTROL_NODES if other != node)
         given, foreign = {}, []
-        for key, parameter in self.get_parameters_by_prefix("").items():
-            if key.startswith(_ROS_PARAMETERS):
-                continue
-            self.undeclare_parameter(key)
+        for key, parameter in self._parameter_overrides.items():
             name = key.removeprefix(f"{node}.")
-            if key.startswith(others) or (name in RETIRED and name not in known):
+            if key.startswith(_ROS_PARAMETERS + others) or (name in RETIRED and name not in known):
                 continue
             if name not in known and is_foreign(name, parameter.value):
                 foreign.append(name)
