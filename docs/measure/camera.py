@@ -12,16 +12,16 @@ import cv2
 import mujoco
 import numpy as np
 
-from airhockey_policy.arm import iiwa
 from airhockey_policy.simulation.model import scene_xml
-from airhockey_policy.table.geometry import HOME_XY, MALLET_RADIUS, PUCK_RADIUS
-from airhockey_policy.table.physics import Physics
 from airhockey_policy.tracking import calibration_fit
 from airhockey_policy.tracking.camera.detector import PuckFinder
 from airhockey_policy.tracking.camera.images import Lens, decode
 from airhockey_policy.tracking.camera.settings import CameraSettings
+from airhockey_policy.world import CHALLENGE
 
-WIDTH, HEIGHT, FIELD_OF_VIEW = 640, 480, 56
+TABLE = CHALLENGE.table
+WIDTH, HEIGHT = 640, 480
+FIELD_OF_VIEW = 56  # degrees
 FOCAL = HEIGHT / 2 / np.tan(np.radians(FIELD_OF_VIEW / 2))
 MATRIX = np.array([[FOCAL, 0, (WIDTH - 1) / 2], [0, FOCAL, (HEIGHT - 1) / 2], [0, 0, 1]])
 DISTORTION = np.array([-0.15, 0.03, 0.0005, -0.0005, 0.0])
@@ -44,10 +44,11 @@ class Camera:
     """A slightly tilted camera with barrel distortion and sensor noise."""
 
     def __init__(self):
-        model = mujoco.MjModel.from_xml_string(scene_xml(Physics()).replace("<worldbody>", PROPS))
+        scene = scene_xml(CHALLENGE.physics, CHALLENGE)
+        model = mujoco.MjModel.from_xml_string(scene.replace("<worldbody>", PROPS))
         self._model, self._data = model, mujoco.MjData(model)
         self._renderer = mujoco.Renderer(model, HEIGHT, WIDTH)
-        self._data.qpos[:8] = *iiwa.HOME_POSE, np.radians(30)
+        self._data.qpos[:8] = *CHALLENGE.kinematics.home, np.radians(30)
         self._rng = np.random.default_rng(0)
         pixels = np.indices((WIDTH, HEIGHT), float).T.reshape(-1, 1, 2)
         ideal = cv2.undistortPoints(pixels, MATRIX, DISTORTION, P=MATRIX)
@@ -69,14 +70,14 @@ def main():
     parser.add_argument("--frames", type=int, default=300)
     parser.add_argument("--picture", help="save one rendered frame here")
     options = parser.parse_args()
-    camera, places = Camera(), np.array(list(calibration_fit.PLACES.values()))
-    finder = PuckFinder(CameraSettings(), None)
+    camera, places = Camera(), np.array(list(calibration_fit.places(TABLE).values()))
+    finder = PuckFinder(CameraSettings(), None, TABLE)
     pixels = [finder.find(decode(camera.shoot(place)), Lens(INFO)) for place in places]
-    calibration = calibration_fit.fit("camera", np.array(pixels), places)
-    finder = PuckFinder(CameraSettings(), calibration)
+    calibration = calibration_fit.fit("camera", np.array(pixels), places, TABLE)
+    finder = PuckFinder(CameraSettings(), calibration, TABLE)
 
     pucks = np.random.default_rng(1).uniform(places.min(0), places.max(0), (options.frames, 2))
-    pucks = pucks[np.linalg.norm(pucks - HOME_XY, axis=1) > MALLET_RADIUS + PUCK_RADIUS]
+    pucks = pucks[np.linalg.norm(pucks - TABLE.home, axis=1) > TABLE.reach]
     errors, times = [], []
     for puck in pucks:
         image = camera.shoot(puck)

@@ -28,8 +28,8 @@ def camera_info(**changes):
 
 
 def calibration():
-    table = np.array(list(calibration_fit.PLACES.values()))
-    return calibration_fit.fit("camera", project(table, np.zeros(5)), table)
+    table = np.array(list(calibration_fit.places(CHALLENGE_TABLE).values()))
+    return calibration_fit.fit("camera", project(table, np.zeros(5)), table, CHALLENGE_TABLE)
 
 
 RED, SKIN, WHITE = (30, 30, 200), (120, 140, 220), (235, 235, 235)

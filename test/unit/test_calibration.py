@@ -68,7 +68,7 @@ def test_a_degenerate_fit_is_refused(refused, tmp_path, sensor, table, cause):
 
 def test_a_mirrored_camera_fit_is_refused():
     with pytest.raises(AirHockeyError, match="mirrored"):
-        calibration_fit.fit("camera", pictures.project(TABLE * (1, -1)), TABLE)
+        calibration_fit.fit("camera", pictures.project(TABLE * (1, -1)), TABLE, CHALLENGE_TABLE)
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def message(picture, encoding, big_endian=False):
 
 def locate(image):
     calibration = pictures.calibration()
-    pixel = PuckFinder(CameraSettings(), calibration).find(
+    pixel = PuckFinder(CameraSettings(), calibration, CHALLENGE_TABLE).find(
         decode(image), Lens(pictures.camera_info())
     )
     return pixel and calibration.to_table(pixel)[:2]

@@ -25,7 +25,7 @@ COMMANDS = {
     "evaluate --trace FILE": "measurements.csv",
     "match --seconds 1 --animation FILE": "film.gif",
     "bench --histogram FILE": "photo.png",
-    "test compare --junit FILE": "robot.xml",
+    "test compare model:=k0 --junit FILE": "robot.xml",
     "probe k0 --output FILE": "photo.png",
     "task hold --output FILE": "mine.onnx",
     **{f"train {kind} --output FILE": "mine.onnx" for kind in TRAINERS},
