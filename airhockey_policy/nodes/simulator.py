@@ -39,6 +39,8 @@ from airhockey_policy.topics import puck_position, stamp_of
 
 # A pose that repeats exactly means "lost", so a resting puck must not.
 _DITHER_M = 1e-6
+# While it catches up on a busy machine it must still be heard, or the arm stops.
+_LONGEST_SILENCE_S = 0.1
 _RESEND_INTERVAL_S = 0.1
 _PATIENCE_S = 60.0
 _RECORDER_PATIENCE_S = 15.0
@@ -223,6 +225,8 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
                 self._wall.add(now - age, command.message)
         for commands in self._wall.cycles(now):
             self._run_cycle(commands)
+            if self.clock.now() - now > _LONGEST_SILENCE_S:
+                break
         self._publish(max(self.now() - round(1e9 * (self.clock.now() - self._wall.reached)), 0))
         self._alarm.set(self._wall.due)
 

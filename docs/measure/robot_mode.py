@@ -18,6 +18,7 @@ import numpy as np
 import standin_mocap
 
 from airhockey_policy.bringup.wiring import local_discovery
+from airhockey_policy.table.geometry import CHALLENGE_TABLE
 from airhockey_policy.tracking import calibration_fit
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "test"))
@@ -43,9 +44,9 @@ def driver_command(count, shots, results):
 
 
 def write_calibration(path):
-    table = np.array(list(calibration_fit.PLACES.values()))
+    table = np.array(list(calibration_fit.places(CHALLENGE_TABLE).values()))
     sensor = np.array([standin_mocap.to_sensor(*place) for place in table])
-    path.write_text(calibration_fit.fit("mocap", sensor, table).to_json())
+    path.write_text(calibration_fit.fit("mocap", sensor, table, CHALLENGE_TABLE).to_json())
 
 
 def resident_megabytes(pid):

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from airhockey_policy.table.geometry import CHALLENGE_TABLE
 from airhockey_policy.world import CHALLENGE
 from support import bags
 from support.findings import sound
@@ -58,7 +59,7 @@ def test_the_readme(tmp_path, cli):
 def test_the_first_run_checklist(tmp_path, cli, monkeypatch):
     from airhockey_policy.bringup.arguments import parse_assignments
     from airhockey_policy.tools.acceptance.scenario import read_scenario
-    from airhockey_policy.tracking.calibration_fit import PLACES
+    from airhockey_policy.tracking.calibration_fit import places
 
     def finish(process):
         with process:
@@ -76,7 +77,7 @@ def test_the_first_run_checklist(tmp_path, cli, monkeypatch):
         assert "Saved 1 of 1" in reader.finish("up sim", *ONE_SHOT, "namespace:=first")
 
         process = reader.start("calibrate")
-        for description, place in PLACES.items():
+        for description, place in places(CHALLENGE_TABLE).items():
             rig.wait(lambda: description in process.output)  # noqa: B023
             rig.puck = resting(*place)
             process.popen.stdin.write(b"\n")

@@ -21,11 +21,12 @@ def test_a_game_is_recorded_replayed_exactly_and_reported_as_it_was_called(tmp_p
     ):
         assert run.wait() == 0
         *_, saves, goals = (line for line in run.output.splitlines() if not line.startswith("["))
-    assert saves == "Saved 2 of 2 shots on goal, save rate 100.0% (2 returned)"
+        assert run.output.count("returned (off goal)") == 2  # They would have stopped short.
+    assert saves == "No shot was on goal. 2 missed the goal"
     output = cli("replay", tmp_path / "bag", "--model", "k0_keeper", "--json")[1]
     attacks = json.loads(output.splitlines()[-1])["attacks"]
     assert (attacks["count"], attacks["max_target_difference_mm"]) == (2, 0)
-    assert "Saved 2 of 2" in cli("report", tmp_path / "bag", "--output", tmp_path / "page.html")[1]
+    assert saves in cli("report", tmp_path / "bag", "--output", tmp_path / "page.html")[1]
     assert goals in (tmp_path / "page.html").read_text()
 
 

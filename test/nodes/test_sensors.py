@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 
+from airhockey_policy.table.geometry import CHALLENGE_TABLE
 from airhockey_policy.topics import puck_position
 from support.findings import sound
 from support.messages import environment_with
@@ -105,7 +106,7 @@ def test_a_camera_is_calibrated_over_paint_from_compressed_images(tmp_path):
     import cv2
     from sensor_msgs.msg import CameraInfo, CompressedImage
 
-    from airhockey_policy.tracking.calibration_fit import PLACES
+    from airhockey_policy.tracking.calibration_fit import places
     from support.pictures import draw, lens_fields
 
     output, picture, topic = tmp_path / "camera.json", tmp_path / "seen.png", "/cam/raw/compressed"
@@ -129,7 +130,7 @@ def test_a_camera_is_calibrated_over_paint_from_compressed_images(tmp_path):
     with rig_only() as rig, Process([*AIRHOCKEY, "calibrate", *words], rig.domain) as process:
         show(draw(None, painted=True))
         film(rig)
-        for description, place in PLACES.items():
+        for description, place in places(CHALLENGE_TABLE).items():
             rig.wait(lambda: description in process.output)  # noqa: B023
             show(draw(place, painted=True))
             process.popen.stdin.write(b"\n")

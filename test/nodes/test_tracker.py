@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.table.geometry import CHALLENGE_TABLE
 from airhockey_policy.topics import puck_position
 from support.findings import sound
 from support.paths import needs_ros
@@ -159,12 +160,12 @@ def test_camera_sees_the_puck_and_an_occluder_is_a_blackout(tmp_path):
 
 def test_live_calibration(tmp_path):
     from airhockey_policy.tracking.calibration import load_calibration
-    from airhockey_policy.tracking.calibration_fit import PLACES
+    from airhockey_policy.tracking.calibration_fit import places
 
     output = tmp_path / "calibration.json"
     command = [*AIRHOCKEY, "calibrate", "--output", output]
     with rig_only() as rig, Process(command, rig.domain) as process:
-        for description, (x, y) in PLACES.items():
+        for description, (x, y) in places(CHALLENGE_TABLE).items():
             rig.wait(lambda: description in process.output)  # noqa: B023
             rig.puck = lambda x=x, y=y: (1000 * y + 70, 800.0, 1000 * x - 20)
             process.popen.stdin.write(b"\n")
