@@ -15,6 +15,7 @@ from support.rig import lab
 from support.system import HANG_SECONDS, private_domain, up, wait_for
 
 pytestmark = [needs_ros, needs_viser, needs_chromium]
+FOLD = "[data-dock-minimize-all], [data-dock-minimize]"
 
 
 def says(page, text):
@@ -154,6 +155,8 @@ def test_with_a_real_arm_the_page_stops_it_offers_no_game_and_admits_a_lost_link
                     says(page, re.compile("Why: .*airhockey arm resumes"))
                     os.kill(rig.system.nodes()["viewer"], signal.SIGKILL)
                     says(page, "No connection: the run has ended")
+                    page.locator(FOLD).first.dispatch_event("click")
+                    page.locator("#airhockey-pulse").wait_for(state="detached")
                     with another_view(address(rig.system), "stranger"):
                         says(page, "Another run has this address now")
                     says(page, "Nothing here is live any more")

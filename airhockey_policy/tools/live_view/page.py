@@ -24,7 +24,6 @@ from airhockey_policy.table.geometry import Point
 from airhockey_policy.tools.live_view.keystrokes import Typing
 from airhockey_policy.tools.live_view.origins import own_page_only
 from airhockey_policy.tools.live_view.readout import block, memory_grid, readout
-from airhockey_policy.tools.live_view.scripts import ScriptRunner
 from airhockey_policy.tools.live_view.table_3d import Table3D
 from airhockey_policy.tools.live_view.view import View
 from airhockey_policy.world import Setup
@@ -69,10 +68,10 @@ class Page:
         gui.configure_theme(show_share_button=False, show_logo=False, control_width="medium")
         gui.main_panel.dock_right()
         gui.main_panel.set_width(_PANEL_WIDTH)
+        gui.main_panel.expand()  # A folded panel would not run the script, which tells runs apart.
         run = f'const run = "{secrets.token_hex(8)}";\n'
         script = resources.files(__package__).joinpath("page.js").read_text()
-        self._scripts = ScriptRunner(self._server)
-        self._scripts.run(run + script)
+        self._script = gui.add_html(_running(run + script))
         gui.add_button("Stop the arm", color="red").on_click(self._asking(STOP))
         self._readout, self._refusal = gui.add_html(""), gui.add_html("")
         self._controls: dict[tuple[str, str], Any] = {
@@ -126,7 +125,7 @@ class Page:
     def close(self) -> None:
         if self.browsers:
             self.show(replace(self._view, ended=True, live=False, blackout=False))
-            self._scripts.run(_RELEASE_TAB)
+            self._script.content = _running(_RELEASE_TAB)
             self._server.flush()
             time.sleep(_LAST_DELIVERY)
         with contextlib.redirect_stdout(io.StringIO()):
@@ -164,6 +163,11 @@ class Page:
                 elif node == "tracker":  # A box clamps what it holds when it is left.
                     control.max = max(control.max, math.ceil(value))
                 control.value = value
+
+
+def _running(script: str) -> str:
+    """A browser ignores an inserted script element, but runs the handler of a broken image."""
+    return f'<img hidden src="data:," onerror="{escape(script)}">'
 
 
 def _check_host(host: str) -> None:
