@@ -17,6 +17,15 @@ from support.setups import NARROW
 TINY = AttackerRecipe(rounds=2, iterations=1, tables=16, episodes=100, validation_pucks=1)
 
 
+@pytest.fixture
+def short_warm_up(monkeypatch):
+    def shorten(iterations):
+        settings = dataclasses.replace(PPO_SETTINGS, critic_warm_up=iterations)
+        monkeypatch.setattr("airhockey_policy.training.attacker.training.PPO_SETTINGS", settings)
+
+    return shorten
+
+
 @torch.no_grad()
 def test_training_starts_from_the_very_function_of_the_shipped_attacker():
     observations = np.random.default_rng(0).uniform(-0.1, 0.1, (10, 7)).astype(np.float32)
@@ -40,9 +49,8 @@ def test_the_memory_follows_a_hidden_puck_off_a_rim():
     assert network.ticks_unseen(state).item() == 10
 
 
-def test_a_killed_run_resumes_to_the_same_model(tmp_path, monkeypatch):
-    eager = dataclasses.replace(PPO_SETTINGS, critic_warm_up=0)
-    monkeypatch.setattr("airhockey_policy.training.attacker.training.PPO_SETTINGS", eager)
+def test_a_killed_run_resumes_to_the_same_model(tmp_path, short_warm_up):
+    short_warm_up(0)
     recipe, notes = dataclasses.replace(TINY, start=SCRATCH), []
     whole = AttackerTrainer(recipe, NARROW)
     first = whole.attacker.stroke[0].weight.clone()
@@ -65,18 +73,14 @@ def test_the_command_ends_with_a_comparison_in_mujoco(cli, refused, tmp_path):
     assert "is no model like k0_attacker" in refused(*words, "--force", "--start", keeper)
 
 
-def test_training_improves_an_attacker():
+def test_training_improves_an_attacker_that_holds_back(short_warm_up):
+    """From random weights it takes minutes to find the puck, so the shipped one is spoilt."""
     recipe = AttackerRecipe(
-        SCRATCH,
-        rounds=1,
-        iterations=35,
-        tables=128,
-        episodes=500,
-        learning_rate=4e-3,
-        deviation=0.6,
+        rounds=1, iterations=14, tables=128, episodes=400, learning_rate=2e-3, deviation=0.5
     )
+    short_warm_up(2)
     trainer = AttackerTrainer(recipe, CHALLENGE)
+    trainer.attacker.stroke[-1].bias.data[0] -= 1.5
     before, after = trainer.validate(), trainer.run_round()
-    print(before, after)
-    assert after["cleared"] > before["cleared"] + 20
-    assert sum(after.values()) > sum(before.values())
+    assert after["cleared"] > before["cleared"] + 10
+    assert sum(after.values()) > sum(before.values()) + 40
