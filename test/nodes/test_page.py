@@ -15,7 +15,6 @@ from support.rig import lab
 from support.system import HANG_SECONDS, private_domain, up, wait_for
 
 pytestmark = [needs_ros, needs_viser, needs_chromium]
-FOLD = "[data-dock-minimize-all], [data-dock-minimize]"
 
 
 def says(page, text):
@@ -76,7 +75,7 @@ def test_a_browser_watches_controls_and_plays_the_simulation():
     arguments = "viewer:=true", "count:=0", "serve:=false", "blackout_ms:=600", OWN_PORT
     with (
         private_domain() as domain,
-        up(domain, "sim", *arguments) as system,
+        up(domain, "sim", "model:=k0", *arguments) as system,
         opened(url := address(system)) as page,
         connect("/airhockey", domain) as client,
     ):
@@ -85,12 +84,12 @@ def test_a_browser_watches_controls_and_plays_the_simulation():
         assert page.title() == "Air hockey"
         says(page, re.compile(r"puck.*as\sseen.*mallet"))
         press(page, "Fire a shot")
-        says(page, re.compile(r"k0_keeper Saved \d of 1"))
-        says(page, re.compile(r"\d+ channels"))
+        says(page, re.compile(r"k0 Saved \d of 1"))
+        says(page, "64 channels")
         page.get_by_label("Model").dispatch_event("click")
         page.get_by_role("option", name="kalman").dispatch_event("click")
         says(page, "kalman Saved 0 of 0")
-        says(page, re.compile(r"k0_keeper Saved \d of 1"))
+        says(page, re.compile(r"k0 Saved \d of 1"))
 
         blackouts, box = [], page.locator("input.mantine-NumberInput-input").first
 
@@ -155,7 +154,7 @@ def test_with_a_real_arm_the_page_stops_it_offers_no_game_and_admits_a_lost_link
                     says(page, re.compile("Why: .*airhockey arm resumes"))
                     os.kill(rig.system.nodes()["viewer"], signal.SIGKILL)
                     says(page, "No connection: the run has ended")
-                    page.locator(FOLD).first.dispatch_event("click")
+                    press(page, "Collapse panel area")
                     page.locator("#airhockey-pulse").wait_for(state="detached")
                     with another_view(address(rig.system), "stranger"):
                         says(page, "Another run has this address now")
