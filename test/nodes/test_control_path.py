@@ -82,7 +82,13 @@ def test_compose_gives_the_same_outcomes_in_lockstep(tmp_path):
     runs = []
     for compose in ("false", "true"):
         results = tmp_path / f"{compose}.json"
-        arguments = "lockstep:=true", "count:=8", "shots:=wild_validation", f"compose:={compose}"
+        arguments = (
+            "lockstep:=true",
+            "model:=k0",
+            "count:=8",
+            "shots:=wild_validation",
+            f"compose:={compose}",
+        )
         with (
             private_domain() as domain,
             up(domain, "sim", *arguments, f"results:={results}") as run,
