@@ -9,7 +9,7 @@ from airhockey_policy.cli.main import build_parser
 from support.manual import typed_in
 from support.paths import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "models/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = sorted(page for folder in (".", "models", "docs") for page in (ROOT / folder).glob("*.md"))
 
 
 def test_the_parameter_reference_is_current():
