@@ -101,10 +101,16 @@ class Adapter:
         # Slow enough to stop at home, which is only 6 cm from the end rim.
         gain = min(_RETURN_GAIN, np.sqrt(_RETURN_DECELERATION / (np.linalg.norm(error) + 1e-9)))
         posture = shrink(_RETURN_GAIN * offset, self._return_speed)
-        wanted = self._by_axis(gain, 2 * _RETURN_GAIN) * error
-        velocity: Floats = posture + joint_velocity(
-            jacobian, wanted - tip_velocity(jacobian, posture)
-        )
+        correction = self._by_axis(gain, 2 * _RETURN_GAIN) * error - tip_velocity(jacobian, posture)
+        command = self._return_at(previous, posture + joint_velocity(jacobian, correction))
+        if not np.array_equal(command.rate, self.limiter.brake(previous).rate):
+            return command
+        # After long play the posture can be so far off that the mallet's straight way meets a
+        # joint's end. The joints' own straight way cannot, so take that, at the playing height.
+        correction[:2] = 0
+        return self._return_at(previous, posture + joint_velocity(jacobian, correction))
+
+    def _return_at(self, previous: Command, velocity: Floats) -> Command:
         velocity = shrink(velocity, self._return_speed)
         velocity = previous.rate + shrink(velocity - previous.rate, self._return_step)
         return self.limiter.limit(previous, previous.position + velocity * PERIOD, velocity)

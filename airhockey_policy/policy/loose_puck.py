@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from itertools import pairwise
 
+from airhockey_policy.policy.hands import HandWatch
 from airhockey_policy.rules.game import LOOSE_SPEED
 from airhockey_policy.rules.threat import REST_RADIUS
 from airhockey_policy.table.flight import place_after
@@ -28,7 +29,8 @@ class LoosePuck:
     def __init__(self, setup: Setup) -> None:
         self._reach, self._physics, self._trail = setup.kinematics.playable, setup.physics, Trail()
         self.sample: Point | None = None
-        self._put_down = 0
+        self._put_down, self._hands = 0, HandWatch(setup)
+        self._stranded_at: Point | None = None
         self._mallet, self._mallet_travel = setup.table.home, 0.0
         self._rest = Sighting(0, math.inf, math.inf)
 
@@ -42,17 +44,22 @@ class LoosePuck:
         trail.add(sample)
         self.sample = sample if trail.seen and not trail.age else None
         if self.sample is None:
+            self._hands.see(None, False)
             return
         if before is None or before is not trail.seen[-2] or self._was_pushed(mallet):
             self._put_down = trail.tick
+            self._hands.put_down()
+        self._hands.see(self.sample, self._may_have_touched(before, mallet))
         self._mallet_travel = 0.0
         if math.dist(self.sample, self._rest[1:]) > 2 * REST_RADIUS:
             self._rest = trail.seen[-1]
+        self._note_whether_stranded()
 
     @property
     def settled(self) -> bool:
-        """Whether it has been on the table, as far as is known, for a second."""
-        return bool(self._trail.seen) and self._trail.tick - self._put_down >= SETTLING_TICKS
+        """Whether it has been on the table and free, as far as is known, for a second."""
+        free = min(self._trail.tick - self._put_down, self._hands.free_ticks)
+        return bool(self._trail.seen) and free >= SETTLING_TICKS
 
     @property
     def resting_ticks(self) -> int:
@@ -66,7 +73,7 @@ class LoosePuck:
     @property
     def is_playable(self) -> bool:
         """Whether it is seen, slow, within reach, and not about to go in."""
-        if self.sample is None or not self._reach.holds(self.sample):
+        if self.sample is None or self._stranded_at or not self._reach.holds(self.sample):
             return False
         brief, steady = (self._trail.velocity(span) for span in (_BRIEF, _STEADY))
         if max(math.hypot(*brief), math.hypot(*steady)) > LOOSE_SPEED:
@@ -77,10 +84,22 @@ class LoosePuck:
     @property
     def is_out_of_reach(self) -> bool:
         """Whether it rests on our half, where the arm cannot play it."""
-        if not self.settled or self.resting_ticks < SETTLING_TICKS:
-            return False
+        return self.settled and self._stranded_at is not None
+
+    def _note_whether_stranded(self) -> None:
+        """Someone may come to fetch it, so noise must not bring it back into reach."""
         place = self._trail.mean(_STEADY)
-        return -self._reach.table.half_length < place[0] < 0 and not self._reach.holds(place)
+        if self._stranded_at:
+            if math.dist(place, self._stranded_at) > 2 * REST_RADIUS:
+                self._stranded_at = None
+        elif self.settled and self.resting_ticks >= SETTLING_TICKS:
+            ours = -self._reach.table.half_length < place[0] < 0
+            self._stranded_at = place if ours and not self._reach.holds(place) else None
+
+    def _may_have_touched(self, before: Sighting | None, mallet: Point) -> bool:
+        now = self._trail.seen[-1][1:]
+        travel = self._mallet_travel + (math.dist(before[1:], now) if before else 0.0)
+        return math.dist(mallet, now) < self._reach.table.reach + REST_RADIUS + travel
 
     def _was_pushed(self, mallet: Point) -> bool:
         """On our half only our mallet may speed a puck up. Whatever else does is a hand."""

@@ -12,6 +12,7 @@ from airhockey_policy.arm.pacing import Pacer
 from airhockey_policy.arm.settings import ArmSettings, MotionSettings
 from airhockey_policy.arm.supervisor import State, Supervisor
 from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.policy.interception import FREE_CONTRACT
 from support.paths import reference
 from support.setups import ARM, HOME_XY, IIWA, setup_with
 
@@ -212,3 +213,16 @@ def test_a_late_joint_state_does_not_hold_the_arm_back():
         starved.tick()
     tips = [ARM.tip(supervisor.command.position) for supervisor in (steady, starved)]
     assert math.dist(*tips) < 0.005
+
+
+@pytest.mark.parametrize("seconds_a_turn", [3, -1.5])
+def test_the_arm_gets_home_after_following_a_puck_in_circles_for_30_s(seconds_a_turn):
+    supervisor = active(FREE_CONTRACT.arm, lagging_drive=True)
+    for angle in math.tau * 0.02 * np.arange(1500) / seconds_a_turn:
+        supervisor.set_target((-0.56 + 0.36 * math.cos(angle), 0.47 * math.sin(angle)))
+        follow(supervisor, 1)
+    assert np.abs(supervisor.command.position - ARM.home).max() > 1
+    supervisor.set_target(HOME_XY)
+    path = np.array([supervisor.tick().position for _ in range(150)])
+    assert path[-1] == pytest.approx(ARM.home, abs=1e-6)
+    assert ARM.constraints.clearances(path, ARM.pose(path)).min() > 0
