@@ -25,11 +25,16 @@ class Adapter:
     """Computes limited joint commands for one arm or a batch.
 
     The paper adds each step to the measured position, which crawls behind a driver that lags.
-    With `lagging_drive` the step is added to the last command instead.
+    With `lagging_drive` the step is added to the last command instead. A `pace` below 1 plays
+    the same moves more slowly, and leaves the limiter all of its power to brake.
     """
 
     def __init__(
-        self, kinematics: PlacedArm, settings: ArmSettings, motion: MotionSettings
+        self,
+        kinematics: PlacedArm,
+        settings: ArmSettings,
+        motion: MotionSettings,
+        pace: float = 1.0,
     ) -> None:
         speed_scale, speed_limit = motion.speed_scale, motion.speed_limit
         self._kinematics = kinematics
@@ -37,6 +42,7 @@ class Adapter:
         self._from_command = motion.lagging_drive
         self._low, self._high = kinematics.workspace
         speeds, accelerations = kinematics.robot.chain.speeds, kinematics.robot.accelerations
+        speeds, accelerations = pace * speeds, pace**2 * accelerations
         self._gain = self._by_axis(settings.gain, settings.height_gain)
         self.open_loop_gain = np.minimum(self._gain, self._by_axis(np.inf, OPEN_LOOP_HEIGHT_GAIN))
         self.damping = self._by_axis(settings.damping, settings.height_damping)

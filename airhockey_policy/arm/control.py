@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.lag import Lag
 from airhockey_policy.arm.limiter import Command
+from airhockey_policy.arm.pace import Pace
 from airhockey_policy.arm.pacing import Pacer
 from airhockey_policy.arm.placement import PlacedArm
 from airhockey_policy.arm.settings import ArmSettings, MotionSettings
@@ -47,7 +48,7 @@ class ArmControl:
         self._supervisor = Supervisor(kinematics, motion)
         self._watchdog, self._pacer = Watchdog(limits, kinematics.robot.tip_height), Pacer()
         self._lag = Lag(limits.max_following_error, self._speeds)
-        self._motion = motion
+        self._motion, self._pace = motion, Pace()
         self._gains: ArmSettings | None = None
         self._status = ArmStatus()
 
@@ -191,9 +192,13 @@ class ArmControl:
             if self._lag.catching_up:  # It is slow because it was told to be.
                 self._watchdog.forget_latest()
             tip, playing = self._kinematics.tip, self.state is State.ACTIVE
+            commanded, measured = tip(command.position), tip(joints.position)
+            if playing:
+                self._pace.observe(commanded[2], measured[2])
+                self._supervisor.set_pace(self._pace.share)
             self.stop(
                 self._watchdog.following_error(command.position, joints.position)
-                or self._watchdog.mallet_error(tip(command.position), tip(joints.position), playing)
+                or self._watchdog.mallet_error(commanded, measured, playing)
             )
 
     def _fault(self, now: float, ros_time: float | None) -> str:

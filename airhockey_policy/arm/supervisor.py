@@ -38,7 +38,7 @@ class Supervisor:
         self._target_problem = ""
         self._homing: Homing | None = None
         self._holds_left = 0
-        self._gains = ArmSettings()
+        self._gains, self._pace = ArmSettings(), 1.0
         self.configure(self._gains, motion)
 
     @property
@@ -55,8 +55,24 @@ class Supervisor:
         self._motion, self._next_gains = motion, arm
         self._use(self._gains)
 
+    def set_pace(self, share: float) -> None:
+        """Play at this share of the full pace, from now on."""
+        if share != self._pace:
+            self._pace = share
+            self._use(self._gains)
+            if self.state is State.ACTIVE:
+                self.reason = self._playing
+
+    @property
+    def _playing(self) -> str:
+        gently = f" at {self._pace:.0%} of its pace, since the mallet dips when the arm is brisk"
+        return "following the policy" + gently * (self._pace < 1)
+
     def _use(self, gains: ArmSettings) -> None:
-        self._gains, self._adapter = gains, Adapter(self._kinematics, gains, self._motion)
+        self._gains, self._adapter = (
+            gains,
+            Adapter(self._kinematics, gains, self._motion, self._pace),
+        )
 
     def set_target(self, target: Sequence[float], frame: str = TABLE_FRAME) -> None:
         self._target_problem = "" if all(map(math.isfinite, target)) else "a target is not finite"
@@ -129,5 +145,5 @@ class Supervisor:
             homing.pause()
         pose = homing.advance(0.0 if wait else self._motion.speed_scale)
         if homing.arrived:
-            self.state, self.reason = State.ACTIVE, "following the policy"
+            self.state, self.reason = State.ACTIVE, self._playing
         return self._adapter.limiter.limit_motion(previous, pose)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import statistics
 from collections import deque
+from itertools import islice
 from typing import NamedTuple
 
 from airhockey_policy.rules.threat import REST_RADIUS
@@ -114,19 +115,7 @@ class HandWatch:
         return unexplained > max(_TILT + doubt, 8 * _LEAST_BEND / motion.seconds**2)
 
     def _explain(self, motion: _Motion) -> None:
-        """A rim explains a change that points away from it."""
-        table, change = self._table, motion.acceleration
-        near = _NEAR + PERIOD * (abs(motion.velocity) + abs(change) * motion.seconds)
-        places = [place for _, place in self._leg][: motion.samples]
-        start = motion.velocity - change * motion.seconds / 2
-        if any(
-            abs(at) > rim - near and at * push < 0 < at * came and abs(push) > abs(change) / 3
-            for p in places
-            for at, rim, push, came in (
-                (p.real, table.rim_x, change.real, start.real),
-                (p.imag, table.rim_y, change.imag, start.imag),
-            )
-        ) and (self._rested_at is None or abs(start) > _STILL):
+        if self._is_a_bounce(motion):
             self._carried = False
             self._begin_leg()
         else:
@@ -134,6 +123,25 @@ class HandWatch:
             self._carried |= self._held and self._tick - self._surprised_at < _SPANS[1]
             self._surprised_at = self._tick
             self._grasp()
+
+    def _is_a_bounce(self, motion: _Motion) -> bool:
+        """A rim explains a change that points away from it, in a puck that came towards it."""
+        change = motion.acceleration * motion.seconds
+        start, near = motion.velocity - change / 2, PERIOD * (abs(motion.velocity) + abs(change))
+        if self._rested_at is not None and abs(start) < _STILL:
+            return False
+        # Just after another contact, too few samples show how it came.
+        unknown = len(self._leg) == _SPANS[0] and not self._held
+        return any(
+            abs(at) > rim - near - _NEAR
+            and (at * push < 0 and abs(push) > abs(change) / 3)
+            and (at * came > 0 or unknown)
+            for _, place in islice(self._leg, motion.samples)
+            for at, rim, push, came in (
+                (place.real, self._table.rim_x, change.real, start.real),
+                (place.imag, self._table.rim_y, change.imag, start.imag),
+            )
+        )
 
     def _has_left_its_rest(self) -> bool:
         """Distance shows a start that is too slow for noise to let a speed show it."""
@@ -148,7 +156,7 @@ class HandWatch:
         elif speed < _STILL + doubt:
             if whole.samples == _SPANS[-1] and abs(whole.velocity) < _STILL:
                 self._held = self._carried = False
-                self._rested_at = self._rested_at or place
+                self._rested_at = self._leg[-1][1]
         elif self._held and whole.velocity:
             slowing = -(whole.acceleration / whole.velocity).real * abs(whole.velocity)
             least = _LEAST_DRAG + _EVIDENCE * noise * whole.acceleration_doubt

@@ -2,7 +2,7 @@
 
 import json
 import math
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 import pytest
@@ -11,11 +11,11 @@ from airhockey_policy import AirHockeyError, Controller
 from airhockey_policy.challenge import Agent
 from airhockey_policy.policy.catalogue import load_attacker, load_defender
 from airhockey_policy.policy.loose_puck import LoosePuck
-from airhockey_policy.simulation.clearing import clear
-from airhockey_policy.simulation.robot import SimulatedRobot
+from airhockey_policy.simulation.clearing import LoosePucks, clear
+from airhockey_policy.simulation.robot import SimulatedRobot, run
 from airhockey_policy.simulation.shots.loose import loose_pucks
 from airhockey_policy.world import CHALLENGE
-from support.setups import HOME_XY, NARROW, ROBOTS, setup_with
+from support.setups import ARM, HOME_XY, IIWA, NARROW, ROBOTS, setup_with
 
 LOOSE, SECOND = (-0.6, 0.2), 50
 
@@ -157,6 +157,22 @@ def test_the_shipped_attacker_clears_loose_pucks_on_every_robot(setup):
     player = SimulatedRobot(keeper, setup, attacker=attacker)
     results = list(clear(player, loose_pucks(3, 7, setup.kinematics.playable, setup.physics)))
     assert [(result.cleared, result.broken) for result in results] == [(True, set())] * 3
+
+
+@pytest.mark.parametrize("feeds_forward", [True, False])
+def test_an_arm_that_follows_badly_is_driven_gently_and_says_so(monkeypatch, feeds_forward):
+    keeper, attacker = load_defender("k0_keeper", CHALLENGE), load_attacker("k0_attacker")
+    robot, heights = SimulatedRobot(keeper, CHALLENGE, attacker=attacker), []
+    if not feeds_forward:  # As under impedance control.
+        monkeypatch.setattr(
+            robot.world, "_feed_forward", lambda _, accelerations: 0 * accelerations
+        )
+    table = LoosePucks(robot.drive, loose_pucks(3, 3, ARM.playable, CHALLENGE.physics))
+    for _ in takewhile(lambda _: len(table.results) < 3, run(table, robot)):
+        heights.append(robot.world.pose.tip[0, 2] - IIWA.tip_height)
+    assert max(map(abs, heights)) < 0.02
+    assert all(result.cleared for result in table.results)
+    assert ("at 50% of its pace" in robot.controller.reason) != feeds_forward
 
 
 def test_clearing_ends_with_an_error_if_the_arm_never_gets_home(monkeypatch):
