@@ -25,11 +25,16 @@ class Adapter:
     """Computes limited joint commands for one arm or a batch.
 
     The paper adds each step to the measured position, which crawls behind a driver that lags.
-    With `lagging_drive` the step is added to the last command instead.
+    With `lagging_drive` the step is added to the last command instead. A `pace` below 1 plays
+    the same moves more slowly, and leaves the limiter all of its power to brake.
     """
 
     def __init__(
-        self, kinematics: PlacedArm, settings: ArmSettings, motion: MotionSettings
+        self,
+        kinematics: PlacedArm,
+        settings: ArmSettings,
+        motion: MotionSettings,
+        pace: float = 1.0,
     ) -> None:
         speed_scale, speed_limit = motion.speed_scale, motion.speed_limit
         self._kinematics = kinematics
@@ -37,6 +42,7 @@ class Adapter:
         self._from_command = motion.lagging_drive
         self._low, self._high = kinematics.workspace
         speeds, accelerations = kinematics.robot.chain.speeds, kinematics.robot.accelerations
+        speeds, accelerations = pace * speeds, pace**2 * accelerations
         self._gain = self._by_axis(settings.gain, settings.height_gain)
         self.open_loop_gain = np.minimum(self._gain, self._by_axis(np.inf, OPEN_LOOP_HEIGHT_GAIN))
         self.damping = self._by_axis(settings.damping, settings.height_damping)
@@ -101,10 +107,16 @@ class Adapter:
         # Slow enough to stop at home, which is only 6 cm from the end rim.
         gain = min(_RETURN_GAIN, np.sqrt(_RETURN_DECELERATION / (np.linalg.norm(error) + 1e-9)))
         posture = shrink(_RETURN_GAIN * offset, self._return_speed)
-        wanted = self._by_axis(gain, 2 * _RETURN_GAIN) * error
-        velocity: Floats = posture + joint_velocity(
-            jacobian, wanted - tip_velocity(jacobian, posture)
-        )
+        correction = self._by_axis(gain, 2 * _RETURN_GAIN) * error - tip_velocity(jacobian, posture)
+        command = self._return_at(previous, posture + joint_velocity(jacobian, correction))
+        if not np.array_equal(command.rate, self.limiter.brake(previous).rate):
+            return command
+        # After long play the posture can be so far off that the mallet's straight way meets a
+        # joint's end. The joints' own straight way cannot, so take that, at the playing height.
+        correction[:2] = 0
+        return self._return_at(previous, posture + joint_velocity(jacobian, correction))
+
+    def _return_at(self, previous: Command, velocity: Floats) -> Command:
         velocity = shrink(velocity, self._return_speed)
         velocity = previous.rate + shrink(velocity - previous.rate, self._return_step)
         return self.limiter.limit(previous, previous.position + velocity * PERIOD, velocity)
