@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-# In m/s. Any faster and a simulated puck sinks so far into a rim that its bounce is unsound.
-MAX_SPEED = 10.0
+# In m/s. People reach about 12, and the simulators hold their contacts up to this.
+MAX_SPEED = 15.0
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,8 @@ class World:
         self._speeds = slice(4 + moving, 4 + moving + n)
         self._puck = np.array([1 + moving, 2 + moving, -3, -2, -1])
         self._models = np.full(size, model.scene_model(setup.physics, setup), object)
+        self._physics = [setup.physics] * size
+        self._hard, self._touching = np.zeros((2, size), bool)
         self._data = [mujoco.MjData(self._models[0])]
         self._arm_model = model.feed_forward_model(setup)
         self._arm_data = mujoco.MjData(self._arm_model)
@@ -85,11 +87,14 @@ class World:
         self._state[rows, self._swivel] = self._level_angles(rows)
 
     def set_physics(self, physics: Physics, row: int = 0) -> None:
-        self._models[row] = model.scene_model(physics, self.setup)
+        self._physics[row] = physics
+        scene = model.hard_scene_model if self._hard[row] else model.scene_model
+        self._models[row] = scene(physics, self.setup)
 
     def launch(self, shot: Shot, row: int = 0) -> None:
         self._state[row, self._puck_pose] = shot.x, shot.y, 0.0
         self._state[row, self._puck_velocity] = shot.vx, shot.vy, shot.spin
+        self._touching[row] = False
 
     def remove_puck(self) -> None:
         self._state[:, self._puck_pose] = _OFF_THE_TABLE
@@ -104,6 +109,7 @@ class World:
 
     def advance(self, steps: int = STEPS_PER_TICK, rows: Rows = ALL) -> Bools:
         """Run `steps` ms on the tables in `rows`. Returns whether each mallet touched its puck."""
+        self._choose_contacts()
         start = self._state[rows]
         count, n = len(start), len(self._speed_weight)
         set_points = self._set_points(rows, np.arange(steps + 1.0))
@@ -127,6 +133,7 @@ class World:
             skip_checks=True,
         )
         self._state[rows] = states[:, -1]
+        self._touching[rows] = touches[:, -1, 0] > 0
         self._ramp_done[rows] += steps
         kept = (1 - _SMOOTHING) ** np.arange(steps, -1, -1)
         self.velocities[rows] = (
@@ -137,6 +144,13 @@ class World:
         self.pose = Pose(links, tip)
         touched: Bools = np.any(touches[..., 0] > 0, axis=1)
         return touched
+
+    def _choose_contacts(self) -> None:
+        """Give each fast puck the hard mallet. A contact that has begun ends as it began."""
+        fast = np.hypot(self._state[:, -3], self._state[:, -2]) > model.HARD_SPEED
+        for row in np.flatnonzero((fast != self._hard) & ~self._touching).tolist():
+            self._hard[row] = fast[row]
+            self.set_physics(self._physics[row], row)
 
     def _set_points(self, rows: Rows, ahead: Floats) -> Floats:
         """Return (rows, len(ahead), 2, joints): position and velocity, `ahead` ms from now."""

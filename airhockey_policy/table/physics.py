@@ -13,11 +13,11 @@ RIM_GLIDE = 0.844
 class Physics:
     """The defaults are the challenge's simulator. Restitutions are means over head-on bounces."""
 
-    drag: float = setting(0.5, "Deceleration per unit of speed", unit="1/s", high=1.2)
-    dry_drag: float = setting(0.0, "Constant deceleration on each axis", unit="m/s²", high=0.1)
-    rim_restitution: float = setting(0.756, "Speed kept across a rim", low=0.7, high=0.98)
-    mallet_restitution: float = setting(0.434, "Speed kept off the mallet", low=0.28, high=0.9)
-    rim_glide: float = setting(RIM_GLIDE, "Speed kept along a rim", low=0.6, high=0.98)
+    drag: float = setting(0.5, "Deceleration per unit of speed", unit="1/s", high=1.5)
+    dry_drag: float = setting(0.0, "Constant deceleration on each axis", unit="m/s²", high=0.3)
+    rim_restitution: float = setting(0.756, "Speed kept across a rim", low=0.5, high=0.98)
+    mallet_restitution: float = setting(0.434, "Speed kept off the mallet", low=0.2, high=0.95)
+    rim_glide: float = setting(RIM_GLIDE, "Speed kept along a rim", low=0.5, high=0.98)
     # In the Challenge's simulator a livelier rim also keeps more speed along itself. The studies
     # vary restitution in that way. A `Setup` clears this, so that its glide is what it says.
     coupled: bool = field(default=True, repr=False)

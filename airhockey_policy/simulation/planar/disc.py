@@ -4,7 +4,14 @@ from __future__ import annotations
 
 import math
 
-from airhockey_policy.simulation.model import MALLET_CONTACT, SPIN_DRAG, TIMESTEP
+from airhockey_policy.simulation.model import (
+    HARD_DAMPING,
+    HARD_SPEED,
+    HARDNESS,
+    MALLET_CONTACT,
+    SPIN_DRAG,
+    TIMESTEP,
+)
 from airhockey_policy.simulation.planar.random_numbers import normals
 from airhockey_policy.simulation.planar.records import Record, compiled
 from airhockey_policy.table.geometry import PERIOD
@@ -27,8 +34,11 @@ def advance(table: Record, episode: Record, state: Record) -> bool:
     steps, touched = _FINE_STEPS if near_mallet or near_end else 1, False
     seconds = PERIOD / steps
     for step in range(steps):
-        if near_mallet:
-            touched |= _meet_the_mallet(table, episode, state, (steps - step) * seconds)
+        if not state.touching:
+            state.hard = puck[2] ** 2 + puck[3] ** 2 > HARD_SPEED**2
+        time_left = (steps - step) * seconds
+        state.touching = near_mallet and _meet_the_mallet(table, episode, state, time_left)
+        touched |= state.touching > 0
         for axis in range(2):
             speed = puck[2 + axis] * (1 - episode.drag * seconds)
             speed = math.copysign(max(abs(speed) - episode.dry_drag * seconds, 0.0), speed)
@@ -48,8 +58,10 @@ def _meet_the_mallet(table: Record, episode: Record, state: Record, time_left: f
         return False
     distance = math.sqrt(dx * dx + dy * dy) + 1e-12
     nx, ny, vx, vy = dx / distance, dy / distance, puck[2] - swing[0], puck[3] - swing[1]
-    damping = _DAMPING * episode.mallet_damping
-    push = _STIFFNESS * (table.reach - distance) - damping * (vx * nx + vy * ny)
+    stiffness, damping = _STIFFNESS, _DAMPING * episode.mallet_damping
+    if state.hard:
+        stiffness, damping = stiffness * HARDNESS**2, damping * HARDNESS * HARD_DAMPING
+    push = stiffness * (table.reach - distance) - damping * (vx * nx + vy * ny)
     push = TIMESTEP * max(push, 0.0)
     # A third of the slip's change is the centre's, and the rest the spin's. Friction is 1.
     slip = nx * vy - ny * vx - table.puck_radius * puck[4]
@@ -84,7 +96,7 @@ def _bounce(
     if impact <= 0:
         return
     first, second = normals(state)
-    restitution = min(max(episode.rim_restitution + episode.restitution_spread * first, 0.3), 1.0)
+    restitution = min(max(episode.rim_restitution + episode.restitution_spread * first, 0.2), 1.0)
     slip = nx * puck[3] - ny * puck[2] - table.puck_radius * puck[4]
     push = (1 + restitution) * impact
     rub = (1 - episode.rim_glide + episode.glide_spread * second) * slip

@@ -101,12 +101,14 @@ def _target(contract: Record, action: float, axis: int) -> float:
 
 @compiled
 def _start(arm: Record, episode: Record, state: Record) -> None:
-    state.step = state.touched = state.outcome = 0
+    state.step = state.touched = state.touching = state.outcome = 0
     for k in range(5):
         state.puck[k] = episode.puck[k]
     for j in range(arm.joints):
         state.position[j] = state.joints[j] = episode.joints[j]
         state.velocity[j] = state.rate[j] = state.speeds[j] = 0.0
+        for age in range(len(state.sent)):
+            state.sent[age, j] = episode.joints[j]
     robot.settle(arm, state)
     for axis in range(2):
         state.mallet[axis], state.mallet_velocity[axis] = state.commanded.task[axis], 0.0

@@ -19,6 +19,8 @@ Record = Any
 MAX_FEATURES = len(measured_features(MAX_JOINTS)) + 1
 # Each joint, the tip's three coordinates, each link's height, and the tilt.
 MAX_BOUNDS = 2 * MAX_JOINTS + 4
+# So many commands span the longest `Driver.delay`.
+SENT_TICKS = 4
 
 
 def compiled(function: F) -> F:
@@ -51,6 +53,7 @@ ARM = _record(
     mounts=(MAX_JOINTS, 3, 4),
     end=3,
     lever=3,
+    delay=float,
     # Room to work in. All tables share it, so that it stays in the processor's cache.
     **dict.fromkeys(("wanted", "next_rate", "trial"), MAX_JOINTS),
     jacobian=(5, MAX_JOINTS),
@@ -80,11 +83,13 @@ EPISODE = _record(
 # All that changes on one table. `position`, `velocity` and `rate` are a `Command`'s.
 STATE = _record(
     **dict.fromkeys(("episode", "step", "touched", "outcome", "sighted_at", "onset"), int),
+    **dict.fromkeys(("touching", "hard"), int),
     **dict.fromkeys(("position", "velocity", "rate", "joints", "speeds"), MAX_JOINTS),
     **dict.fromkeys(("mallet", "mallet_velocity", "seen", "seen_velocity", "sighted", "wander"), 2),
     random=np.uint64,
     puck=5,
     past=(HISTORY, 2),
+    sent=(SENT_TICKS, MAX_JOINTS),
     room=MAX_BOUNDS,
     commanded=POSE,
 )

@@ -77,7 +77,7 @@ def wild_shot(name: str, index: int, physics: Physics, table: Table) -> Shot:
             if not banks:
                 break
             banks -= 1
-        shot = draw_shot(rng, banks, physics, split.on_target, table)
+        shot = draw_shot(rng, banks, physics, split.on_target, table, split.speeds)
         outcome, met = fly(shot, physics, table)
         scores = outcome is Outcome.CONCEDED
         if (scores and met == banks) if split.on_target else not scores:

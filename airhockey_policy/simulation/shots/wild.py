@@ -14,12 +14,17 @@ from airhockey_policy.table.physics import Physics
 GROUPS = ("direct", "one_rim", "two_rims")
 # The number of rims in each ten shots.
 BANK_PATTERN = (0, 1, 0, 1, 0, 2, 0, 1, 0, 1)
+# Of the launch, in m/s.
+WILD_SPEEDS = 1.5, 4.0
+FAST_SPEEDS = 5.0, 12.0
+_SPIN_PER_SPEED = 5.0  # rad/m, at the top speed
 
 
 class WildSplit(NamedTuple):
     seed: int
     size: int
     on_target: bool = True
+    speeds: tuple[float, float] = WILD_SPEEDS
 
 
 WILD_SPLITS = {
@@ -27,6 +32,8 @@ WILD_SPLITS = {
     "wild_validation": WildSplit(62303, 500),
     "wild_test": WildSplit(63303, 1000),
     "wild_miss": WildSplit(64303, 500, on_target=False),
+    "fast_validation": WildSplit(66303, 500, speeds=FAST_SPEEDS),
+    "fast_test": WildSplit(67303, 1000, speeds=FAST_SPEEDS),
 }
 
 
@@ -36,9 +43,12 @@ def draw_shot(
     physics: Physics,
     on_target: bool,
     table: Table,
+    speeds: tuple[float, float] = WILD_SPEEDS,
 ) -> Shot:
     """Draw a shot that is aimed, off `banks` rims, into the goal's mouth or beside it."""
-    x, y, speed, spin = rng.uniform((0.2, -0.42, 1.5, -20), (0.85, 0.42, 4.0, 20)).tolist()
+    (slowest, fastest), most_spin = speeds, _SPIN_PER_SPEED * speeds[1]
+    low, high = (0.2, -0.42, slowest, -most_spin), (0.85, 0.42, fastest, most_spin)
+    x, y, speed, spin = rng.uniform(low, high).tolist()
     (along, across), rim_y = CHALLENGE_TABLE.stretch(table), table.rim_y
     x, y = along * x, across * y
     aim_side, side = np.where(rng.random(2) < 0.5, -1, 1).tolist()
