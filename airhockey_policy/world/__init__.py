@@ -1,4 +1,4 @@
-"""A lab's world as one value: its table, that table's physics, its robot and the driver."""
+"""A lab's world as one value: its table, that table's physics, its robot, driver and sensor."""
 
 from airhockey_policy.world.reading import load_setup, shipped_setups
 from airhockey_policy.world.setup import CHALLENGE, DEFAULT_SETUP, Setup

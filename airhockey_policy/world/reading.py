@@ -69,16 +69,16 @@ def from_dict(tree: object, folder: Path | None = None) -> Setup:
         raise AirHockeyError(
             f"format_version is {version!r:.20}, and this release reads 1 to {FORMAT_VERSION}"
         )
-    table, physics = (
+    table, physics, sensor = (
         _filled(getattr(CHALLENGE, name), _mapping(name, sections.get(name), _KEYS[name]))
-        for name in ("table", "physics")
+        for name in ("table", "physics", "sensor")
     )
     keys = _KEYS["robot"] + ["chain"] * (folder is None)
     robot = _robot(_mapping("robot", sections.get("robot"), keys), folder)
     driver = _driver(_mapping("driver", sections.get("driver"), _KEYS["driver"]), robot)
     if folder and not driver.is_ideal:  # A stored setup may be of a run behind another's driver.
         driver.require_fit(robot)
-    return Setup(table, physics, robot, driver)
+    return Setup(table, physics, robot, driver, sensor)
 
 
 def _mapping(name: str, tree: object, keys: Collection[str]) -> dict[str, Any]:

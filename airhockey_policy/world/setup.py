@@ -16,6 +16,7 @@ from airhockey_policy.common.settings import describe
 from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
 from airhockey_policy.table.physics import Physics
 from airhockey_policy.world.driver import DRIVE, DRIVES, Driver, usual_driver
+from airhockey_policy.world.sensor import Sensor
 
 FORMAT_VERSION = 2
 DEFAULT_SETUP = "challenge"
@@ -33,6 +34,7 @@ class Setup:
     physics: Physics = field(default_factory=Physics)
     robot: Robot = field(default_factory=Robot)
     driver: Driver = _OF_THE_ROBOT
+    sensor: Sensor = field(default_factory=Sensor)
 
     def __post_init__(self) -> None:
         usual = self.physics.rim_restitution == Physics.rim_restitution
@@ -62,7 +64,7 @@ class Setup:
         return self
 
     def is_built_as(self, other: Setup) -> bool:
-        """Whether table and robot are the same, whatever the physics and the driver."""
+        """Whether table and robot are the same, whatever the physics, driver and sensor."""
         return (self.table, self.robot) == (other.table, other.robot)
 
     def to_dict(self) -> dict[str, Any]:

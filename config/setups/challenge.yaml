@@ -7,7 +7,7 @@ table:
   goal_width: 0.25
   puck_radius: 0.03165
   mallet_radius: 0.04815
-physics:                # `airhockey identify` measures all but the last
+physics:                # `airhockey identify` measures these
   drag: 0.5
   dry_drag: 0.0
   rim_restitution: 0.756
@@ -26,3 +26,5 @@ driver:
   kind: lbr             # iiwa_ros2, ur or ros2_control; by default the usual one of the robot
   # rate_hz: 100        # the controller manager's; by default that of the kind
   # lag_ms: 40          # by which the arm trails its commands; likewise
+sensor:
+  delay_ms: 0           # from the puck being somewhere to its sample arriving
