@@ -11,6 +11,7 @@ from airhockey_policy.simulation.drivers import SimulatedDriver
 from airhockey_policy.simulation.world import ALL, STEPS_PER_TICK, Rows, World
 
 _CATCH_UP_DISTANCE = 0.15  # rad
+_INSTANT = 1e-9  # s
 
 
 class IdealDrive:
@@ -36,45 +37,58 @@ class LaggingDrive(IdealDrive):
     """The setup's controller and driver before the servo: positions only, and a guard that trips.
 
     The servo gets a set point every `cycle_steps` ms, from however many cycles fall into those.
+
+    Attributes:
+        epoch: the time on the driver's clock, in seconds, at which the simulation began.
     """
 
     def __init__(self, world: World) -> None:
         super().__init__(world)
         driver = world.setup.driver
-        self._driver = SimulatedDriver(driver, world.joints, world.setup.robot.chain)
+        self.driver = SimulatedDriver(driver, world.joints, world.setup.robot.chain)
         self.cycle_steps = 10 if driver.rate_hz <= 100 else 5
-        self.tripped = self._driver.tripped
-        self._into_cycle, self._ahead_ms = 0, 0.0
-        # An unfiltered stream stops and goes within each tick. No servo is fed that forward.
-        span = self.cycle_steps if driver.lag_ms else STEPS_PER_TICK
-        self._velocities = deque[Floats](maxlen=max(round(span / self._driver.cycle_ms), 1))
+        self.tripped, self.epoch = self.driver.tripped, 0.0
+        self._steps = self._cycles = 0
+        span = max(round(self.cycle_steps / 1000 / self.driver.cycle), 1)
+        self._velocities = deque[Floats](maxlen=span)
+
+    @property
+    def now(self) -> float:
+        """How far the simulation has come, on the driver's clock."""
+        return self.epoch + self._steps / 1000
 
     def place_arm(self, joints: Floats, rows: Rows = ALL) -> None:
         super().place_arm(joints, rows)
-        self._driver.place(joints, rows)
+        self.driver.place(joints, rows)
 
     def send(self, position: Floats, velocity: Floats, duration: int = STEPS_PER_TICK) -> None:
-        self._driver.send(position, duration)
+        self.driver.send(position, duration / 1000, self.now)
 
     def advance(self, steps: int = STEPS_PER_TICK, rows: Rows = ALL) -> Bools:
         touched, length = np.zeros_like(self.tripped[rows]), self.cycle_steps
         while steps:
-            if not self._into_cycle:
+            if not self._steps % length:
                 self._command_the_servo()
-            run = min(steps, length - self._into_cycle)
+            run = min(steps, length - self._steps % length)
             touched |= self.world.advance(run, rows)
-            steps, self._into_cycle = steps - run, (self._into_cycle + run) % length
+            steps, self._steps = steps - run, self._steps + run
         return touched
 
-    def _command_the_servo(self) -> None:
-        driver = self._driver
-        self._ahead_ms -= self.cycle_steps
-        while self._ahead_ms < -1e-9:
-            driver.cycle()
+    def run_driver(self, ahead: float = 2 * _INSTANT) -> float:
+        """Run the cycles that begin within `ahead` seconds. Returns by how much they go beyond."""
+        driver, until = self.driver, self._steps / 1000 + ahead
+        while (time := self._cycles * driver.cycle) < until - _INSTANT:
+            driver.run_cycle(self.epoch + time)
             self._velocities.append(driver.velocity)
-            self._ahead_ms += driver.cycle_ms
-        position = driver.position - driver.velocity * (self._ahead_ms / 1000)
-        self.world.command(position, np.mean(self._velocities, axis=0), self.cycle_steps)
+            self._cycles += 1
+        return time - until
+
+    def _command_the_servo(self) -> None:
+        driver, beyond = self.driver, self.run_driver(self.cycle_steps / 1000)
+        velocity = sum(self._velocities) / len(self._velocities)
+        self.world.command(
+            driver.position - driver.velocity * beyond, np.asarray(velocity), self.cycle_steps
+        )
 
 
 class FollowingDrive(IdealDrive):

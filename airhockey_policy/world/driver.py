@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from airhockey_policy.arm.limiter import MAX_SPEED_FRACTION
+from airhockey_policy.arm.link import Link
 from airhockey_policy.arm.robot import URDF, Robot
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.settings import Setting, setting
@@ -41,6 +42,16 @@ class Driver:
     @property
     def is_ideal(self) -> bool:
         return self.kind == IDEAL
+
+    @property
+    def link(self) -> Link:
+        return Link(1 / self.rate_hz, self.lag_ms / 1000)
+
+    @property
+    def delay(self) -> float:
+        """The seconds by which the path that enters the driver's filter trails our commands."""
+        # Humble's controller does not sample a cycle ahead.
+        return 0.0 if self.is_ideal else self.link.lead + self.humble * self.link.cycle
 
     def on_humble(self) -> Driver:
         """That release's controller stands still for the first cycle of each command."""

@@ -8,6 +8,7 @@ from airhockey_policy.arm.control import ArmControl
 from airhockey_policy.arm.joint_states import JointReader
 from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.arm.state import State
+from airhockey_policy.arm.trajectory import Trajectory
 from airhockey_policy.arm.watchdog import WatchdogSettings
 from airhockey_policy.simulation.drivers import SimulatedDriver
 from airhockey_policy.world import CHALLENGE
@@ -118,9 +119,9 @@ class Lab:
         if self._undelivered and not self.withholding:
             (_, position, duration), self._undelivered = self._undelivered, None
             self.delivered.append((self.ms, position, duration))
-            driver.send(position, 1000 * duration)
-        if self.ms >= (len(self.motion) + 1) * driver.cycle_ms - 1e-9:
-            driver.cycle()
+            driver.receive(Trajectory(0.0, [duration], [position]), self.clock())
+        if self.ms >= (len(self.motion) + 1) * 1000 * driver.cycle - 1e-9:
+            driver.run_cycle(self.clock())
             self.motion.append((self.ms, driver.position.copy(), driver.velocity))
             if not self.driver_silent:
                 self._reading = driver.position + self.drift, driver.velocity, self.clock()

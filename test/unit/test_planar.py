@@ -28,7 +28,7 @@ from support.setups import NARROW, ROBOTS, TABLE
 
 # It crosses the far half to and fro for longer than an episode lasts.
 ACROSS = Shot(0.6, 0.0, -0.05, 1.5)
-WORLDS = {"iiwa14": CHALLENGE, **ROBOTS}
+WORLDS = {"iiwa14": CHALLENGE, "humble": CHALLENGE.behind("humble_lbr"), **ROBOTS}
 
 
 def played(defender, episodes):
@@ -46,13 +46,12 @@ def played(defender, episodes):
 
 @pytest.mark.parametrize("setup", WORLDS.values(), ids=WORLDS)
 def test_each_command_is_the_adapters_and_the_arm_is_the_drivers(setup):
+    setup = replace(setup, driver=replace(setup.driver, rate_hz=100))
     arm, size, n = setup.kinematics, 24, len(setup.robot.chain)
     contract = contract_for(setup, None, FREE_CONTRACT)
     task = PlanarTask(size, contract, episodes_for([ACROSS], setup, FaultSettings()))
     adapter = Adapter(arm, contract.arm, setup.motion)
-    driver = SimulatedDriver(
-        replace(setup.driver, rate_hz=100), task.states["joints"][:, :n], setup.robot.chain
-    )
+    driver = SimulatedDriver(setup.driver, task.states["joints"][:, :n], setup.robot.chain)
     rng, (low, high), braked = np.random.default_rng(0), np.array(setup.table.workspace), 0
 
     def command():
@@ -66,9 +65,9 @@ def test_each_command_is_the_adapters_and_the_arm_is_the_drivers(setup):
         braked += (expected.rate == adapter.limiter.brake(before).rate).all(1).sum()
         task.step(actions)
         assert np.array(command()) == pytest.approx(np.array(expected), abs=1e-6)
-        driver.send(command().position, 20)
-        driver.cycle()
-        driver.cycle()
+        driver.send(command().position, 0.02, 0.02 * step)
+        driver.run_cycle(0.02 * step)
+        driver.run_cycle(0.02 * step + 0.01)
         assert task.states["joints"][:, :n] == pytest.approx(driver.position, abs=1e-9)
         assert task.states["mallet"] == pytest.approx(
             arm.pose(driver.position).tip[:, :2], abs=1e-7

@@ -134,7 +134,7 @@ def test_vector_environment_restarts_ended_tables():
 def test_the_lagging_drive_filters_by_40_ms_and_its_guard_trips():
     drive, turn = LaggingDrive(World(2, CHALLENGE)), np.eye(7)[3]
     drive.send(ARM.home + np.outer([-0.02, -0.07], turn), np.zeros(7), 0)
-    drive.advance(40)
+    drive.advance(40 + 13)  # The stream leads by a cycle and 3 ms.
     moved = (ARM.home - drive.world.joints) @ turn
     assert moved[0] == pytest.approx(0.02 * (1 - np.exp(-1)), abs=0.003)
     assert drive.tripped.tolist() == [False, True]

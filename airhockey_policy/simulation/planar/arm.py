@@ -11,7 +11,7 @@ import math
 from airhockey_policy.arm.adapter import BACKING_OFF
 from airhockey_policy.arm.kinematics import DAMPING, TILT_LEVER
 from airhockey_policy.common.arrays import Floats
-from airhockey_policy.simulation.planar.records import Record, compiled
+from airhockey_policy.simulation.planar.records import SENT_TICKS, Record, compiled
 from airhockey_policy.table.geometry import PERIOD
 
 # The driver's filter is stepped this often, whatever the controller's rate.
@@ -126,9 +126,16 @@ def track(arm: Record, state: Record, x: float, y: float) -> None:
 @compiled
 def drive(arm: Record, state: Record, filter_gain: float) -> None:
     """Let the driver follow the command for one tick, and move the mallet with it."""
+    sent = state.sent
     for j in range(arm.joints):
-        for cycle in range(_CYCLES):
-            desired = state.position[j] - state.rate[j] * _CYCLE * (_CYCLES - 1 - cycle)
+        for age in range(SENT_TICKS - 1, 0, -1):
+            sent[age, j] = sent[age - 1, j]
+        sent[0, j] = state.position[j]
+    for cycle in range(_CYCLES):
+        ticks_ago = (arm.delay + _CYCLE * (_CYCLES - 1 - cycle)) / PERIOD
+        age = int(ticks_ago)
+        for j in range(arm.joints):
+            desired = sent[age, j] + (ticks_ago - age) * (sent[age + 1, j] - sent[age, j])
             step = filter_gain * (desired - state.joints[j])
             state.joints[j] += step
             state.speeds[j] = step / _CYCLE
