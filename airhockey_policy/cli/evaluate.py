@@ -58,7 +58,7 @@ def _add_play_options(parser: Parser) -> None:
     parser.add_argument(
         "--shots",
         default="validation",
-        help="split, CSV file with x,y,vx,vy, bag or folder of bags",
+        help="split, CSV file with x,y,vx,vy, track, bag, or folder of tracks or bags",
     )
     parser.add_argument(
         "--protocol",
@@ -86,7 +86,7 @@ class _Run:
 
     def __init__(self, options: Namespace, count: int | None) -> None:
         from airhockey_policy.policy.catalogue import load_attacker, load_defender
-        from airhockey_policy.simulation.shots.sources import is_bag, open_shots
+        from airhockey_policy.simulation.shots.sources import is_recording, open_shots
 
         self._options = options
         self.faults = settings_from(options, FaultSettings())
@@ -102,9 +102,9 @@ class _Run:
         if options.attacker and not game:
             raise AirHockeyError("--attacker needs --play game")
         self._attacker = load_attacker(self.play_settings.attacker) if game else None
-        if self.protocol == _PAPER and is_bag(options.shots):
+        if self.protocol == _PAPER and is_recording(options.shots):
             raise AirHockeyError(
-                "a bag's shots need --protocol robot, in which privileged cannot play"
+                "recorded shots need --protocol robot, in which privileged cannot play"
             )
         if self.protocol == _PAPER and self.rules != (ShotSettings(), GuardSettings()):
             raise AirHockeyError("the shot and guard settings need --protocol robot")

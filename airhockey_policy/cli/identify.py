@@ -40,7 +40,7 @@ def _identify(options: Namespace) -> None:
         errors_mm,
         free_flights,
     )
-    from airhockey_policy.recording.tracks import each_bag, track
+    from airhockey_policy.recording.tracks import LARGEST_TABLE, each_track
     from airhockey_policy.tools.prediction_picture import picture
     from airhockey_policy.world.writing import setup_file
 
@@ -49,7 +49,10 @@ def _identify(options: Namespace) -> None:
     output, notes = new_output(options, inputs=options.bags), list[str]()
     paths, in_bags = options.bags, settings_from(options, TopicOptions())
     bases, tracks = zip(
-        *each_bag(paths, in_bags, lambda r: (_lab_setup(r, notes), track(r)), notes), strict=True
+        *each_track(
+            paths, in_bags, lambda r: (_lab_setup(r.roles, notes), r.puck(LARGEST_TABLE)), notes
+        ),
+        strict=True,
     )
     found = identify(tracks, bases[0])
     lines = _lines(found)

@@ -59,4 +59,6 @@ def explain_missing_extras() -> Iterator[None]:
         remedy = f'run `pip install ".[{extra}]"` in the airhockey_policy checkout'
         if extra == "ros":
             remedy = f"source your ROS installation or, on a machine without one, {remedy}"
+        if extra == "camera":
+            remedy = f"with ROS, run `sudo apt install python3-opencv`; without it, {remedy}"
         raise AirHockeyError(f"{error.name} is not installed: {remedy}") from None

@@ -10,7 +10,7 @@ _LENGTH = "mm|cm|m|km|in|ft|px|pixels?|met(?:er|re)s?"
 _ANGLE = "rad|deg|°"
 _UNIT = re.compile(
     rf"({_LENGTH}|{_ANGLE})(?:(?:[/_ ]|[_ ]?per[_ ]?|p)?(s|sec|h|ms)|[ ·*]?(s)\^?[-\u2212]1)?"
-    "|rpm|mph"
+    "|rpm|mph|s|sec|seconds?"
 )
 _BRACKETS = re.compile(r"[(\[]")
 _LONGEST = 200
@@ -30,7 +30,7 @@ def unit(text: str) -> str:
     """Return the usual spelling of a unit, or nothing for any other text."""
     match = _UNIT.fullmatch(text[:_LONGEST].lower().strip("()[]# "))
     if not match or not match[1]:
-        return match[0] if match else ""
+        return re.sub("^sec.*", "s", match[0]) if match else ""
     base, time = re.sub("^met.*", "m", match[1]), (match[2] or match[3] or "").replace("sec", "s")
     return f"{base}/{time}" if time else base
 
@@ -48,11 +48,15 @@ def locate(header: Sequence[str], names: Sequence[str], any_unit: Sequence[str])
         if wanted[key] in columns:
             raise ValueError(f"the column {wanted[key]} appears twice")
         if wanted[key] not in any_unit:
-            require_si(cell, stated)
+            require_si(wanted[key], stated, cell)
         columns[wanted[key]] = column
     return columns
 
 
-def require_si(column: str, stated: str) -> None:
-    if stated not in _SI_UNITS:
+def require_si(name: str, stated: str, cell: str = "") -> None:
+    """A `name` that ends in its unit, such as `t_s`, takes no other. `cell` is its heading."""
+    column, own = cell or name, heading(name)[1]
+    if own and stated not in ("", own):
+        raise ValueError(f"the column {column!r} is not in {own}: convert it, and call it {name}")
+    if not own and stated not in _SI_UNITS:
         raise ValueError(f"the column {column!r} is in {stated}, expected SI (m, m/s, rad/s)")

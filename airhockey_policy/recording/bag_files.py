@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import yaml
@@ -13,11 +15,14 @@ from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.files import MEGABYTE, read_text
 
 ZSTD = b"\x28\xb5\x2f\xfd"
+MCAP = b"\x89MCAP0"
+SQLITE = b"SQLite"
+ROS_1 = b"#ROSBA"
 MAX_UNPACKED_BYTES = 20_000 * MEGABYTE
 METADATA = "metadata.yaml"
 _ROS_2 = (".mcap", ".db3")
 _ROS_1 = (".bag", ".bag.active")
-_FOLDER_DEPTH = 2
+FOLDER_DEPTH = 2
 # So many bytes of zstd unpack to 128 MB at most.
 _BLOCK = 4096
 
@@ -49,7 +54,25 @@ def missing_files(path: Path, found: list[Path]) -> list[str]:
     return [name for name in names if _plain_name(name) not in present]
 
 
-def bags_in(path: Path, depth: int = _FOLDER_DEPTH) -> Iterator[tuple[Path, list[Path] | None]]:
+def names_bags(path: Path) -> bool:
+    """Whether it is a folder, or a file that ends or begins as a bag's does."""
+    if path.name.lower().endswith((*_ROS_2, *_ROS_1, ".zstd", METADATA)) or os.path.isdir(path):
+        return True
+    with suppress(OSError):
+        return magic(path).startswith((ZSTD, MCAP, SQLITE, ROS_1))
+    return False
+
+
+def magic(file: Path) -> bytes:
+    """Return the bytes with which it begins, or none if it is no regular file."""
+    file.stat()
+    if not file.is_file():
+        return b""
+    with file.open("rb") as stream:
+        return stream.read(len(MCAP))
+
+
+def bags_in(path: Path, depth: int = FOLDER_DEPTH) -> Iterator[tuple[Path, list[Path] | None]]:
     """Yield each bag at or under `path`. Loose files come with the other splits of their bag."""
     if not path.is_dir() or (path / METADATA).exists():
         yield path, None

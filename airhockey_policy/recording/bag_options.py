@@ -30,6 +30,7 @@ class TopicOptions(FrameOptions):
 
     namespace: str = setting("", "The recorded system's namespace, if there are several")
     sensor_topic: str = setting("", "The recorded poses or images, if there are several")
+    puck_body: str = setting("", "The puck's name, if the recorded poses are of several bodies")
     puck_topic: str = setting("", "The recorded tracker's PoseArray")
     target_topic: str = setting("", "The recorded policy's PointStamped")
     joint_states_topic: str = setting("", "The recorded JointState, if there are several")

@@ -9,12 +9,16 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from airhockey_policy.common.errors import AirHockeyError
-from airhockey_policy.recording.bag_files import ZSTD, missing_files, storage_files, unpack
+from airhockey_policy.recording import messages
+from airhockey_policy.recording.bag_files import ZSTD, magic, missing_files, storage_files, unpack
 from airhockey_policy.recording.storage import MAX_RECORD_BYTES, STORAGES, Entry, Storage
 
 __all__ = ["MAX_RECORD_BYTES", "Bag", "Entry"]
+# The decoder would take any other encoding, such as XCDR2, for one of these.
+_PLAIN_CDR = (b"\0\0", b"\0\1")
 
 
 class Bag:
@@ -26,6 +30,7 @@ class Bag:
     def __init__(self, path: Path, files: list[Path] | None = None) -> None:
         self.path, self.warnings = path, list[str]()
         self.topics: dict[str, str] = {}
+        self._typestores: dict[str, Any] = {}
         self._parts: list[tuple[str, Path, Storage]] = []
         try:
             files = files or storage_files(path)
@@ -45,6 +50,16 @@ class Bag:
             except Exception as error:  # Damage surfaces as almost any error of any decoder.
                 self._warn(name, str(error) or type(error).__name__)
 
+    def decode(self, entry: Entry) -> Any:
+        with self.blaming(entry.topic):
+            if (encoding := bytes(entry.data[:2])) not in _PLAIN_CDR:
+                raise ValueError(f"it is encoded as 0x{encoding.hex()}, expected plain CDR")
+            if (kind := self.topics[entry.topic]) not in self._typestores:
+                texts = (storage.definition(file, kind) for _, file, storage in self._parts)
+                recorded = "" if messages.is_standard(kind) else next(filter(None, texts), "")
+                self._typestores[kind] = messages.typestore_for(kind, recorded)
+            return self._typestores[kind].deserialize_cdr(entry.data, kind)
+
     @contextmanager
     def blaming(self, topic: str) -> Iterator[None]:
         try:
@@ -56,11 +71,11 @@ class Bag:
 
     def _open(self, file: Path, alone: bool) -> None:
         plain = file
-        if _magic(file).startswith(ZSTD):
+        if magic(file).startswith(ZSTD):
             plain = self._scratch / str(len(self._parts))
             if not unpack(file, plain):
                 self._warn(file.name, "its compression breaks off")
-        storage = STORAGES.get(_magic(plain))
+        storage = STORAGES.get(magic(plain))
         if storage is None:
             cause = "not a ROS 2 bag or a ROS 1 one, expected an MCAP, SQLite or .bag file"
             if alone and not self.warnings:
@@ -84,11 +99,3 @@ class Bag:
         text = f"{name} is cut short or damaged, and was read up to there"
         if not any(warning.startswith(text) for warning in self.warnings):
             self.warnings.append(f"{text} ({cause:.100}).")
-
-
-def _magic(file: Path) -> bytes:
-    file.stat()
-    if not file.is_file():
-        return b""
-    with file.open("rb") as stream:
-        return stream.read(6)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable, Iterator
+import statistics
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import islice
 from pathlib import Path
@@ -17,6 +18,7 @@ from airhockey_policy.recording import messages
 from airhockey_policy.recording.bag_options import TopicOptions
 from airhockey_policy.recording.bag_reader import Bag, Entry
 from airhockey_policy.recording.timeline import JOINTS, SETTINGS_TOPICS
+from airhockey_policy.tracking.poses import BODIES
 from airhockey_policy.world import Setup, load_setup
 from airhockey_policy.world.driver import DRIVES
 from airhockey_policy.world.parameters import stored_setup
@@ -48,6 +50,17 @@ _OPTIONS = {
 }
 # The latched topics, if they were recorded at all, come within so many ticks of the start.
 _OPENING_TICKS = 500
+
+
+def holds_bodies(kind: str) -> bool:
+    """Whether a message of this type is read by a `BodyReader`."""
+    return posixpath.basename(kind) in BODIES
+
+
+def _type_names(role: str) -> str:
+    return " or ".join(
+        [*map(posixpath.basename, _KINDS[role]), *(BODIES if role == SENSOR else ())]
+    )
 
 
 class Roles:
@@ -104,6 +117,13 @@ class Roles:
         with self.blaming(topics.settings_topic(self._witness)):
             return stored_setup(self._recorded(self._witness))
 
+    def clock_shift(self, transits: Sequence[int]) -> int:
+        """Return what takes a topic's stamps to when its messages usually arrive, in ns.
+
+        `transits` are from each stamp to the arrival. In lockstep, stamps are the only true time.
+        """
+        return 0 if self.lockstep or not transits else statistics.median_low(transits)
+
     def settings(self, node: str, defaults: S) -> S:
         """Return `defaults` with the values that the node had at the start of the bag."""
         with self.blaming(topics.settings_topic(node)):
@@ -123,9 +143,8 @@ class Roles:
         held = ", ".join(
             f"{name} ({kind.split('/')[-1]})" for name, kind in self.bag.topics.items()
         )
-        kinds = " or ".join(kind.split("/")[-1] for kind in _KINDS[role])
         return AirHockeyError(
-            f"{self.bag.path} lacks {role} ({kinds}), or has several: give the option "
+            f"{self.bag.path} lacks {role} ({_type_names(role)}), or has several: give the option "
             f"{_OPTIONS.get(role, 'namespace')}. It holds {held:.600}"
         )
 
@@ -147,9 +166,7 @@ class Roles:
     def messages(self, roles: Iterable[str]) -> Iterator[tuple[str, Entry, Any]]:
         role_of = {self.topics[role]: role for role in roles if role in self.topics}
         for entry in self.bag.entries(role_of) if role_of else ():
-            with self.blaming(entry.topic):
-                message = messages.decode(entry.data, self.bag.topics[entry.topic])
-            yield role_of[entry.topic], entry, message
+            yield role_of[entry.topic], entry, self.bag.decode(entry)
 
     def _recorded(self, node: str) -> dict[str, Any]:
         text = self._opening.get(topics.settings_topic(node))
@@ -177,18 +194,21 @@ class Roles:
         """Take the topic that was asked for, or the usual one, or the only one of its type."""
         ours = (f"/{topics.TARGET}", f"/{topics.CLEAN_PUCK}", f"/{topics.OPPONENT}")
         fitting = [name for name, kind in self.bag.topics.items() if kind in _KINDS[role]]
+        # Another robot's odometry is no rival to a pose, so these count only where there is none.
+        bodies = [name for name, kind in self.bag.topics.items() if holds_bodies(kind)]
+        bodies *= role == SENSOR
         if asked := vars(self.options).get(_OPTIONS.get(role, "")):
             named = (posixpath.join(self.namespace, asked), f"/{asked}")
-            self.topics[role] = next((name for name in named if name in fitting), "")
+            self.topics[role] = next((name for name in named if name in fitting + bodies), "")
             if not self.topics[role]:
                 raise AirHockeyError(
-                    f"{self.bag.path} has no {asked} of the type {' or '.join(_KINDS[role])}; "
-                    f"choose from: {', '.join(fitting) or 'none'}"
+                    f"{self.bag.path} has no {asked} of the type {_type_names(role)}; "
+                    f"choose from: {', '.join(fitting + bodies) or 'none'}"
                 )
-        elif usual in fitting:
+        elif usual in fitting + bodies:
             self.topics[role] = usual
         elif role != topics.TARGET:  # A lone PointStamped may as well be the sensor.
-            rest = [name for name in fitting if not name.endswith(ours)]
+            rest = [name for name in fitting if not name.endswith(ours)] or bodies
             self.topics |= {role: rest[0]} if len(rest) == 1 else {}
 
     def blaming(self, topic: str) -> AbstractContextManager[None]:

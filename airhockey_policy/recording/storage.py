@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import zstandard
 from mcap.reader import SeekingReader
@@ -16,9 +16,10 @@ from rosbags.rosbag1 import Reader
 
 from airhockey_policy.common.files import MEGABYTE
 from airhockey_policy.recording import messages
-from airhockey_policy.recording.bag_files import ZSTD
+from airhockey_policy.recording.bag_files import MCAP, ROS_1, SQLITE, ZSTD
 
 MAX_RECORD_BYTES = 128 * MEGABYTE
+_MSG = "ros2msg"
 _ROS_1_NAMES = {"tf/msg/tfMessage": messages.TF}
 
 
@@ -32,10 +33,14 @@ class Entry(NamedTuple):
 
 
 class Storage(NamedTuple):
-    """`topics` gives the type of each topic with messages, and `entries` those of some topics."""
+    """`topics` gives the type of each topic with messages, and `entries` those of some topics.
+
+    `definition` gives a type's .msg text, or nothing if the file does not have it.
+    """
 
     topics: Callable[[Path], dict[str, str]]
     entries: Callable[[Path, Collection[str]], Iterator[Entry]]
+    definition: Callable[[Path, str], str]
 
 
 def _unpacked(data: bytes) -> bytes:
@@ -57,7 +62,7 @@ def _mcap_topics(file: Path) -> dict[str, str]:
     topics = {}
     with suppress(Exception):  # Reading the entries will meet the same damage, and tell of it.
         for topic, kind, _ in _mcap_messages(file):
-            topics[topic] = kind
+            topics[topic] = kind.name
     return topics
 
 
@@ -68,8 +73,14 @@ def _mcap_entries(file: Path, topics: Collection[str]) -> Iterator[Entry]:
             yield Entry(topic, message.log_time, sent, _unpacked(message.data))
 
 
-def _mcap_messages(file: Path) -> Iterator[tuple[str, str, Message]]:
-    kinds, channels = {0: ""}, dict[int, tuple[str, str]]()
+def _mcap_definition(file: Path, kind: str) -> str:
+    schema = next((schema for _, schema, _ in _mcap_messages(file) if schema.name == kind), None)
+    return schema.data.decode() if schema and schema.encoding == _MSG else ""
+
+
+def _mcap_messages(file: Path) -> Iterator[tuple[str, Schema, Message]]:
+    kinds = {0: Schema(id=0, data=b"", encoding="", name="")}
+    channels = dict[int, tuple[str, Schema]]()
     with file.open("rb") as stream:
         reader = StreamReader(stream, emit_chunks=True, record_size_limit=MAX_RECORD_BYTES)
         for outer in reader.records:
@@ -79,7 +90,7 @@ def _mcap_messages(file: Path) -> Iterator[tuple[str, str, Message]]:
                 if isinstance(record, Message):
                     yield *channels[record.channel_id], record
                 elif isinstance(record, Schema):
-                    kinds[record.id] = record.name
+                    kinds[record.id] = record
                 elif isinstance(record, Channel):
                     channels[record.id] = record.topic, kinds[record.schema_id]
 
@@ -106,6 +117,17 @@ def _sqlite_entries(file: Path, topics: Collection[str]) -> Iterator[Entry]:
             yield Entry(names[number], time, time, _unpacked(data))
 
 
+def _sqlite_definition(file: Path, kind: str) -> str:
+    query = (
+        "SELECT encoded_message_definition FROM message_definitions "
+        "WHERE topic_type = ? AND encoding = ?"
+    )
+    # Humble writes no such table.
+    with suppress(sqlite3.OperationalError), _connect(file) as database:
+        return next((str(text) for (text,) in database.execute(query, (kind, _MSG))), "")
+    return ""
+
+
 def _ros1_name(topic: str) -> str:
     """`rosbag record tf` keeps the name as it was typed."""
     return "/" + topic.lstrip("/")
@@ -122,13 +144,24 @@ def _ros1_entries(file: Path, topics: Collection[str]) -> Iterator[Entry]:
         wanted = [c for c in reader.connections if _ros1_name(c.topic) in topics]
         for connection, time, data in reader.messages(wanted) if wanted else ():
             kind = _ROS_1_NAMES.get(connection.msgtype, connection.msgtype)
-            converted = bytes(messages.typestore().ros1_to_cdr(data, kind))
+            types = messages.typestore_for(kind, _ros1_text(connection))
+            converted = bytes(types.ros1_to_cdr(data, kind))
             yield Entry(_ros1_name(connection.topic), time, time, converted)
+
+
+def _ros1_definition(file: Path, kind: str) -> str:
+    with Reader(file) as reader:
+        return next((_ros1_text(c) for c in reader.connections if c.msgtype == kind), "")
+
+
+def _ros1_text(connection: Any) -> str:
+    """Older releases of rosbags give the text itself."""
+    return str(getattr(connection.msgdef, "data", connection.msgdef))
 
 
 # By the bytes with which a file begins.
 STORAGES = {
-    b"\x89MCAP0": Storage(_mcap_topics, _mcap_entries),
-    b"SQLite": Storage(_sqlite_topics, _sqlite_entries),
-    b"#ROSBA": Storage(_ros1_topics, _ros1_entries),
+    MCAP: Storage(_mcap_topics, _mcap_entries, _mcap_definition),
+    SQLITE: Storage(_sqlite_topics, _sqlite_entries, _sqlite_definition),
+    ROS_1: Storage(_ros1_topics, _ros1_entries, _ros1_definition),
 }

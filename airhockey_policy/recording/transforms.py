@@ -50,6 +50,5 @@ class Transforms:
 
     def _read(self, topics: list[str]) -> Iterator[tuple[int, bool, list[Any]]]:
         for entry in self._bag.entries(topics) if topics else ():
-            with self._bag.blaming(entry.topic):
-                transforms = messages.decode(entry.data, messages.TF).transforms
+            transforms = self._bag.decode(entry).transforms
             yield entry.arrived, entry.topic in self._static, transforms

@@ -108,7 +108,7 @@ class ServedMatch(Match):
     """Serves `shots` in order, over and over, each once the arm is back home.
 
     Unless it is `automatic`, it serves only when `requested`. The puck of an `Approach` follows
-    its recording, and is sensed as it was then, until the mallet touches it.
+    its recording, and is sensed as it was then, until our mallet touches it or a recorded one did.
     """
 
     def __init__(self, drive: IdealDrive, shots: Sequence[Shot]) -> None:
@@ -143,6 +143,10 @@ class ServedMatch(Match):
         tick, part = divmod(self._milliseconds, STEPS_PER_TICK)
         path = self._recording.path
         if self.touched or not self.playing or tick >= len(path):
+            self._recording = None
+            return
+        if self._recording.onward and tick == len(path) - 1:
+            self.world.launch(self._recording.onward)
             self._recording = None
             return
         ahead = min(tick + 1, len(path) - 1)

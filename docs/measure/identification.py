@@ -8,7 +8,7 @@ import numpy as np
 from airhockey_policy.recording.bag_options import TopicOptions
 from airhockey_policy.recording.identification.fit import identify
 from airhockey_policy.recording.identification.prediction import errors_mm, free_flights
-from airhockey_policy.recording.tracks import each_bag, track
+from airhockey_policy.recording.tracks import LARGEST_TABLE, each_track
 from airhockey_policy.world import CHALLENGE, Setup
 
 
@@ -19,7 +19,8 @@ def main():
     parser.add_argument("--table-frame", default="Table")
     options = parser.parse_args()
     frames = TopicOptions(puck_frame=options.puck_frame, table_frame=options.table_frame)
-    tracks, rows = list(each_bag([options.bags], frames, track, [])), []
+    tracks = list(each_track([options.bags], frames, lambda track: track.puck(LARGEST_TABLE), []))
+    rows = []
     for fold in (0, 1):
         setup = identify(tracks[fold::2], CHALLENGE).setup
         flights = free_flights(tracks[1 - fold :: 2], setup)

@@ -16,8 +16,8 @@ from airhockey_policy.recording.identification.glides import (
     Glide,
     find_bounces,
     find_glides,
-    sensor_noise,
 )
+from airhockey_policy.recording.kinks import sensor_noise
 from airhockey_policy.world import Setup
 
 _LEAST_GLIDES = 12

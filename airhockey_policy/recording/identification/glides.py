@@ -21,9 +21,6 @@ _STAMP_SLACK = 0.002
 _SIGMAS = 4.0
 _LEAST_IMPACT = 0.25
 _MEETING = 0.02
-# A normal's median size, and the variance of white noise's third difference.
-_MEDIAN_SIZE = 0.6745
-_THIRD_DIFFERENCE = 20
 
 
 class Glide(NamedTuple):
@@ -62,13 +59,6 @@ class Bounce(NamedTuple):
     point: Floats
     before: Floats
     after: Floats
-
-
-def sensor_noise(tracks: Sequence[Floats]) -> float:
-    """Return the deviation of white noise in metres. A smooth path has no third difference."""
-    parts = [np.diff(rows[:, 1:], 3, axis=0).ravel() for rows in tracks]
-    differences = np.abs(np.concatenate([[], *parts]))
-    return float(np.median(differences) / _MEDIAN_SIZE / _THIRD_DIFFERENCE**0.5)
 
 
 def find_glides(rows: Floats, noise: float) -> Iterator[Glide]:

@@ -12,8 +12,8 @@ from airhockey_policy.recording.identification.glides import (
     Glide,
     bounce_between,
     find_glides,
-    sensor_noise,
 )
+from airhockey_policy.recording.kinks import sensor_noise
 from airhockey_policy.table import flight
 from airhockey_policy.world import Setup
 

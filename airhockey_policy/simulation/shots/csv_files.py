@@ -6,17 +6,18 @@ import math
 from pathlib import Path
 
 from airhockey_policy.common.errors import AirHockeyError
-from airhockey_policy.common.spreadsheet import read_rows
+from airhockey_policy.common.spreadsheet import Layout, each_row
 from airhockey_policy.rules.shot import MAX_SPEED, Shot
 from airhockey_policy.table.geometry import Table
 
 MAX_SPIN = 90.0
+LAUNCHES = Layout(("x", "y", "vx", "vy"), ("spin",))
 
 
 def read_shots(path: Path, table: Table) -> list[Shot]:
     """Return the rows of a CSV file with `x,y,vx,vy` and optionally `spin`."""
     shots = []
-    for row in read_rows(path, ("x", "y", "vx", "vy"), ("spin",)):
+    for row in each_row(path, LAUNCHES):
         cell = row.values
         shot = Shot(cell["x"], cell["y"], cell["vx"], cell["vy"], cell.get("spin", 0.0))
         if problem := _problem(shot, table):

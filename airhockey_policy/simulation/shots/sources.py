@@ -1,25 +1,28 @@
-"""Shots from wherever a user names them: a split, a CSV file, a bag or a folder of bags."""
+"""Shots from wherever a user names them: a split, a file of launches, or recordings."""
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from airhockey_policy.common.errors import AirHockeyError, unknown
+from airhockey_policy.common.spreadsheet import nearest_layout
 from airhockey_policy.recording.approaches import Approach, find_approaches
+from airhockey_policy.recording.bag_files import names_bags
 from airhockey_policy.recording.bag_options import OFF_GOAL, ON_GOAL, TopicOptions
+from airhockey_policy.recording.track_files import TRACK
 from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.rules.shot import Shot
-from airhockey_policy.simulation.shots.aiming import wild_shot
-from airhockey_policy.simulation.shots.csv_files import read_shots
+from airhockey_policy.simulation.shots.aiming import is_aimed, wild_shot
+from airhockey_policy.simulation.shots.csv_files import LAUNCHES, read_shots
 from airhockey_policy.simulation.shots.paper import SPLITS, generate_split
 from airhockey_policy.simulation.shots.wild import WILD_SPLITS
 from airhockey_policy.world import Setup
 
 UNFINISHED = "unfinished"
-_BAG_ENDINGS = (".bag", ".bag.active", ".mcap", ".db3", ".zstd", "metadata.yaml")
 
 
 @dataclass(frozen=True)
@@ -32,16 +35,19 @@ class ShotSource:
 
     def summary(self) -> str:
         return (
-            "Found {approaches} approaches in {bags} bag{s}: {on_goal} on goal, {off_goal} off "
-            "goal, {unfinished} whose end was not recorded"
+            "Found {approaches} approaches in {bags} recording{s}: {on_goal} on goal, "
+            "{off_goal} off goal, {unfinished} whose end was not recorded"
         ).format(**self.counts, s="s" * (self.counts["bags"] != 1))
 
 
-def is_bag(source: str) -> bool:
-    """Whether a source of shots names a bag, or a folder of them."""
+def is_recording(source: str) -> bool:
+    """Whether a source of shots names a bag, a track, or a folder of them."""
     if not source or source in SPLITS or source in WILD_SPLITS:
         return False
-    return source.lower().endswith(_BAG_ENDINGS) or Path(source).expanduser().is_dir()
+    path = Path(source).expanduser()
+    return names_bags(path) or (
+        os.path.isfile(path) and nearest_layout(path, (LAUNCHES, TRACK)) is TRACK
+    )
 
 
 def load_shots(source: str, setup: Setup, count: int | None = None) -> list[Shot]:
@@ -55,14 +61,18 @@ def load_shots(source: str, setup: Setup, count: int | None = None) -> list[Shot
     if source in WILD_SPLITS:
         indices = range(WILD_SPLITS[source].size)[:count]
         return [wild_shot(source, index, setup.physics, setup.table) for index in indices]
-    if is_bag(source):
+    if is_recording(source):
         raise AirHockeyError(
-            f"{source}: a bag's shots need the robot's protocol, as in `airhockey evaluate` or "
-            "`airhockey up sim`; expected a split or a CSV file here"
+            f"{source}: recorded shots need the robot's protocol, as in `airhockey evaluate` or "
+            "`airhockey up sim`; expected a split or a file of launches here"
         )
     path = Path(source).expanduser()
     if not source or not (path.suffix or path.exists()):
-        choices = [*SPLITS, *WILD_SPLITS, "or a CSV file with the columns x,y,vx,vy, or a bag"]
+        choices = [
+            *SPLITS,
+            *WILD_SPLITS,
+            "or a CSV file with the columns x,y,vx,vy, a track or a bag",
+        ]
         raise unknown("split", source, choices)
     return read_shots(path, setup.table)[:count]
 
@@ -74,18 +84,19 @@ def open_shots(
     approaches: str = ON_GOAL,
     count: int | None = None,
 ) -> ShotSource:
-    """Of a recording, the shots are those approaches that went in or, with `off_goal`, did not.
+    """Of a recording, the shots are those approaches that went in, or would have but for a mallet.
 
-    With `count` there are no more than that, and reading ends at the bag that has the last one.
+    With `off_goal` they are the others. With `count` there are no more than that, and reading ends
+    at the recording that has the last one.
     """
     options = replace(options or TopicOptions(), setup=setup.to_text())
-    if not is_bag(source):
+    if not is_recording(source):
         if options.puck_frame or options.table_frame or options.calibration:
             raise AirHockeyError(
                 f"{source} is no bag or folder of bags, so it takes no frames or calibration"
             )
         return ShotSource(load_shots(source, setup, count))
-    found, bags, notes = _read(Path(source).expanduser(), options, approaches, count)
+    found, bags, notes = _read(Path(source).expanduser(), setup, options, approaches, count)
     kinds = Counter(map(_kind, found))
     counts = {"bags": bags, "approaches": len(found)}
     counts |= {kind: kinds[kind] for kind in (ON_GOAL, OFF_GOAL, UNFINISHED)}
@@ -102,24 +113,32 @@ def _kind(approach: Approach) -> str:
     return ON_GOAL if approach.outcome is Outcome.CONCEDED else OFF_GOAL
 
 
+def _judged(approach: Approach, setup: Setup) -> Approach:
+    """Where a mallet met it, the simulator says how it would have ended."""
+    if approach.onward is None:
+        return approach
+    aimed = is_aimed(approach.onward, setup.physics, setup.table)
+    return replace(approach, outcome=Outcome.CONCEDED if aimed else Outcome.MISSED)
+
+
 def _read(
-    path: Path, options: TopicOptions, kind: str, count: int | None
+    path: Path, setup: Setup, options: TopicOptions, kind: str, count: int | None
 ) -> tuple[list[Approach], int, list[str]]:
     # Slow to import, and of no use to a split.
-    from airhockey_policy.recording.puck import RecordedPuck
-    from airhockey_policy.recording.roles import Roles
-    from airhockey_policy.recording.tracks import each_bag
+    from airhockey_policy.recording.tracks import BagTrack, Track, each_track
 
-    def approaches(recording: Roles) -> list[Approach]:
-        bag, table, recorded = recording.bag.path, recording.setup.table, recording.recorded_setup
-        if recorded and not recorded.table.resembles(table):
+    def approaches(track: Track) -> list[Approach]:
+        recorded = track.roles.recorded_setup if isinstance(track, BagTrack) else None
+        if recorded and not recorded.table.resembles(setup.table):
             raise AirHockeyError(
-                f"{bag} is of a {recorded.table}, and this setup has a {table}: give its setup"
+                f"{track.path} is of a {recorded.table}, and this setup has a {setup.table}: "
+                "give its setup"
             )
-        return list(find_approaches(RecordedPuck(recording).samples(), bag.name, recording.setup))
+        found = find_approaches(track.puck(setup.table), track.path.name, setup)
+        return [_judged(approach, setup) for approach in found]
 
     found, notes, bags = list[Approach](), list[str](), 0
-    for some in each_bag([path], options, approaches, notes):
+    for some in each_track([path], options, approaches, notes):
         found, bags = found + some, bags + 1
         if count and sum(_kind(shot) == kind for shot in found) >= count:
             break
