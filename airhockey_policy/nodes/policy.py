@@ -99,12 +99,12 @@ class PolicyNode(BaseNode[PolicySettings]):
         self._loader.close()
         return 0
 
-    def take_puck(self, stamp: int, puck: Point | None) -> None:
-        self._joints.when_paired(stamp, lambda: self._answer(stamp, puck))
+    def take_puck(self, stamp: int, puck: Point | None, before: Point | None) -> None:
+        self._joints.when_paired(stamp, lambda: self._answer(stamp, puck, before))
 
-    def _answer(self, stamp: int, puck: Point | None) -> None:
+    def _answer(self, stamp: int, puck: Point | None, before: Point | None) -> None:
         joints, start = self._joints.latest, time.monotonic()
-        point = self._session.step(puck, joints) if joints else self.setup.table.home
+        point = self._session.step(puck, joints, before) if joints else self.setup.table.home
         target = *point, self.setup.robot.tip_height
         busy = self._session.running or self._session.activity is Activity.ATTACKING
         if busy and not self.settings.lockstep:
@@ -145,7 +145,9 @@ class PolicyNode(BaseNode[PolicySettings]):
             self._doing = activity
             self._activity.publish(String(data=topics.encode(activity=activity.value)))
             if activity is Activity.OUT_OF_REACH:
-                self.get_logger().warning("The puck is out of reach. Stop the arm to fetch it")
+                self.get_logger().warning(
+                    "The puck is out of reach. To fetch it, use the arm's own safety stop"
+                )
         if self._step_times.problem != self._reported:
             self._reported = self._step_times.problem
             self._fault.publish(String(data=self._reported))

@@ -19,6 +19,7 @@ from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status
 from airhockey_policy.ros.loop import Loop
 from airhockey_policy.ros.sensors import GRAPH_INTERVAL, Sensor
+from airhockey_policy.ros.table_watch import TableWatch
 from airhockey_policy.ros.transport import image_buffer_problem
 from airhockey_policy.tracking.bodies import second_body
 from airhockey_policy.tracking.tracker import Raw, Tracked, Tracker
@@ -57,6 +58,7 @@ class TrackerNode(BaseNode[TrackerSettings]):
         self._sensor = Sensor(
             self, settings, calibration, self._on_sample, self.setup.table, listen
         )
+        self._table = TableWatch(self, self._sensor.tree)
         if settings.tracker == "camera" and (problem := image_buffer_problem()):
             self.get_logger().warning(problem)
         self._search = loop.alarm(self._look_for_the_sensor)
@@ -78,6 +80,7 @@ class TrackerNode(BaseNode[TrackerSettings]):
             "visible": self._visible,
             "sensor_rate_hz": f"{1 / max(self._tracker.grid.interval, 1e-4):.1f}",
             "second_body": screen.bodies.other is not None,
+            "table_fault": self._table.fault,
             "blackout_ms": settings.blackout_ms,
             "noise_mm": settings.noise_mm,
             **{f"rejected {reason}": count for reason, count in screen.rejected.items()},
@@ -86,8 +89,8 @@ class TrackerNode(BaseNode[TrackerSettings]):
             values["frames_lost_percent"] = round(100 * camera.loss.share)
         if not self._calibrated:
             return Status(ERROR, "no calibration: run `airhockey calibrate`", values)
-        if self._sensor.problem:
-            return Status(ERROR, self._sensor.problem, values)
+        if problem := self._sensor.problem or self._table.fault:
+            return Status(ERROR, problem, values)
         if time.monotonic() - self._heard > _SILENT_S:
             return Status(WARN, f"nothing arrives on {settings.topic}", values)
         if warning := self._warning():
@@ -108,7 +111,7 @@ class TrackerNode(BaseNode[TrackerSettings]):
 
     def _log_trouble(self) -> None:
         """Each kind once, whatever its figures."""
-        trouble = self._sensor.problem or self._warning()
+        trouble = self._sensor.problem or self._table.fault or self._warning()
         if trouble and (kind := re.sub(r"[\d.-]", "", trouble)) not in self._logged:
             self._logged.add(kind)
             self.get_logger().warning(trouble)
@@ -135,7 +138,7 @@ class TrackerNode(BaseNode[TrackerSettings]):
         stamp = self.now() if tick.stamp is None else tick.stamp
         if self._policy:
             self.loop.afterwards.append(lambda: self._publish(tick, stamp))
-            self._policy.take_puck(stamp, tick.seen)
+            self._policy.take_puck(stamp, tick.seen, tick.before)
         else:
             self._publish(tick, stamp)
 
@@ -148,7 +151,7 @@ class TrackerNode(BaseNode[TrackerSettings]):
             self._reading.publish(message)
 
     def _publish(self, tick: Tracked, stamp: int) -> None:
-        self._puck.publish(cdr.write_puck(stamp, tick.seen))
+        self._puck.publish(cdr.write_puck(stamp, tick.seen, tick.before))
         if self._clean.get_subscription_count():
             self._clean.publish(cdr.write_puck(stamp, tick.clean))
         self._visible = tick.seen is not None

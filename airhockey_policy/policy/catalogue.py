@@ -9,7 +9,6 @@ from airhockey_policy.common.files import share_directory
 from airhockey_policy.policy.activity import ATTACKER
 from airhockey_policy.policy.baselines import BASELINES, Privileged
 from airhockey_policy.policy.defender import Defender
-from airhockey_policy.policy.onnx_model import OnnxModel
 from airhockey_policy.world import Setup
 
 
@@ -73,4 +72,7 @@ def _load_file(role: str, name: str, choices: list[str]) -> Defender:
     path = model_path(name)
     if not name or not (path.suffix or path.exists()):
         raise unknown(role, name, choices)
+    # Every node checks the names of models, and only one needs onnxruntime.
+    from airhockey_policy.policy.onnx_model import OnnxModel
+
     return OnnxModel.load(path)

@@ -88,15 +88,20 @@ class Session:
         self._detector.reset()
         self._end_shot()
 
-    def step(self, puck: Point | None, joints: JointReading) -> Point:
-        """Return the mallet's target in the table frame: exactly home if nothing is to be done."""
+    def step(self, puck: Point | None, joints: JointReading, before: Point | None = None) -> Point:
+        """Return the mallet's target in the table frame: exactly home if nothing is to be done.
+
+        `before` is `Tracked.before`. The model sees it as the first sample of the shot.
+        """
+        if before and not self._detector.in_shot:
+            self._recent.append((before, joints))
         self._recent.append((puck, joints))
         self._guard.see(puck)
         self.acted, detector, attack = [], self._detector, self.attack
         if attack:
             attack.see(puck, joints, self._kinematics.tip(joints.position)[:2])
         # The attacker's own strokes, off the end rim too, are no shots.
-        number = None if attack and attack.under_way else detector.update(puck)
+        number = None if attack and attack.under_way else detector.update(puck, before)
         if number is None:
             self._end_shot()
         else:

@@ -81,6 +81,13 @@ class FaultInjector:
             return None
         return sample[0] + dx, sample[1] + dy
 
+    def apply_to_origin(self, origin: Point) -> Point | None:
+        """Corrupt where a launch came from. A sensor that is late has not seen the launch yet."""
+        if self.settings.latency_ms or self.settings.jitter_ms:
+            return None
+        dx, dy = self._error()
+        return origin[0] + dx, origin[1] + dy
+
     def _in_blackout(self, step: int | None) -> bool:
         settings, last_step, self._last_step = self.settings, self._last_step, step
         if step is None:

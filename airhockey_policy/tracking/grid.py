@@ -11,6 +11,7 @@ from airhockey_policy.table.geometry import (
     Point,
 )
 from airhockey_policy.tracking.arrivals import LONGEST_GAP, Arrivals
+from airhockey_policy.tracking.fast_samples import Sample, averaged, launch_origin
 from airhockey_policy.world import Setup
 
 _MIN_WINDOW = 0.002  # s
@@ -20,16 +21,14 @@ _SHORTEST_BASELINE = 0.015  # s
 
 
 class Tick(NamedTuple):
-    """`point` is None while hidden. `stamp` is the sample's in ns, or None after silence."""
+    """`point` is None while hidden. `stamp` is the sample's in ns, or None after silence.
+
+    `before` is set on the tick that a launch has brought forward: see `launch_origin`.
+    """
 
     point: Point | None
     stamp: int | None
-
-
-class _Sample(NamedTuple):
-    point: Point
-    stamp: int
-    arrival: float
+    before: Point | None = None
 
 
 class TickGrid:
@@ -43,9 +42,9 @@ class TickGrid:
         self._arrivals, self._table = Arrivals(), setup.table
         self._restitution = setup.physics.rim_restitution
         self._next = now + PERIOD
-        self._recent: deque[_Sample] = deque(maxlen=32)
-        self._latest: _Sample | None = None
-        self._earlier: _Sample | None = None
+        self._recent: deque[Sample] = deque(maxlen=32)
+        self._latest: Sample | None = None
+        self._earlier: Sample | None = None
         self._uses, self._lost = 0, False
 
     @property
@@ -58,15 +57,23 @@ class TickGrid:
         """When to call `expire`, unless a sample has caused the tick by then."""
         return self._next + self._window
 
-    def add(self, point: Point | None, stamp: int, now: float) -> Tick | None:
-        """Take a sample, None if the puck is lost, and return the tick if it causes one."""
+    def add(
+        self, point: Point | None, stamp: int, now: float, watchful: bool = False
+    ) -> Tick | None:
+        """Take a sample, None if the puck is lost, and return the tick if it causes one.
+
+        While `watchful`, the launch of a fast shot causes one at once, and the grid follows it.
+        """
         self._arrivals.add(now)
         self._lost = point is None
         if point is not None:
-            self._earlier, self._latest, self._uses = self._latest, _Sample(point, stamp, now), 0
+            self._earlier, self._latest, self._uses = self._latest, Sample(point, stamp, now), 0
             if self._earlier is None or stamp < self._earlier.stamp:
                 self._recent.clear()
             self._recent.append(self._latest)
+            if watchful and (before := launch_origin(self._recent)):
+                self._next = now
+                return Tick(point, self.expire(now).stamp, before)
         elif self._uses:
             self._latest = None
         if now < self._next - self._window or self._arrivals.pause:
@@ -87,7 +94,9 @@ class TickGrid:
         self._uses += 1
         if pause:
             return self._carried(sample, now)
-        return Tick(self._bridged(sample) if self._uses > 1 else sample.point, sample.stamp)
+        return Tick(
+            self._bridged(sample) if self._uses > 1 else averaged(self._recent), sample.stamp
+        )
 
     @property
     def _in_step(self) -> bool:
@@ -100,14 +109,14 @@ class TickGrid:
             return PERIOD / 2
         return min(max(0.55 * self.interval, _MIN_WINDOW), _MAX_WINDOW)
 
-    def _bridged(self, sample: _Sample) -> Point:
+    def _bridged(self, sample: Sample) -> Point:
         """Carry a slow sensor's frame forward: repeated as it is, the puck would seem to stop."""
         if self._earlier is None or sample.stamp <= self._earlier.stamp:
             return sample.point
         between = max((sample.stamp - self._earlier.stamp) / 1e9, self.interval)
         return self._onward(self._earlier.point, sample.point, (self._uses - 1) * PERIOD / between)
 
-    def _carried(self, sample: _Sample, now: float) -> Tick:
+    def _carried(self, sample: Sample, now: float) -> Tick:
         """Return where a sample would show the puck if it came now, and as fast as any has."""
         transit = min(recent.arrival - recent.stamp / 1e9 for recent in self._recent)
         lead = min(max(now - transit - sample.stamp / 1e9, 0), LONGEST_GAP)

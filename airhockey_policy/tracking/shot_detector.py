@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from airhockey_policy.common.settings import setting
-from airhockey_policy.rules.threat import Threat
+from airhockey_policy.rules.threat import Threat, is_reachable
 from airhockey_policy.table.geometry import PERIOD, Point, Table
 from airhockey_policy.tracking.trail import Sighting, Trail
 
@@ -61,17 +61,25 @@ class ShotDetector:
         """In any direction, in m/s, over the last few ticks in which the puck was seen."""
         return math.hypot(*self._trail.velocity(_BRIEF, self._launch.tick)) if self._launch else 0.0
 
+    @property
+    def in_shot(self) -> bool:
+        return self._launch is not None
+
     def reset(self) -> None:
         """End the shot, if there is one, and forget every sample."""
         self._trail = Trail()
         self._begin(None)
 
-    def update(self, sample: Point | None) -> int | None:
+    def update(self, sample: Point | None, before: Point | None = None) -> int | None:
         """Return this tick's step within the shot, or None between shots.
 
         A shot is recognised a few ticks late, so its first step returned is 1 or more. At least
-        one None separates two shots.
+        one None separates two shots. A sample that comes with `Tracked.before` is step 1 at once.
         """
+        if self._launch is None and sample and before and is_reachable(before, sample, 1):
+            self._trail = Trail()
+            self._trail.add(before)
+            self._begin(self._trail.seen[0])
         self._trail.add(sample)
         if self._launch is None:
             if launch := self._find_launch():

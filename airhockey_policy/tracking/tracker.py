@@ -29,11 +29,14 @@ class Tracked(NamedTuple):
     """The puck on one tick: `clean` as the sensor has it, and `seen` after the injected faults.
 
     Each is None while hidden. `stamp` is the sample's in ns, or None after silence.
+    With a fast sensor, the first tick of a fast shot has `before`: where the puck would have been
+    seen a tick earlier, had it always moved as it does now.
     """
 
     clean: Point | None
     seen: Point | None
     stamp: int | None
+    before: Point | None = None
 
 
 class Tracker:
@@ -67,7 +70,8 @@ class Tracker:
         """Return the tick if this sample causes one. `received` is on the stamps' clock."""
         if not self.accepts(raw, stamp, received):
             return None
-        tick = self.grid.add(self.screen.locate(raw, stamp / 1e9), stamp, now)
+        point = self.screen.locate(raw, stamp / 1e9)
+        tick = self.grid.add(point, stamp, now, watchful=not self._detector.in_shot)
         return None if tick is None else self._with_faults(tick)
 
     def accepts(self, raw: Raw, stamp: int, received: int) -> bool:
@@ -93,5 +97,6 @@ class Tracker:
         return self._with_faults(Tick(self.screen.locate(raw, stamp / 1e9), stamp))
 
     def _with_faults(self, tick: Tick) -> Tracked:
-        seen = self.faults.apply(tick.point, self._detector.update(tick.point))
-        return Tracked(tick.point, seen, tick.stamp)
+        seen = self.faults.apply(tick.point, self._detector.update(tick.point, tick.before))
+        before = self.faults.apply_to_origin(tick.before) if seen and tick.before else None
+        return Tracked(tick.point, seen, tick.stamp, before)

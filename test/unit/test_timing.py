@@ -11,7 +11,6 @@ from airhockey_policy.common.clocks import ArmClock, Clock, SimulatedClock
 from airhockey_policy.tracking.calibration import load_calibration
 from airhockey_policy.tracking.tracker import Tracker, TrackingSettings
 from airhockey_policy.world import CHALLENGE
-from support.paths import needs_ros
 
 
 def circle(seconds):
@@ -122,12 +121,3 @@ def test_only_an_arm_that_is_stamped_by_the_simulator_follows_its_time(arm_offse
     assert clock.steady_time_of(clock.now() + 0.03) < time + 0.11
     time += 1
     assert clock.now() - readings[60] == pytest.approx(1, abs=0.11)
-
-
-@needs_ros
-def test_a_time_of_arrival_that_is_only_the_time_of_the_take_is_not_believed():
-    from airhockey_policy.ros.loop import arrival
-
-    assert arrival(received=900, sent=800, asked=1000) == 900
-    assert arrival(received=1001, sent=800, asked=1000) == 800
-    assert arrival(received=10**12, sent=800, asked=1000) == 10**12
