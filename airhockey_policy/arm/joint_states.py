@@ -35,14 +35,30 @@ def parse_names(text: str, count: int) -> list[str]:
     return names
 
 
+class _Sample(NamedTuple):
+    """Of one joint. `step` is from the sample before, `interval` seconds earlier."""
+
+    position: float
+    speed: float
+    stamp: float
+    step: float = math.nan
+    interval: float = 0.0
+
+
 class Consistency:
-    """Tells whether successive messages could all be from one arm."""
+    """Tells whether successive messages could all be from one arm.
+
+    `doubt` says what makes that unlikely for the latest message. It is no reason to stop, since a
+    driver that hiccups can look the same, but it can explain a stop.
+    """
 
     def __init__(self, names: Sequence[str], robot: Robot) -> None:
+        self.doubt = ""
         self._names = set(names)
         self._fastest = float(robot.chain.speeds.max())
         self._acceleration = float(robot.accelerations.max())
-        self._last: dict[str, tuple[float, float, float]] = {}
+        self._last: dict[str, _Sample] = {}
+        self._layout: Sequence[str] = ()
 
     def conflict(
         self,
@@ -52,18 +68,44 @@ class Consistency:
         stamp: float,
     ) -> str:
         """Return how this message contradicts the one before, or an empty string."""
-        found = ""
+        found = self.doubt = ""
+        if self._names.issubset(names):
+            if self._layout and self._layout != names:
+                self.doubt = "two kinds of message have the arm's joints"
+            self._layout = names
         for index, (name, position) in enumerate(zip(names, positions, strict=False)):
             if name not in self._names:
                 continue
             speed = abs(speeds[index]) if len(speeds) == len(names) else math.nan
-            now = position, speed if speed < self._fastest else self._fastest, stamp
-            earlier, earlier_speed, then = self._last.get(name, now)
-            self._last[name], interval = now, min(abs(stamp - then), _LONGEST_INTERVAL)
-            reach = interval * (2 * max(now[1], earlier_speed) + self._acceleration * interval)
-            if abs(position - earlier) > reach + _SLACK:
-                found = found or f"{name} is both {earlier:.3f} and {position:.3f} rad"
+            now = _Sample(position, speed if speed < self._fastest else self._fastest, stamp)
+            last = self._last.get(name)
+            if last is None:
+                self._last[name] = now
+                continue
+            step, interval = (
+                position - last.position,
+                min(abs(stamp - last.stamp), _LONGEST_INTERVAL),
+            )
+            impossible = abs(step) > self._reach(last, now, interval) + _SLACK
+            if impossible or _is_unlikely(last, step, interval):
+                self.doubt = f"{name} is both {last.position:.3f} and {position:.3f} rad"
+            if impossible:
+                found, step = found or self.doubt, math.nan
+            self._last[name] = _Sample(position, now.speed, stamp, step, interval)
         return found
+
+    def _reach(self, last: _Sample, now: _Sample, interval: float) -> float:
+        speed = max(now.speed, last.speed)
+        if not speed and last.interval and abs(last.step) > 0:  # Mock hardware reports none.
+            speed = min(abs(last.step) / last.interval, self._fastest)
+        return interval * (2 * speed + self._acceleration * interval)
+
+
+def _is_unlikely(last: _Sample, step: float, interval: float) -> bool:
+    """A joint may stop dead at an obstacle, but does not turn round or double its speed at once."""
+    later = interval / last.interval if last.interval and interval < _LONGEST_INTERVAL else 1.0
+    expected = last.step * max(later, 1.0)
+    return abs(step - expected) > abs(expected) + _SLACK
 
 
 class JointReader:
@@ -99,7 +141,8 @@ class JointReader:
         self.problem, self._stamp = "", stamp
         if len(speeds) == len(names):
             velocity = [speeds[column] for column in self._columns]
-            if all(abs(speed) < _PLAUSIBLE_SPEED for speed in velocity):
+            # Mock hardware reports zeros, however it moves.
+            if any(velocity) and all(abs(speed) < _PLAUSIBLE_SPEED for speed in velocity):
                 self._anchor = stamp, JointReading(np.array(position), np.array(velocity))
                 return self._anchor[1]
         return self._differentiate(np.array(position), stamp)

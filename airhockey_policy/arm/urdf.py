@@ -6,6 +6,7 @@ import contextlib
 import io
 import math
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,16 +26,33 @@ def read_chain(path: Path, base_link: str, tip_link: str) -> Chain:
     """Return the joints that move `tip_link` against `base_link`."""
     text = read_text(path, MAX_BYTES)
     try:
-        return _chain(_joints_between(_parse(text, path), base_link, tip_link))
+        return _chain(_joints_between(_parse(text, path.name), base_link, tip_link))
     except AirHockeyError as error:
         raise AirHockeyError(f"{path}: {error}") from None
 
 
-def _parse(text: str, path: Path) -> Any:
+def chains_through(text: str, names: Sequence[str]) -> list[Chain]:
+    """Return the chain of these joints, once from each link that is fixed to the arm's base."""
+    robot = _parse(text, "FILE")
+    if missing := [name for name in names if name not in robot.joint_map]:
+        raise AirHockeyError(f"it has no joint {missing[0]}")
+    bases, tip = [robot.joint_map[names[0]].parent], robot.joint_map[names[-1]].child
+    while (above := robot.parent_map.get(bases[-1])) and above[1] not in bases:
+        if robot.joint_map[above[0]].type != "fixed":
+            break
+        bases.append(above[1])
+    chains = [_chain(_joints_between(robot, bases[0], tip))]
+    for base in bases[1:]:
+        with contextlib.suppress(AirHockeyError):  # A map's origin may be far away.
+            chains.append(_chain(_joints_between(robot, base, tip)))
+    return chains
+
+
+def _parse(text: str, name: str) -> Any:
     text = re.sub(r"<!--.*?-->|<\?xml.*?\?>", "", text, flags=re.DOTALL)
     if "<xacro:" in text or "${" in text:
         raise AirHockeyError(
-            f"this is a xacro file, expected plain URDF: run `xacro {path.name} > robot.urdf`, "
+            f"this is a xacro file, expected plain URDF: run `xacro {name} > robot.urdf`, "
             "with the arguments that your driver gives it, and name robot.urdf"
         )
     if "<!DOCTYPE" in text:  # Its entities could name other files, or unfold without end.

@@ -162,11 +162,14 @@ class BagShotSettings(FrameOptions, ApproachOptions):
     bag_calibration: str = _bag_option("calibration")
     bag_up_axis: str = _bag_option("up_axis")
     bag_units: str = _bag_option("units")
+    bag_puck_body: str = _bag_option("puck_body")
 
 
 @dataclass(frozen=True)
 class SimulatorSettings(NodeSettings, Mount, BagShotSettings, ShotSettings, JointSettings):
-    shots: str = setting("validation", "A split, a CSV file, or a bag or a folder of bags")
+    shots: str = setting(
+        "validation", "A split, a file of launches, a track, a bag, or a folder of tracks or bags"
+    )
     count: int = setting(20, "Shots after which the run ends; 0 is endless", high=10**7)
     results: str = setting("", "A file for the score as JSON")
     seed: int = setting(0, "Seed of the sensor's dither", high=MAX_SEED)
@@ -195,6 +198,7 @@ class PlayerSettings(NodeSettings, FrameOptions):
     bag_sensor_topic: str = _bag_option("sensor_topic")
     bag_joint_states_topic: str = _bag_option("joint_states_topic")
     bag_joint_names: str = _bag_option("joint_names")
+    bag_puck_body: str = _bag_option("puck_body")
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.settings import Value
 from airhockey_policy.policy.guard import GuardSettings
 from airhockey_policy.recording import messages
-from airhockey_policy.recording.puck import TF, RecordedPuck
+from airhockey_policy.recording.puck import RecordedPuck
 from airhockey_policy.recording.recording import CAMERA_INFO, SENSOR, Recording
 from airhockey_policy.recording.timeline import JOINTS
 from airhockey_policy.tracking.calibration import IDENTITY
@@ -49,7 +49,7 @@ def replay_preset(settings: PlayerSettings, calibration: str, setup: str = "") -
         return preset | {"calibration": IDENTITY, "repeat_is_lost": False}
     preset |= vars(recording.settings("tracker", ScreenSettings()))
     preset["calibration"] = puck.calibration
-    if puck.role == TF:
+    if puck.is_indirect:
         next(puck.readings())  # A wrong frame is refused before any node starts.
         return preset
     kind = recording.bag.topics[recording.topics[SENSOR]]

@@ -52,6 +52,9 @@ _REPLAYED: dict[str, Value] = {
 }
 _MODULES = {"recorder": ["mcap", "rosbags"], "viewer": ["viser"], "markers": ["visualization_msgs"]}
 _SIMULATED_ARM = ("joint_states_topic", "command_topic")
+_RMW = "RMW_IMPLEMENTATION"
+_FAST_DDS = "rmw_fastrtps_cpp"
+_KEEP_LOCAL = ("rmw_fastrtps", "rmw_cyclonedds", "rmw_connextdds")
 
 
 def plan(
@@ -112,6 +115,12 @@ def plan(
     environment = {LAUNCHER_PID: str(os.getpid()), WITH_RECORDER: "1" * bool(wanted["recorder"])}
     if not (real_arm or real_puck or arguments.get("network")):
         environment |= local_discovery()
+        if _RMW in environment:
+            notes.append(
+                f"{os.environ[_RMW]} cannot be kept to this machine, so this run uses Fast DDS. To "
+                f"act on it, `export {_RMW}={_FAST_DDS}` first: without that, `airhockey arm` "
+                "goes to the lab's system"
+            )
     counted = parameters.get("simulator", {}).get("count")
     return Plan(
         namespace,
@@ -134,6 +143,9 @@ def local_discovery() -> dict[str, str]:
     # Humble knows only the older variable, and later releases warn about it.
     if os.environ.get("ROS_DISTRO") == "humble":
         environment["ROS_LOCALHOST_ONLY"] = "1"
+    # Zenoh ignores all of these, and its router may lead to a robot.
+    if not (os.environ.get(_RMW) or _FAST_DDS).startswith(_KEEP_LOCAL):
+        environment[_RMW] = _FAST_DDS
     return environment
 
 

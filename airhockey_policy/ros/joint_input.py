@@ -23,7 +23,8 @@ class JointInput:
 
     `heard` is when `latest` arrived, on the node's clock. `on_joints` is called after each.
     Where several nodes publish, every message is read: a gripper's must not hide the arm's.
-    `conflict` then holds the latest contradiction among them, and when it was heard.
+    `conflict` then holds the latest contradiction among them, and when it was heard, and `doubt`
+    the same for what is merely unlikely.
     """
 
     def __init__(self, node: BaseNode[Any], on_joints: Callable[[], None] = lambda: None) -> None:
@@ -38,10 +39,8 @@ class JointInput:
         self._parser = cdr.JointStateParser()
         self._inbox = Inbox(node, JointState, settings.joint_states_topic, node.input_qos, raw=True)
         self.topic, self.shared = self._inbox.topic, False
-        self.conflict, self._consistency = (
-            ("", -math.inf),
-            Consistency(self.reader.names, self._robot),
-        )
+        self.conflict = self.doubt = "", -math.inf
+        self._consistency = Consistency(self.reader.names, self._robot)
         self._arrived = 0
         if self._lockstep:
             node.loop.listen(self._inbox, lambda data: self._read(data, self._clock.now()))
@@ -59,6 +58,25 @@ class JointInput:
             for received in self._backlog.take_all():
                 if not 0 <= self._arrived - received.arrived < _SECOND:  # Not read already.
                     self._take(received, asked)
+
+    def look_back(self) -> None:
+        """Find a second publisher that is too new to have been counted, in its queued messages."""
+        if self._lockstep or self.shared:
+            return
+        self._count_publishers()
+        if self.shared:
+            parser, now = cdr.JointStateParser(), self._clock.now()
+            for received in self._backlog.take_all():
+                stamp, names, positions, speeds = parser.parse(received.message)
+                age = self._clock.rate * (time.time_ns() - received.arrived) / 1e9
+                seconds = (stamp or received.arrived) / 1e9
+                self._compare((names, positions, speeds, seconds), now - max(age, 0))
+
+    def _compare(self, message: tuple[Any, Any, Any, float], arrival: float) -> None:
+        if conflict := self._consistency.conflict(*message):
+            self.conflict = conflict, arrival
+        if self._consistency.doubt:
+            self.doubt = self._consistency.doubt, arrival
 
     def _take(self, received: Received, asked: float) -> bool:
         # It came since we last asked, whatever the system clock has done meanwhile.
@@ -87,8 +105,8 @@ class JointInput:
     def _read(self, data: bytes, arrival: float) -> bool:
         stamp, names, positions, speeds = self._parser.parse(data)
         message = names, positions, speeds, stamp / 1e9 or self._clock.now()
-        if self.shared and (conflict := self._consistency.conflict(*message)):
-            self.conflict = conflict, arrival
+        if self.shared:
+            self._compare(message, arrival)
         reading = self.reader.read(*message)
         if reading is not None:
             self.latest, self.stamp, self.heard = reading, stamp, arrival

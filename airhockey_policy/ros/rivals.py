@@ -13,6 +13,8 @@ from airhockey_policy.ros.joint_input import JointInput
 
 # A rival may publish as seldom as once a second.
 _CONFLICT_SECONDS = 2.0
+# A watchdog trips on the reading that is wrong, so an older doubt explains nothing.
+_DOUBT_SECONDS = 0.2
 
 
 class Rivals:
@@ -25,6 +27,11 @@ class Rivals:
         """Return a reason to stop that names them, or an empty string."""
         return next(self._reasons(), "")
 
+    def explain(self) -> str:
+        """As `find`, for an arm that stops anyway: a rival looks like a following error."""
+        self._joints.look_back()
+        return self.find() or self._disagreement(*self._joints.doubt, _DOUBT_SECONDS)
+
     def _reasons(self) -> Iterator[str]:
         node = self._node
         for topic, ours in ((self._commands, node.get_name()), (self._targets, "policy")):
@@ -33,13 +40,16 @@ class Rivals:
                 if own in names:
                     names.remove(own)
                 yield f"{', '.join(names) or 'another node'} also publishes on {topic}: end it"
-        conflict, heard = self._joints.conflict
-        if node.clock.now() - heard < _CONFLICT_SECONDS:
-            names = self._publishers(self._joints.topic)
-            yield (
-                f"the publishers of {self._joints.topic} disagree, {conflict}: of "
-                f"{', '.join(names)}, only the driver may report the arm's joints"
-            )
+        yield self._disagreement(*self._joints.conflict, _CONFLICT_SECONDS)
+
+    def _disagreement(self, what: str, heard: float, seconds: float) -> str:
+        if self._node.clock.now() - heard >= seconds:
+            return ""
+        names = self._publishers(self._joints.topic)
+        return (
+            f"the publishers of {self._joints.topic} disagree, {what}: of "
+            f"{', '.join(names)}, only the driver may report the arm's joints"
+        )
 
     def _publishers(self, topic: str) -> list[str]:
         return sorted(map(wire.node_name, self._node.get_publishers_info_by_topic(topic)))

@@ -1,5 +1,6 @@
-"""Message packages that have no wheels, built against those that have."""
+"""Message packages that have no wheels, built once against those that have."""
 
+import ctypes
 import fcntl
 import hashlib
 import importlib.util
@@ -15,62 +16,105 @@ import numpy as np
 import pytest
 
 _HEADER, _POSE = "std_msgs/Header header", "geometry_msgs/Pose pose"
+# Of ros2_control's ControllerState only the first fields, which are the same in every release.
 PACKAGES = {
-    "tf2_msgs": {"TFMessage": ["geometry_msgs/TransformStamped[] transforms"]},
+    "tf2_msgs": {"msg/TFMessage.msg": ["geometry_msgs/TransformStamped[] transforms"]},
     "mocap4r2_msgs": {
-        "RigidBody": ["string rigid_body_name", _POSE],
-        "RigidBodies": [_HEADER, "uint32 frame_number", "RigidBody[] rigidbodies"],
+        "msg/RigidBody.msg": ["string rigid_body_name", _POSE],
+        "msg/RigidBodies.msg": [_HEADER, "uint32 frame_number", "RigidBody[] rigidbodies"],
+    },
+    "controller_manager_msgs": {
+        "msg/ControllerState.msg": ["string name", "string state"],
+        "srv/ListControllers.srv": ["---", "ControllerState[] controller"],
     },
 }
-_PROJECT = """
+_WORKSPACE = """
 cmake_minimum_required(VERSION 3.20)
+project(test_messages)
+foreach(package {names})
+  add_subdirectory(${{package}})
+endforeach()
+"""
+_PROJECT = """
 project({name})
-find_package(ament_cmake REQUIRED)
-find_package(rosidl_default_generators REQUIRED)
-find_package(geometry_msgs REQUIRED)
-rosidl_generate_interfaces({name} {files} DEPENDENCIES geometry_msgs std_msgs)
-ament_package()
+foreach(package ament_cmake rosidl_default_generators {needs})
+  find_package(${{package}} REQUIRED)
+endforeach()
+# rclpy needs no C++ library, and those would take longer than all the rest.
+list(FILTER AMENT_EXTENSIONS_rosidl_generate_idl_interfaces EXCLUDE REGEX "_cpp:")
+rosidl_generate_interfaces({name} {files} DEPENDENCIES {needs})
 """
 _MANIFEST = """<package format="3"><name>{name}</name><version>0.0.0</version>
 <description>For tests</description><maintainer email="a@example.org">tests</maintainer>
 <license>Apache-2.0</license><member_of_group>rosidl_interface_packages</member_of_group></package>"""
+_LIBRARIES = ("__rosidl_typesupport_fastrtps_c", "__rosidl_typesupport_introspection_c")
+_EXTENSION = "_s__rosidl_typesupport_c"
+_LOADED = set()
 
 
-def environment_with(name):
-    """Return the variables under which a process can import that package."""
-    if importlib.util.find_spec(name):
-        return {}
+def environment_with(*names):
+    """Return the variables under which a process can import those packages."""
+    folders = [_built() / name for name in names if _is_ours(name)]
+    paths = {"PYTHONPATH": [f / "rosidl_generator_py" for f in folders], "LD_LIBRARY_PATH": folders}
+    return {
+        key: os.pathsep.join(filter(None, [*map(str, added), os.getenv(key)]))
+        for key, added in paths.items()
+        if added
+    }
+
+
+def load(name):
+    """Let this process import that package."""
+    if name not in _LOADED and _is_ours(name):
+        folder = _built() / name
+        for library in _LIBRARIES:  # ROS opens them by name, and then finds them open.
+            ctypes.CDLL(str(folder / f"lib{name}{library}.so"))
+        sys.path.append(str(folder / "rosidl_generator_py"))
+        _LOADED.add(name)
+
+
+def _is_ours(name):
+    return name in _LOADED or not importlib.util.find_spec(name)
+
+
+def _built():
     if not (Path(sys.prefix, "share/rosidl_default_generators").exists() and shutil.which("c++")):
-        pytest.skip(f"no {name}, and no compiler or generators to build it with")
+        pytest.skip("a message package is missing, and so are a compiler or generators to build it")
     digest = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:8]
-    root = Path(sys.prefix) / "test_messages" / digest / name
+    root = Path(sys.prefix) / "test_messages" / digest
     root.mkdir(parents=True, exist_ok=True)
     with (root / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (root / "built").exists():
-            _build(name, root)
+            _write_sources(root)
+            _build(root)
             (root / "built").touch()
-    (modules,) = (root / "install").glob(f"**/*-packages/{name}")
-    paths = {"PYTHONPATH": modules.parent, "LD_LIBRARY_PATH": root / "install/lib"}
-    return {k: os.pathsep.join(filter(None, [str(v), os.getenv(k)])) for k, v in paths.items()}
+    return root / "build"
 
 
-def _build(name, root):
-    (root / "msg").mkdir(exist_ok=True)
-    for message, fields in PACKAGES[name].items():
-        (root / f"msg/{message}.msg").write_text("\n".join(fields))
-    files = " ".join(f"msg/{message}.msg" for message in PACKAGES[name])
-    (root / "CMakeLists.txt").write_text(_PROJECT.format(name=name, files=files))
-    (root / "package.xml").write_text(_MANIFEST.format(name=name))
+def _write_sources(root):
+    (root / "CMakeLists.txt").write_text(_WORKSPACE.format(names=" ".join(PACKAGES)))
+    for name, types in PACKAGES.items():
+        texts = {file: "\n".join(fields) for file, fields in types.items()}
+        needs = " ".join(sorted({"std_msgs", *re.findall(r"(\w+)/", " ".join(texts.values()))}))
+        texts["CMakeLists.txt"] = _PROJECT.format(name=name, files=" ".join(types), needs=needs)
+        texts["package.xml"] = _MANIFEST.format(name=name)
+        for file, text in texts.items():
+            (root / name / file).parent.mkdir(parents=True, exist_ok=True)
+            (root / name / file).write_text(text)
+
+
+def _build(root):
     _use_our_own_headers()
     scripts = Path(sys.executable).parent
     environment = os.environ | {"PATH": f"{scripts}{os.pathsep}{os.environ['PATH']}"}
     environment["AMENT_PREFIX_PATH"] = sys.prefix
-    options = {"CMAKE_PREFIX_PATH": sys.prefix, "CMAKE_INSTALL_PREFIX": root / "install"}
-    options |= {"Python3_EXECUTABLE": sys.executable, "BUILD_TESTING": "OFF"}
+    options = {"CMAKE_PREFIX_PATH": sys.prefix, "Python3_EXECUTABLE": sys.executable}
+    options["BUILD_TESTING"] = "OFF"
+    targets = [name + part for name in PACKAGES for part in (*_LIBRARIES, _EXTENSION)]
     for words in (
         ["-G", "Ninja", "-B", "build", *(f"-D{key}={value}" for key, value in options.items())],
-        ["--build", "build", "--target", "install"],
+        ["--build", "build", "--target", *targets],
     ):
         done = subprocess.run(
             ["cmake", *words],

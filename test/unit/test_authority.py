@@ -202,3 +202,39 @@ UDP, LOOPBACK = (str(ROOT / "config/dds" / name) for name in ("udp.xml", "udp_lo
 def test_udp_is_the_default_and_a_users_own_choice_stands(shell, profile, discovery):
     added = udp_environment(shell)
     assert (added.get(PROFILE), added.get(RANGE)) == (profile, discovery)
+
+
+def _sweep(consistency, speeds):
+    """Every joint turns at 1.2 rad/s, read at 100 Hz. Returns the last position and its time."""
+    for step in range(30):
+        position = np.full(7, 0.012 * step)
+        assert not consistency.conflict(NAMES, position, speeds, step / 100)
+        assert not consistency.doubt
+    return position, step / 100
+
+
+@pytest.mark.parametrize(("step", "doubted"), [(0, False), (-0.02, True), (0.036, True)])
+def test_a_near_second_opinion_on_a_moving_arm_is_doubted_and_an_obstacle_is_not(step, doubted):
+    consistency = Consistency(NAMES, IIWA)
+    position, now = _sweep(consistency, [1.3] * 7)
+    assert not consistency.conflict(NAMES, position + step, [1.3] * 7, now + 0.01)
+    assert bool(consistency.doubt) == doubted
+
+
+def test_mock_hardware_without_velocities_does_not_contradict_itself():
+    consistency = Consistency(NAMES, IIWA)
+    for step in range(9):
+        position = np.full(7, 0.001 * step**2)
+        assert not consistency.conflict(NAMES, position, [0.0] * 7, step / 100)
+
+
+def test_another_order_of_our_joints_is_doubted_and_a_grippers_message_is_not():
+    consistency = Consistency(NAMES, IIWA)
+    for names, doubted in (
+        (NAMES, False),
+        (["finger"], False),
+        (NAMES, False),
+        (NAMES[::-1], True),
+    ):
+        assert not consistency.conflict(names, [0.0] * len(names), [], 0.0)
+        assert bool(consistency.doubt) == doubted

@@ -5,7 +5,8 @@ import math
 import pytest
 
 from airhockey_policy.bringup.node_settings import MalletSettings, PolicySettings, TrackerSettings
-from airhockey_policy.tools.doctor.checks import Endpoint, Survey, Topic, examine
+from airhockey_policy.tools.doctor.checks import examine
+from airhockey_policy.tools.doctor.seen import Endpoint, Survey, Topic
 from airhockey_policy.tracking.calibration import load_calibration
 
 LEAST_RATES = {"sensor": 28, "joint states": 45, "puck": 45, "target": 45}

@@ -3,87 +3,24 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
 from airhockey_policy.arm.adapter import OPEN_LOOP_HEIGHT_GAIN
 from airhockey_policy.arm.homing import plan_homing
-from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.robot import Mount
 from airhockey_policy.arm.state import ArmStatus, State
-from airhockey_policy.bringup.node_settings import (
-    MalletSettings,
-    PolicySettings,
-    TrackerSettings,
-)
 from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.findings import Finding
 from airhockey_policy.common.settings import describe
-from airhockey_policy.policy.contract import Contract
 from airhockey_policy.recording.folders import FREE_MB
 from airhockey_policy.table import geometry
+from airhockey_policy.tools.doctor.seen import Survey, Topic
 from airhockey_policy.tracking.calibration import Calibration
 
 _MAX_OFFSET = 0.05
 _GOOD_RESIDUAL_MM = 5.0
-
-
-class Finding(NamedTuple):
-    level: str
-    check: str
-    found: str
-    remedy: str = ""
-
-
-class Endpoint(NamedTuple):
-    node: str
-    type: str
-    reliable: bool
-    latched: bool
-
-
-class NodeStatus(NamedTuple):
-    """What a node last put on /diagnostics."""
-
-    ok: bool
-    message: str
-    values: dict[str, str]
-
-
-@dataclass
-class Topic:
-    """A topic that should carry `type`. Arrivals are in seconds, ages are arrival minus stamp."""
-
-    name: str
-    type: str
-    publishers: list[Endpoint] = field(default_factory=list)
-    subscribers: list[Endpoint] = field(default_factory=list)
-    arrivals: list[float] = field(default_factory=list)
-    ages: list[float] = field(default_factory=list)
-
-
-@dataclass
-class Survey:
-    tracker: TrackerSettings
-    policy: PolicySettings
-    mallet: MalletSettings
-    topics: dict[str, Topic]
-    puck_readings: list[Sequence[float] | None] = field(default_factory=list)
-    sensor_problem: str = ""
-    joints: JointReading | None = None
-    joint_problem: str = ""
-    calibration: Calibration | None = None
-    contract: Contract | None = None
-    mallet_state: str = ""
-    joint_conflict: str = ""
-    statuses: dict[str, NodeStatus] = field(default_factory=dict)
-    shared_memory_users: list[str] = field(default_factory=list)
-    sensor_warning: str = ""
-    picture: bytes | None = None
-
-
 # The least rate in Hz, and what to do about a topic that is silent or slow.
 _STREAMS = {
     "sensor": (28, "start the sensor's driver at 30 Hz or more, or correct puck_topic"),
@@ -97,6 +34,7 @@ def examine(survey: Survey) -> Iterator[Finding]:
     for role in _STREAMS:
         yield from _stream(role, survey.topics[role])
     yield _controller(survey.topics["command"])
+    yield from _driver(survey)
     yield _setup(survey)
     yield _joints(survey)
     yield _calibration(survey)
@@ -154,6 +92,16 @@ def _controller(topic: Topic) -> Finding:
         found = f"{', '.join(p.node for p in topic.publishers)} all command {topic.name}"
         return Finding("error", "controller", found, "stop every one but the mallet node")
     return Finding("ok", "controller", f"{listeners[0].node} listens on {topic.name}")
+
+
+def _driver(survey: Survey) -> Iterator[Finding]:
+    if survey.driver is None and not survey.mallet.simulated_arm:
+        yield Finding("warning", "driver", "could not check it: the mallet node has said nothing")
+    for finding in survey.driver or ():
+        if finding.level == "waiting":
+            yield Finding("warning", finding.check, f"could not check it yet: {finding.found}")
+        else:
+            yield finding
 
 
 def _setup(survey: Survey) -> Finding:
@@ -248,6 +196,12 @@ def _model(survey: Survey) -> Iterator[Finding]:
 
 
 def _arm(survey: Survey) -> Finding:
+    if survey.mallets > 1:
+        found = f"{survey.mallets} mallet nodes share this namespace"
+        return Finding("error", "arm", found, "end all but one: `airhockey arm` names them")
+    if (tracker := survey.statuses.get("tracker")) and tracker.values.get("table_fault"):
+        found, _, remedy = tracker.values["table_fault"].partition(". ")
+        return Finding("error", "arm", found, remedy)
     status = ArmStatus(survey.mallet_state)
     if survey.joints is None or status.state not in (State.DISARMED, State.STOPPED):
         return Finding("ok", "arm", status)
@@ -266,12 +220,17 @@ def _arm(survey: Survey) -> Finding:
 
 
 def _recorder(survey: Survey) -> Iterator[Finding]:
+    if survey.lacks_recorder:
+        found = "it was launched, and has died or hangs: nothing is being recorded"
+        yield Finding("warning", "recorder", found, "see the launch's log, and launch again")
     if status := survey.statuses.get("recorder"):
         where = f"{status.values.get('folder')}, with {status.values.get(FREE_MB)} MB free"
         if status.ok:
             yield Finding("ok", "recorder", f"recording to {where}")
         else:
             remedy = "make room on that disk, or launch with record:=FOLDER on another"
+            if status.message.startswith("recording, with holes"):
+                remedy = "take load off this machine and its disk"
             yield Finding("warning", "recorder", f"{status.message} ({where})", remedy)
 
 

@@ -17,21 +17,24 @@ from trajectory_msgs.msg import JointTrajectory
 
 from airhockey_policy.arm.joint_states import Consistency, JointReader
 from airhockey_policy.bringup.node_settings import NODES, OPTIONAL_NODES
+from airhockey_policy.common.findings import Finding
 from airhockey_policy.common.settings import describe, updated
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.ros import wire
 from airhockey_policy.ros.client import Client
 from airhockey_policy.ros.sensor_types import sensor_type
 from airhockey_policy.ros.sensors import Sensor
-from airhockey_policy.tools.doctor.checks import Endpoint, NodeStatus, Survey, Topic
+from airhockey_policy.tools.doctor.seen import Endpoint, NodeStatus, Survey, Topic
 from airhockey_policy.tools.doctor.shared_memory import shared_memory_users
 from airhockey_policy.topics import (
     CALIBRATION,
     CONTRACT,
     DIAGNOSTICS,
+    DRIVER_CHECKS,
     MALLET_STATE,
     PUCK,
     TARGET,
+    decode,
     stamp_of,
 )
 from airhockey_policy.tracking.calibration import parse_calibration
@@ -64,9 +67,10 @@ def survey(client: Client) -> Survey:
     }
     result = Survey(tracker, policy, mallet, topics)
     latched: dict[str, str] = {}
-    for name in (CALIBRATION, CONTRACT, MALLET_STATE):
+    awaited = [CALIBRATION, CONTRACT, MALLET_STATE, *[DRIVER_CHECKS] * (not mallet.simulated_arm)]
+    for name in awaited:
         node.create_subscription(String, name, _keeping(latched, name), wire.LATCHED)
-    client.spin(_DISCOVERY_TIME, lambda: len(latched) == 3 and _all_found(node, topics))
+    client.spin(_DISCOVERY_TIME, lambda: len(latched) == len(awaited) and _all_found(node, topics))
     if latched.get(CALIBRATION):
         result.calibration = parse_calibration(latched[CALIBRATION], tracker.tracker)
     if CONTRACT in latched:
@@ -107,7 +111,16 @@ def survey(client: Client) -> Survey:
         for name, space in node.get_node_names_and_namespaces()
         if space == node.get_namespace()
     }
-    client.spin(_DISCOVERY_TIME, lambda: ours & {"tracker", "recorder"} <= set(result.statuses))
+
+    def complete() -> bool:
+        if DRIVER_CHECKS in latched:
+            result.driver = [Finding(*f) for f in decode(latched[DRIVER_CHECKS])["findings"]]
+        waiting = any(finding.level == "waiting" for finding in result.driver or ())
+        heard = ours & {"tracker", "recorder"} <= set(result.statuses)
+        return heard and not (waiting or result.lacks_recorder)
+
+    client.spin(_DISCOVERY_TIME, complete)
+    result.mallets = node.get_node_names_and_namespaces().count(("mallet", node.get_namespace()))
     result.shared_memory_users = shared_memory_users(node.context.get_domain_id())
     for topic in topics.values():
         topic.publishers = _endpoints(node.get_publishers_info_by_topic(topic.name))
