@@ -14,7 +14,7 @@ KEEPER = "k0_keeper"
 ATTACKER = "k0_attacker"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class PlaySettings:
     play: str = setting(
         DEFEND, "With game, the arm also strikes a loose puck", choices=(DEFEND, GAME), live=True

@@ -31,7 +31,7 @@ _BRISK = 0.5  # m/s
 _SWEEP = (0.0, 0.15, 0.3)  # s
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class GuardSettings:
     guard_speed: float = setting(
         HAND_SPEED, "A shot that is never faster is left to the guard", unit="m/s", high=10
