@@ -40,7 +40,7 @@ def banner(view: View) -> tuple[str, str, str]:
     if state.state is State.DISARMED:
         return "Arm disarmed", "`airhockey arm` homes it, and then it plays.", _AMBER
     if view.activity is Activity.OUT_OF_REACH:
-        return "Puck out of reach", "Stop the arm before you fetch it.", _AMBER
+        return "Puck out of reach", "Fetch it only after the arm's own safety stop.", _AMBER
     return view.tracking, "", _DARK if view.blackout else _CALM
 
 
