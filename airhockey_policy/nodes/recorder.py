@@ -20,16 +20,17 @@ from airhockey_policy.bringup.node_settings import RecorderSettings
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.recording.bag_writer import BagWriter, Topic
 from airhockey_policy.recording.folders import FREE_MB, dated_folder, disk_problem, free_megabytes
+from airhockey_policy.recording.holes import Batch, HoleFinder
 from airhockey_policy.recording.timeline import SETTINGS_TOPICS
-from airhockey_policy.ros import wire
+from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import OK, WARN, BaseNode, Status
-from airhockey_policy.ros.loop import Inbox, Loop, take_in_order
+from airhockey_policy.ros.loop import Inbox, Loop, Received, take_in_order
 from airhockey_policy.ros.sensor_types import PLAIN, camera_info_topic, find_source
 
 _TAKE_INTERVAL = 0.1
 _COMMIT_INTERVAL = 0.4
 # `ros2 launch` signals every node at once, and the arm's braking belongs in the bag.
-_LINGER = 0.4
+_LINGER_TAKES = 4
 
 
 class RecorderNode(BaseNode[RecorderSettings]):
@@ -42,6 +43,9 @@ class RecorderNode(BaseNode[RecorderSettings]):
         self._look_for_the_sensor()
         for wanted in self._wanted():
             self._subscribe(*wanted)
+        self._puck = self.resolve_topic_name(topics.PUCK)
+        joints = self.resolve_topic_name(self.settings.joint_states_topic)
+        self._holes = HoleFinder([self._puck] if self.settings.lockstep else [self._puck, joints])
         self._problem, self._committed = "", time.monotonic()
         loop.every(_TAKE_INTERVAL, self._record)
         self.get_logger().info(f"Recording to {folder}")
@@ -49,11 +53,16 @@ class RecorderNode(BaseNode[RecorderSettings]):
     def status(self) -> Status:
         values = {"folder": self._bag.folder, "messages": sum(self._bag.counts.values())}
         values[FREE_MB] = free = free_megabytes(self._bag.folder)
-        problem = self._problem or disk_problem(free)
+        problem, holes = self._problem or disk_problem(free), self._holes
+        if holes.count and not problem:
+            problem = f"recording, with holes: {holes.count}. The latest is at {holes.latest[-1]}"
+        values |= holes.values
         return Status(WARN if problem else OK, problem or "recording", values)
 
     def finish(self, signal_number: int | None) -> int:
-        time.sleep(_LINGER)
+        for _ in range(_LINGER_TAKES):
+            time.sleep(_TAKE_INTERVAL)
+            self._record()
         self._committed = 0.0
         self._record()
         self._bag.close()
@@ -93,10 +102,11 @@ class RecorderNode(BaseNode[RecorderSettings]):
         command = JointTrajectory if settings.controller == "trajectory" else Float64MultiArray
         latched = (topics.CALIBRATION, topics.CONTRACT, topics.MODEL, topics.MALLET_STATE)
         played = topics.ATTACKER, topics.ACTIVITY
+        checks = topics.DRIVER_CHECKS, topics.TRACKER_FAULT
         wanted: list[tuple[str, Any, QoSProfile]] = [
             *(
                 (name, String, wire.LATCHED_HISTORY)
-                for name in (*SETTINGS_TOPICS, *latched, *played)
+                for name in (*SETTINGS_TOPICS, *latched, *played, *checks)
             ),
             (settings.joint_states_topic, JointState, stream),
             (topics.PUCK, PoseArray, stream),
@@ -112,11 +122,28 @@ class RecorderNode(BaseNode[RecorderSettings]):
         # Last, because the simulator takes this subscription as the sign that we are ready.
         return [*wanted, (topics.REFEREE, String, wire.LOSSLESS)]
 
+    def _look_for_holes(self, taken: list[tuple[str, Received]]) -> None:
+        sent: dict[str, list[int]] = {}
+        for topic, received in taken:
+            # In lockstep the nodes may pause for any time, and only the stamps are steady.
+            stepped = self.settings.lockstep and topic == self._puck
+            moment = cdr.read_puck(received.message)[0] if stepped else received.sent
+            sent.setdefault(topic, []).append(moment)
+        batches = {
+            topic: Batch(sent[topic], inbox.number, len(sent[topic]) >= inbox.depth)
+            for topic, inbox in self._inboxes.items()
+            if topic in sent
+        }
+        for hole in self._holes.take(batches, time.monotonic(), time.time_ns()):
+            self.get_logger().warning(f"A hole at {hole}")
+            self.publish_status()
+
     def _record(self) -> None:
         self._look_for_the_sensor()
         taken = take_in_order(self._inboxes)
         if self._problem:
             return
+        self._look_for_holes(taken)
         try:
             for topic, received in taken:
                 self._bag.add(topic, *received)

@@ -16,6 +16,7 @@ from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.settings import known_values, updated
 from airhockey_policy.policy.activity import GAME, Activity
+from airhockey_policy.recording.holes import Hole, listed_holes
 from airhockey_policy.recording.shot_finding import ShotFollower
 from airhockey_policy.rules.game import End, Rally, Umpire
 from airhockey_policy.rules.outcomes import Outcome
@@ -30,7 +31,7 @@ SETTINGS_TOPICS = [topics.settings_topic(n) for n in ("tracker", "policy", "mall
 
 
 class Event(NamedTuple):
-    """Something that is not a sample. `kind` is fault, state, model, attacker or parameter."""
+    """What is no sample. `kind` is fault, hole, state, model, attacker or parameter."""
 
     time: int
     kind: str
@@ -115,6 +116,7 @@ class Timeline:
         self._was_active = False
         self._faults: FaultSettings | None = None
         self._problems: dict[str, str] = {}
+        self._holes: set[Hole] = set()
 
     def add(self, role: str, message: Any, arrived: int, sent: int) -> Tick | None:
         """Return the tick before, when a `puck` message opens a new one."""
@@ -249,6 +251,10 @@ class Timeline:
             if node == "mallet" and "latency_median_ms" in values:
                 median, worst = values["latency_median_ms"], values["latency_max_ms"]
                 self._open.command_latency_ms = float(median), float(worst)
+            elif node == "recorder":
+                holes = [hole for hole in listed_holes(values) if hole not in self._holes]
+                self._holes.update(holes)
+                self._open.events += [Event(start, "hole", text) for start, text in holes]
             elif node in ("tracker", "policy") or (node == "simulator" and level > 1):
                 # A puck out of reach is a warning for the operator, and no fault.
                 harmless = int(values.get("activity") == Activity.OUT_OF_REACH.value)

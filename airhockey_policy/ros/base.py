@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import hashlib
+import os
 import socket
 import time
 from collections.abc import Callable, Collection, Mapping
@@ -18,6 +19,7 @@ from rosgraph_msgs.msg import Clock as ClockMessage
 from std_msgs.msg import String
 
 from airhockey_policy import topics
+from airhockey_policy.bringup import WITH_RECORDER
 from airhockey_policy.bringup.node_settings import CONTROL_NODES, NodeSettings
 from airhockey_policy.bringup.parameter_file import RETIRED, ROS_PARAMETERS, is_foreign
 from airhockey_policy.common.clocks import Clock, SimulatedClock
@@ -25,6 +27,7 @@ from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.scheduling import SchedulingSettings, apply_scheduling
 from airhockey_policy.common.settings import describe, updated
 from airhockey_policy.ros import cdr, wire
+from airhockey_policy.ros.description import with_factory_calibration
 from airhockey_policy.ros.loop import Inbox, Loop
 from airhockey_policy.world.parameters import configured
 
@@ -48,10 +51,13 @@ class BaseNode(Node, Generic[S]):
     def __init__(self, name: str, defaults: S, loop: Loop) -> None:
         super().__init__(name)
         self.loop, self.done = loop, False
+        self.process = f"process {os.getpid()} on {socket.gethostname()}"
+        self._launch = {"with_recorder": bool(os.environ.get(WITH_RECORDER))}
         self._claims: list[socket.socket] = []
         self.claim(name)
         loop.add(self)
-        self.settings = configured(defaults, self._take_given(name, vars(defaults)))
+        settings = configured(defaults, self._take_given(name, vars(defaults)))
+        self.settings = with_factory_calibration(self, settings)
         self.simulated = self._follow_clock() if self.get_parameter("use_sim_time").value else None
         self.clock = self.simulated or Clock()
         self.setup = self.settings.load_setup()
@@ -122,12 +128,13 @@ class BaseNode(Node, Generic[S]):
         if self.simulated and time.monotonic() - self.simulated.heard > _SILENT_CLOCK_S:
             silence = "use_sim_time is set, and nothing arrives on /clock"
             level, message = (level, f"{silence}; {message}") if level == ERROR else (WARN, silence)
+        values = {**values, **self._rates, **self._launch}
         status = DiagnosticStatus(
             level=level,
             name=f"{self.get_name()}: status",
             message=message,
             hardware_id=self.get_fully_qualified_name(),
-            values=[KeyValue(key=k, value=str(v)) for k, v in {**values, **self._rates}.items()],
+            values=[KeyValue(key=k, value=str(v)) for k, v in values.items()],
         )
         array = DiagnosticArray(status=[status])
         array.header.stamp = wire.to_stamp(self.now())

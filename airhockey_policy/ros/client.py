@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -20,10 +21,17 @@ from airhockey_policy import topics
 from airhockey_policy.arm.state import OVERTAKEN
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.settings import Value
+from airhockey_policy.ros.loop import UNSERVED
+from airhockey_policy.world.driver_checks import ASKING
 
 _DISCOVERY_TIMEOUT = 6.0
 _REPLY_TIMEOUT = 4.0
 _ATTEMPTS = 3
+# A process that joins announces itself five times in half a second, and the others answer.
+_SETTLING_TIME = 1.0  # s
+_REPEAT_INTERVAL = 0.5  # s
+_DRIVER_TIMEOUT = 10.0  # s
+_PAUSE = 0.1  # s
 _FIELDS = {1: "bool_value", 2: "integer_value", 3: "double_value", 4: "string_value"}
 
 
@@ -31,7 +39,7 @@ class Client:
     """Names are relative to the system's namespace."""
 
     def __init__(self, node: Node) -> None:
-        self.node = node
+        self.node, self._joined = node, time.monotonic()
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
 
@@ -48,24 +56,37 @@ class Client:
         """Return the reply of a Trigger service, or raise its refusal."""
         if service == topics.ARM:
             return self.arm(time.monotonic())
+        if service == topics.STOP:
+            return self._stop()
         return _granted(self._call(Trigger, service, Trigger.Request()))
 
     def arm(self, asked_at: float) -> str:
-        """Ask once, and not at all if the arm has stopped since `asked_at`, a steady-clock time.
+        """Arm, but not if the arm has stopped since `asked_at`, a steady-clock time.
 
         Finding the node can take seconds, and a stop in that time must have the last word.
         """
         with self._client(Trigger, topics.ARM) as client:
-            # This reply also shows that the node has found us, so that the next is not lost.
-            seconds = topics.decode(self.trigger(topics.LAST_STOP))["seconds_ago"]
-            if seconds is not None and seconds < time.monotonic() - asked_at:
-                raise AirHockeyError(f"not armed: {OVERTAKEN}")
-            future = client.call_async(Trigger.Request())
-            if not self.spin(_ATTEMPTS * _REPLY_TIMEOUT, future.done):
-                raise AirHockeyError(
-                    f"{topics.ARM} did not reply, and may yet arm: `airhockey stop` prevents that"
-                )
-            return _granted(future.result())
+            self.spin(self._joined + _SETTLING_TIME - time.monotonic())
+            deadline = time.monotonic() + _DRIVER_TIMEOUT
+            while True:
+                # This reply also shows that the node has found us, so that the next is not lost.
+                seconds = self._only_mallet()["seconds_ago"]
+                if seconds is not None and seconds < time.monotonic() - asked_at:
+                    raise AirHockeyError(f"not armed: {OVERTAKEN}")
+                future = client.call_async(Trigger.Request())
+                if not self.spin(_ATTEMPTS * _REPLY_TIMEOUT, future.done):
+                    raise AirHockeyError(
+                        f"{topics.ARM} did not reply, and may yet arm: run `airhockey stop`"
+                    )
+                if self.count_mallets() > 1:  # Found only just now. The next round names it.
+                    self._stop()
+                elif ASKING not in future.result().message or time.monotonic() > deadline:
+                    return _granted(future.result())
+                self.spin(_PAUSE)
+
+    def count_mallets(self) -> int:
+        names = self.node.get_node_names_and_namespaces()
+        return int(names.count(("mallet", self.node.get_namespace())))
 
     def set_parameter(self, node: str, name: str, value: Value) -> None:
         request = SetParameters.Request(
@@ -84,6 +105,59 @@ class Client:
             if value.type in _FIELDS
         }
 
+    def _stop(self) -> str:
+        replies, silent = self._ask_every_mallet(topics.STOP)
+        if silent:
+            raise AirHockeyError(
+                f"only {len(replies)} of the {len(replies) + silent} nodes named {self._mallet} "
+                "replied, so an arm may still move: use its own safety stop"
+            )
+        states = "; ".join(map(_granted, replies))
+        return f"{len(replies)} nodes are named {self._mallet}: " * (len(replies) > 1) + states
+
+    @property
+    def _mallet(self) -> str:
+        return f"{self.node.get_namespace().rstrip('/')}/mallet"
+
+    def _only_mallet(self) -> dict[str, Any]:
+        """Return what it says of itself. A request to arm would go to every node of its name."""
+        replies, silent = self._ask_every_mallet(topics.LAST_STOP)
+        mallets = [topics.decode(reply.message) for reply in replies]
+        names = sorted(mallet.get("node", "one of an earlier release") for mallet in mallets)
+        names += ["one that does not reply"] * silent
+        if len(names) > 1:
+            raise AirHockeyError(
+                f"not armed: {len(names)} nodes are named {self._mallet}, and each would arm: "
+                f"{'; '.join(names)}. End all but one, or give each its own namespace"
+            )
+        return mallets[0]
+
+    def _ask_every_mallet(self, service: str) -> tuple[list[Any], int]:
+        """Return a reply from each, and how many gave none. The first is asked once it is found.
+
+        A future would keep only the first reply. Each node replies once to a request, so the
+        replies to one request are from different nodes.
+        """
+        replies: dict[int, list[Any]] = defaultdict(list)
+        with self._client(Trigger, service, callback_group=UNSERVED) as client:
+            deadline = time.monotonic() + _ATTEMPTS * _REPLY_TIMEOUT
+            repeat_at, asked = 0.0, 0
+            while True:
+                while (taken := client.handle.take_response(Trigger.Response))[0] is not None:
+                    replies[taken[0].request_id.sequence_number].append(taken[1])
+                most: list[Any] = max(reversed(replies.values()), key=len, default=[])
+                now, found = time.monotonic(), max(self.count_mallets(), 1)
+                silent = max(found - len(most), 0)
+                if now > deadline or (not silent and now > self._joined + _SETTLING_TIME):
+                    break
+                if silent and (now > repeat_at or found > asked):
+                    client.handle.send_request(Trigger.Request())
+                    repeat_at, asked = now + _REPEAT_INTERVAL, found
+                self._executor.spin_once(timeout_sec=0.005)
+        if not most:
+            raise AirHockeyError(f"{self.node.resolve_service_name(service)} did not reply")
+        return most, silent
+
     def _call(self, kind: Any, service: str, request: Any) -> Any:
         """For requests that may be repeated: a reply is lost if the server has not found us yet."""
         with self._client(kind, service) as client:
@@ -95,8 +169,8 @@ class Client:
         raise AirHockeyError(f"{self.node.resolve_service_name(service)} did not reply")
 
     @contextmanager
-    def _client(self, kind: Any, service: str) -> Iterator[Any]:
-        client = self.node.create_client(kind, service)
+    def _client(self, kind: Any, service: str, callback_group: Any = None) -> Iterator[Any]:
+        client = self.node.create_client(kind, service, callback_group=callback_group)
         try:
             if not self.spin(_DISCOVERY_TIMEOUT, client.service_is_ready):
                 raise AirHockeyError(

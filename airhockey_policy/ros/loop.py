@@ -25,7 +25,6 @@ from airhockey_policy.common.clocks import Clock
 
 # Python handles a signal only once a wait returns.
 _LONGEST_WAIT_S = 0.05
-_LONGEST_QUEUEING_NS = 2_000_000_000
 
 
 class _NotForTheExecutor(CallbackGroup):
@@ -39,44 +38,59 @@ class _NotForTheExecutor(CallbackGroup):
         pass
 
 
-_UNSERVED = _NotForTheExecutor()
+UNSERVED = _NotForTheExecutor()
 
 
 class Received(NamedTuple):
-    """A message with its times of arrival and of sending: system time in ns, 0 if unknown."""
+    """A message with its times of arrival and of sending, as system time in ns.
+
+    `sent` is on the sender's clock, and 0 if unknown. `arrived` is always on ours.
+    """
 
     message: Any
     arrived: int
     sent: int
 
 
-def arrival(received: int, sent: int, asked: int) -> int:
-    """Cyclone DDS gives the time of the take as that of arrival. The sender's is then nearer."""
-    return sent if received >= asked and 0 <= received - sent < _LONGEST_QUEUEING_NS else received
+def arrival(received: int, sent: int, asked: int, emptied: int) -> int:
+    """Cyclone DDS gives the time of the take as that of arrival, and on Humble 0.
+
+    The sender's time is then nearer, but its clock may be off. Whatever that says, the message
+    came after the queue was last `emptied`, and before we `asked`.
+    """
+    return received if 0 < received < asked else min(max(sent, emptied) if sent else asked, asked)
 
 
 class Inbox:
-    """A subscription that wakes nobody. Its messages wait, up to the depth of `qos`, for `take`."""
+    """A subscription that wakes nobody. Its messages wait, up to the depth of `qos`, for `take`.
+
+    `number` is the sender's for the last one taken. Humble and Cyclone DDS give none.
+    """
 
     def __init__(
         self, node: Node, kind: Any, topic: str, qos: QoSProfile, raw: bool = False
     ) -> None:
         subscription = node.create_subscription(
-            kind, topic, lambda _: None, qos, callback_group=_UNSERVED, raw=raw
+            kind, topic, lambda _: None, qos, callback_group=UNSERVED, raw=raw
         )
         self.handle, self.topic = subscription.handle, subscription.topic_name
         self._kind, self._raw, self.depth = kind, raw, qos.depth
+        self._node, self._emptied = node, time.time_ns()
+        self.number: int | None = None
 
     def take(self) -> Received | None:
         asked, taken = time.time_ns(), self.handle.take_message(self._kind, self._raw)
+        emptied = self._emptied
+        if taken is None or self.depth == 1:
+            self._emptied = asked
         if taken is None:
             return None
         message, info = taken
-        sent = info["source_timestamp"]
-        return Received(message, arrival(info["received_timestamp"], sent, asked), sent)
+        sent, self.number = info["source_timestamp"], info.get("publication_sequence_number")
+        return Received(message, arrival(info["received_timestamp"], sent, asked, emptied), sent)
 
     def publishers(self) -> int:
-        return int(self.handle.get_publisher_count())
+        return int(self._node.count_publishers(self.topic))
 
     def take_all(self) -> list[Received]:
         return list(iter(self.take, None))
@@ -84,10 +98,10 @@ class Inbox:
 
 def take_in_order(inboxes: Mapping[str, Inbox]) -> list[tuple[str, Received]]:
     """Empty the inboxes. Return each message with its key, in order of arrival, times filled in."""
-    now, taken = time.time_ns(), []
+    taken = []
     for key, inbox in inboxes.items():
         for message, arrived, sent in inbox.take_all():
-            taken.append((key, Received(message, arrived or sent or now, sent or arrived or now)))
+            taken.append((key, Received(message, arrived, sent or arrived)))
     return sorted(taken, key=lambda item: item[1].arrived)
 
 
@@ -127,6 +141,8 @@ class Loop:
         self._alarms: list[Alarm] = []
         self._urgent: list[tuple[Inbox, Callable[[Any], object], int]] = []
         self._answered: list[tuple[Any, Callable[[Received], Any]]] = []
+        # When no request at all was waiting, and when none was for one service: steady times.
+        self._idle, self._emptied = time.monotonic(), dict[Any, float]()
 
     def add(self, node: Node) -> None:
         self.nodes.append(node)
@@ -137,8 +153,12 @@ class Loop:
         self._urgent.append((inbox, callback, inbox.depth if drain else 1))
 
     def answer(self, node: Node, kind: Any, name: str, callback: Callable[[Received], Any]) -> None:
-        """Serve a service whose callback needs its request's times. It returns the response."""
-        service = node.create_service(kind, name, lambda *_: None, callback_group=_UNSERVED)
+        """Serve a service whose callback needs its request's times. It returns the response.
+
+        No middleware says when a request arrived: Fast DDS gives the sender's time for that. So
+        `arrived` is the earliest that it can have, when its queue was last seen empty.
+        """
+        service = node.create_service(kind, name, lambda *_: None, callback_group=UNSERVED)
         self._answered.append((service, callback))
 
     def alarm(self, callback: Callable[[], None], clock: Clock | None = None) -> Alarm:
@@ -169,7 +189,7 @@ class Loop:
     def _run_until_rewired(self, until: Callable[[], object]) -> None:
         subscriptions, listening = [inbox.handle for inbox, *_ in self._urgent], len(self._urgent)
         for node in self.nodes:
-            served = [s for s in node.subscriptions if s.callback_group is not _UNSERVED]
+            served = [s for s in node.subscriptions if s.callback_group is not UNSERVED]
             subscriptions += [subscription.handle for subscription in served]
         services = [service.handle for node in self.nodes for service in node.services]
         context = self.nodes[0].context.handle
@@ -180,12 +200,15 @@ class Loop:
                 waits.add_subscription(handle)
             for handle in services:
                 waits.add_service(handle)
-            pause = min(alarm.when for alarm in self._alarms) - time.monotonic()
+            now = time.monotonic()
+            pause = min(alarm.when for alarm in self._alarms) - now
             waits.wait(int(1e9 * min(max(pause, 0), _LONGEST_WAIT_S)))
             urgent = self._dispatch(waits)
             requests = len(waits.get_ready_entities("service"))
             if requests:
                 requests -= self._answer_requests()
+            else:
+                self._idle = now
             if len(waits.get_ready_entities("subscription")) > urgent or requests > 0:
                 self.serve()
 
@@ -198,13 +221,15 @@ class Loop:
         """Returns how many services had one."""
         count = 0
         for service, callback in self._answered:
-            asked = time.time_ns()
+            now = time.monotonic()
             request, info = service.handle.service_take_request(service.srv_type.Request)
-            if request is not None:
-                count += 1
-                sent = info.source_timestamp
-                received = Received(request, arrival(info.received_timestamp, sent, asked), sent)
-                service.send_response(callback(received), info)
+            if request is None:
+                self._emptied[service] = now
+                continue
+            count += 1
+            waited = now - max(self._emptied.get(service, self._idle), self._idle)
+            arrived = time.time_ns() - round(1e9 * waited)
+            service.send_response(callback(Received(request, arrived, info.source_timestamp)), info)
         return count
 
     def _dispatch(self, waits: Any) -> int:

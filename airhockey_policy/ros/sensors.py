@@ -52,6 +52,7 @@ class Sensor:
         self.kind: Any = None
         self.camera: CameraFeed | None = None
         self._problem, self._frames = "", FramePuck(settings.puck_frame, settings.table_frame)
+        self.tree = self._frames.tree
         self._node, self._settings, self._on_sample = node, settings, on_sample
         self._listen = listen or self._subscribe
         if settings.tracker == "camera":
@@ -67,7 +68,7 @@ class Sensor:
     @property
     def problem(self) -> str:
         """Why the sensor's messages cannot be used, if they cannot."""
-        if self._frames.tree.frames and not self._frames.found:
+        if self.tree.frames and not self._frames.found:
             return f"{self._settings.topic} {self._frames.lack()}"
         return self._problem
 
@@ -103,8 +104,12 @@ class Sensor:
         self._listen(kind, topic, lambda data: take(deserialize_message(data, kind)), qos=qos)
 
     def _take(self, data: bytes) -> None:
-        stamp, _, point = cdr.read_point(data)
-        self._on_sample(point, stamp)
+        try:
+            (stamp, _, point), self._problem = cdr.read_point(data), ""
+        except AirHockeyError as error:
+            self._problem = f"{self._settings.topic}: {error}"
+        else:
+            self._on_sample(point, stamp)
 
     def _take_tf(self, message: Any, static: bool) -> None:
         if reading := self._frames.take(message.transforms, static):

@@ -66,6 +66,14 @@ class FrameTree:
         x, y, z = point[:3].tolist()
         return x, y, z
 
+    def pose(self, frame: str) -> tuple[str, Floats]:
+        """Return the root of a frame's chain, and the frame in it as a matrix, NaN if lost."""
+        *chain, root = self._ancestry(frame)
+        pose = np.eye(4)
+        for link in chain:
+            pose = _matrix(self._links[link].transform, turned=True) @ pose
+        return root, pose
+
     def _route(self, puck: str, table: str) -> tuple[list[str], list[str]] | None:
         """Return the frames from each of the two up to, but without, the one that they share."""
         up = self._ancestry(puck)

@@ -70,8 +70,10 @@ def test_a_simulation_sends_nothing_to_the_network_and_is_seen_on_its_machine(ho
         return int(dict(zip(names, values, strict=True))["InReceives"])
 
     open_shell = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"}
-    with Process([*inside, *AIRHOCKEY, "up", "sim", "count:=0"], 0, **open_shell) as system:
+    zenoh = open_shell | {"RMW_IMPLEMENTATION": "rmw_zenoh_cpp"}  # It ignores the range.
+    with Process([*inside, *AIRHOCKEY, "up", "sim", "count:=0"], 0, **zenoh) as system:
         system.wait_for_output("Shot 1")
+        assert "this run uses Fast DDS" in system.output
         assert datagrams_at_the_other_host() == 0
         with Process([*inside, sys.executable, "-c", LIST_TOPICS], 0, **open_shell) as tool:
             assert tool.wait() == 0

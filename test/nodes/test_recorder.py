@@ -48,6 +48,18 @@ def has_messages(bag, topic):
     return any(e["message_count"] for e in entries if e["topic_metadata"]["name"] == topic)
 
 
+def overflow_its_sockets(rig):
+    """How long a stopped recorder takes to lose messages depends on the machine's buffers."""
+    from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+    from rclpy.serialization import serialize_message
+
+    ballast = serialize_message(DiagnosticArray(status=[DiagnosticStatus(message="x" * 50_000)]))
+    publisher = rig.node.create_publisher(DiagnosticArray, "/diagnostics", 1)
+    for _ in range(200):
+        publisher.publish(ballast)
+    rig.ticks(150)
+
+
 def same_names(*names):
     return {f"/airhockey/{name}": f"/airhockey/{name}" for name in names}
 
@@ -182,6 +194,15 @@ def test_robot_records_by_default_and_a_kill_leaves_a_whole_bag(tmp_path, monkey
         rig.stop()
         rig.arm()
         assert re.search(r"recorder: .* \d+ MB free", rig.run("doctor")[1])
+        recorder = rig.system.nodes()["recorder"]
+        os.kill(recorder, signal.SIGSTOP)
+        try:
+            overflow_its_sockets(rig)
+        finally:
+            os.kill(recorder, signal.SIGCONT)
+        rig.wait(lambda: "A hole at" in rig.system.output)
+        rig.wait(lambda: "with holes" in rig.diagnostics["recorder"].message)
+        rig.arm()
         marker = rig.pucks[-1].header.stamp
 
         def has_the_marker():
@@ -191,7 +212,7 @@ def test_robot_records_by_default_and_a_kill_leaves_a_whole_bag(tmp_path, monkey
                 )
 
         rig.wait(lambda: rig.ticks(25) and has_the_marker())
-        os.kill(rig.system.nodes()["recorder"], signal.SIGKILL)
+        os.kill(recorder, signal.SIGKILL)
         rig.wait(lambda: "going on without it" in rig.system.output)
         rig.start_moving()
         assert rig.state.startswith("active")
@@ -204,6 +225,7 @@ def test_robot_records_by_default_and_a_kill_leaves_a_whole_bag(tmp_path, monkey
     cli("report", bag, "--output", page := tmp_path / "page.html")
     assert "mallet stopped: mallet/stop was called" in page.read_text()
     assert "tracker noise_mm = 2.0" in page.read_text()
+    assert re.search(r"At 0:\S+ the bag lacks [^<]* s of /airhockey/puck", page.read_text())
 
 
 def test_a_full_disk_warns_and_control_goes_on(tmp_path):

@@ -30,7 +30,7 @@ def said(rig, text, node="tracker"):
     return rig.diagnostics[node]
 
 
-def test_tf_needs_no_calibration_follows_a_bumped_table_and_is_recorded(tmp_path):
+def test_tf_needs_no_calibration_is_recorded_and_a_bumped_table_stops_the_arm(tmp_path):
     from airhockey_policy.recording.bag_options import TopicOptions
     from airhockey_policy.recording.puck import RecordedPuck
     from airhockey_policy.recording.roles import Roles
@@ -41,15 +41,23 @@ def test_tf_needs_no_calibration_follows_a_bumped_table_and_is_recorded(tmp_path
         rig.wait(lambda: rig.ticks(3) == [HERE] * 3)
         rig.arm()
         rig.wait(lambda: rig.node.count_subscribers("puck/reading"))
-        tf.popen.stdin.write(b"\n")
+        rig.ticks(100)  # The table's place is taken from its first second.
+        tf.popen.stdin.write(b"0.03\n")
         tf.popen.stdin.flush()
-        rig.wait(lambda: rig.ticks(25) == [pytest.approx((0.5, 0.07), abs=1e-4)] * 25)
+        rig.wait_until_stopped()
+        assert "the table has moved" in rig.state
+        assert "x 0, y 30 mm" in rig.refusal()
+        tf.popen.stdin.write(b"0.002\n")
+        tf.popen.stdin.flush()
+        rig.wait(lambda: rig.ticks(25) == [pytest.approx((0.5, 0.098), abs=1e-4)] * 25)
+        assert rig.state.startswith("stopped")
+        rig.arm()
         with Process([*AIRHOCKEY, "doctor", "--json"], rig.domain, **packages) as doctor:
             rig.wait(lambda: doctor.ended)
             findings = sound(doctor.wait(), doctor.output)
-        assert "x 0.500, y 0.070" in findings["puck"]["found"]
+        assert "x 0.500, y 0.098" in findings["puck"]["found"]
     *_, last = RecordedPuck(Roles(bag, TopicOptions())).readings()
-    assert last.position == pytest.approx((0.5, 0.07, 0), abs=1e-4)
+    assert last.position == pytest.approx((0.5, 0.098, 0), abs=1e-4)
 
 
 @pytest.mark.parametrize(

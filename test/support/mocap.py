@@ -1,4 +1,4 @@
-"""Publishes a puck at (0.5, 0.1) as one kind of driver does. A line of input bumps the table."""
+"""Publishes a puck at (0.5, 0.1) as one kind of driver does. A line of input sets the table's y."""
 
 import contextlib
 import importlib
@@ -39,8 +39,8 @@ def main(form):
         node.create_publisher(kind, "/tf_static", latched).publish(kind(transforms=[fixed]))
     while rclpy.ok():
         stamp, message = node.get_clock().now().to_msg(), kind()
-        if select.select([sys.stdin], [], [], 0.01)[0] and sys.stdin.readline():
-            shift = 0.03
+        if select.select([sys.stdin], [], [], 0.01)[0] and (line := sys.stdin.readline()):
+            shift = float(line)
         if form == "tf":
             publisher.publish(kind(transforms=[link(stamp, "world", "markers", 3.0, shift, 0.8)]))
             message.transforms = [link(stamp, "world", "Puck", 2.5, 0.1, 0.8)]

@@ -21,6 +21,7 @@ from airhockey_policy.tools.report.statistics import Statistics
 
 MAX_PLOTS = 5000
 MAX_EVENTS = 5000
+_FAULTS = ("fault", "hole")
 _LACKS = {
     JOINTS: "the mallet is not drawn, and no save can be told from a miss",
     topics.TARGET: "targets and their latency are not shown",
@@ -79,6 +80,10 @@ class Report:
             notes = ["The bag holds no robot, so shots at the -x end are judged as undefended."]
         elif topics.REFEREE not in recording.topics:
             notes.append("No referee was recorded, so outcomes are judged from the tracked puck.")
+        holes = [event for event in self._events if event.kind == "hole"]
+        notes += [f"At {self._clock(hole.time)} {hole.text}." for hole in holes]
+        if holes:
+            notes.append("A shot that falls into a hole is missing, or may be judged wrongly.")
         if self._cut_short:
             notes.append(f"The run ended during shot {self._cut_short}, which is not counted.")
         if self.tally.shots > MAX_PLOTS or len(self._events) >= MAX_EVENTS:
@@ -89,8 +94,8 @@ class Report:
         name = escape(self._recording.bag.path.absolute().name)
         begun = datetime.fromtimestamp(self._start / 1e9, timezone.utc)
         style = resources.files(__package__).joinpath("report.css").read_text()
-        faults = [event for event in self._events if event.kind == "fault"]
-        others = [event for event in self._events if event.kind != "fault"]
+        faults = [event for event in self._events if event.kind in _FAULTS]
+        others = [event for event in self._events if event.kind not in _FAULTS]
         outcomes = [(self._texts[label], count) for label, count in self.outcomes.most_common()]
         links = ", ".join(f'<a href="#shot-{n}">{n}</a>' for n in self.unsaved[:MAX_PLOTS])
         return f"""<!DOCTYPE html>

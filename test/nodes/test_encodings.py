@@ -1,0 +1,43 @@
+"""Messages in XCDR2, as a DDS program outside ROS may send them. pycdr2 1.0.0 wrote these."""
+
+import pytest
+
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.ros import cdr
+
+STAMP = 5_000_000_007
+POINT = (
+    "00070000050000000700000006000000776f726c64000000000000000000f03f000000000000004000000000"
+    "00000840",
+    "00060000000000050000000700000006776f726c640000003ff0000000000000400000000000000040080000"
+    "00000000",
+)
+PUCK = (
+    "00070000050000000700000006000000776f726c640000003c00000001000000000000000000f03f00000000"
+    "000000400000000000000000000000000000000000000000000000000000000000000000000000000000f03f",
+    "00060000000000050000000700000006776f726c640000000000003c000000013ff000000000000040000000"
+    "0000000000000000000000000000000000000000000000000000000000000000000000003ff0000000000000",
+)
+JOINTS = (
+    "00070000050000000700000006000000776f726c640000001200000002000000020000006100000002000000"
+    "6200000002000000000000000000f03f00000000000000400200000000000000000008400000000000001040"
+    "00000000",
+    "00060000000000050000000700000006776f726c640000000000001200000002000000026100000000000002"
+    "62000000000000023ff000000000000040000000000000000000000240080000000000004010000000000000"
+    "00000000",
+)
+
+
+@pytest.mark.parametrize("order", [0, 1])
+def test_xcdr2_is_read_in_both_byte_orders(order):
+    assert cdr.read_point(bytes.fromhex(POINT[order])) == (STAMP, "world", (1.0, 2.0, 3.0))
+    assert cdr.read_puck(bytes.fromhex(PUCK[order]))[:2] == (STAMP, (1.0, 2.0))
+    joints = cdr.JointStateParser().parse(bytes.fromhex(JOINTS[order]))
+    assert joints == (STAMP, ["a", "b"], (1.0, 2.0), (3.0, 4.0))
+
+
+@pytest.mark.parametrize("encoding", ["0003", "0009", "000b"])
+def test_an_encoding_with_headers_of_its_own_is_refused(encoding):
+    for read in (cdr.read_clock, cdr.read_point, cdr.read_puck, cdr.JointStateParser().parse):
+        with pytest.raises(AirHockeyError, match=f"0x{encoding}"):
+            read(bytes.fromhex(encoding + POINT[0][4:]))
