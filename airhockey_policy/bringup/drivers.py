@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import replace
 
 from airhockey_policy.arm.robot import URDF
 from airhockey_policy.bringup.parameter_file import read_parameters
@@ -32,14 +31,6 @@ def chosen_setup(values: Mapping[str, Value], explicit: Mapping[str, Value]) -> 
     if named or any(values.get(name, OWN_DRIVE) != OWN_DRIVE for name in ("driver", "drive")):
         require_same_driver(values)
     return setup_from(values).check()
-
-
-def on_this_ros(setup: Setup, controller: str) -> Setup:
-    """Return it for a real arm behind that controller, or refuse a driver that does not fit."""
-    setup.driver.require_fit(setup.robot)
-    if controller == "trajectory" and os.environ.get("ROS_DISTRO") == "humble":
-        return replace(setup, driver=setup.driver.on_humble())
-    return setup
 
 
 def driver_preset(setup: Setup, controller: str) -> dict[str, Value]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, replace
 from typing import Any
 
 from airhockey_policy import topics
@@ -20,7 +21,7 @@ from airhockey_policy.tracking.calibration import IDENTITY, UNITS, Calibration, 
 from airhockey_policy.tracking.camera.settings import CameraSettings
 from airhockey_policy.tracking.shot_detector import ShotSettings
 from airhockey_policy.tracking.tracker import TrackingSettings
-from airhockey_policy.world import CHALLENGE
+from airhockey_policy.world import CHALLENGE, Setup
 from airhockey_policy.world.driver import DRIVE, Driver
 from airhockey_policy.world.parameters import SetupSettings
 
@@ -35,6 +36,14 @@ def _like(other: Setting, help: str = "") -> Any:
 
 def _bag_option(name: str) -> Any:
     return _like(describe(TopicOptions)[name])
+
+
+def on_this_ros(setup: Setup, controller: str) -> Setup:
+    """Return it for a real arm behind that controller, or refuse a driver that does not fit."""
+    setup.driver.require_fit(setup.robot)
+    if controller == "trajectory" and os.environ.get("ROS_DISTRO") == "humble":
+        return replace(setup, driver=setup.driver.on_humble())
+    return setup
 
 
 def bag_options(settings: FrameOptions) -> TopicOptions:
@@ -143,14 +152,18 @@ class MalletSettings(
     def __post_init__(self) -> None:
         super().__post_init__()
         if not self.simulated_arm:
-            setup = self.load_setup()
-            setup.driver.require_fit(setup.robot)
+            self.load_setup()
         elif self.command_topic != CommandSettings.command_topic:
             raise AirHockeyError("simulated_arm is refused with a driver's command_topic")
         if self.lockstep and not self.simulated_arm:
             raise AirHockeyError("lockstep has no watchdogs, so it is refused with a real arm")
         if self.simulated_arm and self.controller != "trajectory":
             raise AirHockeyError("the simulated arm takes only controller trajectory")
+
+    def load_setup(self) -> Setup:
+        """A node that is started by hand, too, must know whose controller it drives."""
+        setup = super().load_setup()
+        return setup if self.simulated_arm else on_this_ros(setup, self.controller)
 
 
 @dataclass(frozen=True)

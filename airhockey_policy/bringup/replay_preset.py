@@ -29,11 +29,6 @@ def open_recording(
     return Recording(Path(settings.bag).expanduser(), options)
 
 
-def played_puck(recording: Recording) -> str:
-    """Return the role to play as the sensor: a bag without images still has the tracked puck."""
-    return RecordedPuck(recording, images=True).role
-
-
 def replay_preset(settings: PlayerSettings, calibration: str, setup: str = "") -> dict[str, Value]:
     """Return parameters for the live nodes. `calibration` and `setup` are those given, if any."""
     recording = open_recording(settings, calibration, setup)

@@ -11,7 +11,7 @@ from typing import Any
 from airhockey_policy.bringup import LAUNCHER_PID, WITH_RECORDER, drivers
 from airhockey_policy.bringup.arguments import MODES
 from airhockey_policy.bringup.names import absolute_namespace, require_name
-from airhockey_policy.bringup.node_settings import NODES, PlayerSettings, bag_options
+from airhockey_policy.bringup.node_settings import NODES, PlayerSettings, bag_options, on_this_ros
 from airhockey_policy.bringup.parameter_file import (
     SIM_TIME,
     Parameters,
@@ -91,7 +91,7 @@ def plan(
             preset["count"] = 0  # A person may play, for as long as they like.
     values = preset | by_user["simulator"] | by_user["mallet"] | explicit
     if real_arm:
-        setup = _real_setup(values, explicit, str(chosen["mallet"]["controller"]), notes)
+        setup = _real_setup(values, explicit, str(chosen["mallet"]["controller"]))
         preset |= drivers.driver_preset(setup, str(chosen["mallet"]["controller"]))
     else:
         setup = drivers.chosen_setup(values, explicit)
@@ -183,18 +183,13 @@ def _merge(layers: list[Parameters]) -> Parameters:
 
 
 def _real_setup(
-    values: Mapping[str, Value], explicit: Mapping[str, Value], controller: str, notes: list[str]
+    values: Mapping[str, Value], explicit: Mapping[str, Value], controller: str
 ) -> Setup:
     """`drive` chooses a simulated driver, so it says nothing about a real one."""
     chosen = drivers.chosen_setup({k: v for k, v in values.items() if k != "drive"}, explicit)
-    setup = drivers.on_this_ros(chosen, controller)
+    setup = on_this_ros(chosen, controller)
     if explicit.keys() & {"setup", "driver"}:
         drivers.refuse_another_drivers_joints(setup, values.get("joint_names"))
-    if "speed_limit" in values and setup.driver.speed_limit < chosen.driver.speed_limit:
-        notes.append(
-            f"speed_limit is {setup.driver.speed_limit} and not {values['speed_limit']}, "
-            "which is too much for Humble's trajectory controller"
-        )
     return setup
 
 

@@ -21,7 +21,6 @@ MANAGER_PARAMETERS = ("update_rate", "enforce_command_limits")
 _STATE, _SETTINGS, _LIMITS, _PROGRAM = "controller state", "controller settings", "limits", "robot"
 # After an error in one of these the arm does not follow us, so braking would only lead it on.
 HALTS = (_PROGRAM, _STATE)
-_SMOOTHING_LAG_MS = 30.0
 _LEAST_SPEED_SHARE = 0.01
 _MERGE = "merge its file from config/controllers/ into the driver's, and start the driver again"
 _NOT_ASKED = Unknown("it was not asked")
@@ -213,7 +212,7 @@ def _limits(needs: Needs, facts: Facts) -> Finding:
     if enforces_limits(needs, facts):
         return Finding("ok", _LIMITS, "the controller manager enforces the joints' limits")
     waiting = facts.discovering or (isinstance(manager, Unknown) and manager.on_its_way)
-    if needs.forward and needs.driver.lag_ms < _SMOOTHING_LAG_MS and not waiting:
+    if needs.forward and not (needs.driver.filters or waiting):
         found = (
             "the forward controller moves in steps far beyond the speed limits, and neither does "
             "this driver filter them, nor is its manager known to enforce limits"

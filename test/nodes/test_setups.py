@@ -59,6 +59,8 @@ def test_a_ur_is_examined_armed_and_driven_on_its_drivers_topics(tmp_path):
     with lab(tmp_path, *arguments, driver=UR, joints=arm.home + 0.05 * np.eye(6)[0]) as rig:
         findings = sound(*rig.run("doctor", "--json"))
         assert findings["setup"]["found"].startswith("ur5e at a 1.948 x 1.038 m table")
+        for check in ("controller state", "controller settings", "description", "robot"):
+            assert findings[check]["found"].startswith("could not check")
         assert "homing would take" in findings["arm"]["found"]
         rig.arm()
         rig.start_moving()

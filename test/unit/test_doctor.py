@@ -5,6 +5,7 @@ import math
 import pytest
 
 from airhockey_policy.bringup.node_settings import MalletSettings, PolicySettings, TrackerSettings
+from airhockey_policy.common.findings import Finding
 from airhockey_policy.tools.doctor.checks import examine
 from airhockey_policy.tools.doctor.seen import Endpoint, Survey, Topic
 from airhockey_policy.tracking.calibration import load_calibration
@@ -46,3 +47,12 @@ def test_only_a_real_puck_is_to_be_laid_on_the_table(node, level, asks_for_it):
     }
     *_, finding = judged("puck", {"sensor": stream(50, node)}, **seen)
     assert (finding.level, "lay it on the table" in finding.remedy) == (level, asks_for_it)
+
+
+def test_the_drivers_findings_are_the_mallets_and_silence_is_not_taken_for_health():
+    told = [Finding("error", "goal", "a rival", "end it"), Finding("waiting", "goal", "soon")]
+    assert judged("goal", {}, driver=told) == [
+        told[0],
+        Finding("warning", "goal", "could not check it yet: soon"),
+    ]
+    assert "could not check" in judged("driver", {})[0].found

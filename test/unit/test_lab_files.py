@@ -112,9 +112,7 @@ def test_a_dump_goes_with_a_newer_setup_that_agrees_and_yields_to_humble(monkeyp
     given = {"params_file": str(DUMP), "setup": "darmstadt"}
     assert load_setup(planned(given)[1]["tracker"]["setup"]) == load_setup("darmstadt")
     monkeypatch.setenv("ROS_DISTRO", "humble")
-    result, nodes = planned(given)
-    assert nodes["mallet"]["speed_limit"] == 0.6
-    assert "speed_limit is 0.6 and not 0.8" in result.notes[0]
+    assert load_setup(planned(given)[1]["mallet"]["setup"]).driver.humble
 
 
 @needs_ros

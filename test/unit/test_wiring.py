@@ -88,14 +88,13 @@ def test_driver_presets(driver, controller, joint, states, commands):
     assert (mallet["simulated_arm"], mallet["lagging_drive"]) == (False, True)
 
 
-@pytest.mark.parametrize(
-    ("distribution", "driver", "limit"),
-    [("jazzy", "lbr", 0.8), ("humble", "lbr", 0.6), ("jazzy", "iiwa_ros2", 0.5)],
-)
-def test_each_driver_gets_its_speed_limit(monkeypatch, distribution, driver, limit):
+@pytest.mark.parametrize(("distribution", "humble"), [("jazzy", False), ("humble", True)])
+def test_a_real_arms_node_knows_humble_however_it_is_started(monkeypatch, distribution, humble):
     monkeypatch.setenv("ROS_DISTRO", distribution)
-    assert parameters("robot", driver=driver)["mallet"]["speed_limit"] == limit
-    assert parameters("sim", drive="humble_lbr")["mallet"]["speed_limit"] == 0.6
+    launched = parameters("robot")["mallet"]
+    assert (load_setup(launched["setup"]).driver.humble, launched["speed_limit"]) == (humble, 0.8)
+    assert MalletSettings().load_setup().driver.humble == humble
+    assert not MalletSettings(simulated_arm=True).load_setup().driver.humble
 
 
 @pytest.mark.parametrize(
@@ -120,7 +119,7 @@ def test_every_node_gets_the_one_driver_and_the_keeper(monkeypatch, mode, argume
 
 def test_bare_nodes_default_to_what_the_robot_runs():
     mallet = configured(MalletSettings(), {"setup": "gantry"})
-    assert (mallet.speed_limit, mallet.lagging_drive) == (0.5, True)
+    assert (mallet.speed_limit, mallet.lagging_drive) == (0.8, True)
     assert configured(MalletSettings(), {}) == MalletSettings()
     assert PolicySettings().model == "k0_keeper"
 
