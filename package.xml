@@ -7,7 +7,10 @@
   <maintainer email="maintainers@airhockey-policy.example">airhockey_policy maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>action_msgs</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
+  <exec_depend>control_msgs</exec_depend>
+  <exec_depend>controller_manager_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
@@ -27,6 +30,7 @@
 
   <exec_depend>python3-bs4</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <!-- rosdep runs `pip install -U`, which brings NumPy 2 and breaks Humble. See the README. -->
   <exec_depend condition="$ROS_DISTRO != humble">mcap-ros2-support</exec_depend>

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -44,10 +45,10 @@ class Controller:
 
     `policy` is a shipped model, a baseline or an ONNX file. `setup` is a `Setup`, a shipped one's
     name or a file, and one that cannot work is refused. With `play="game"`, `attacker` also
-    strikes a loose puck. The arm is moved as the setup's driver needs it, unless `lagging_drive`
-    or `speed_limit` say otherwise. `shot_settings` and `guard_settings` are parameters of the
-    policy node, by name. Time is counted in steps, so the watchdogs catch bad joint states and
-    an arm that does not follow, but not a late caller.
+    strikes a loose puck. The arm is moved as the setup's driver needs it if each command is sent
+    as a single point, unless `lagging_drive` or `speed_limit` say otherwise. `shot_settings` and
+    `guard_settings` are parameters of the policy node, by name. Time is counted in steps, so the
+    watchdogs catch bad joint states and an arm that does not follow, but not a late caller.
 
     Attributes:
         home: the joint positions, in radians or metres, at which the arm waits.
@@ -79,6 +80,9 @@ class Controller:
             )
         self._kinematics, self._names = self.setup.kinematics, self.setup.robot.chain.names
         self._motion = self.setup.motion.in_game() if self._attacker else self.setup.motion
+        if speed_limit is None:  # The caller may hand each command to the controller as it is.
+            most = min(self._motion.speed_limit, self.setup.driver.point_limit)
+            self._motion = replace(self._motion, speed_limit=most)
         self._watchdog = WatchdogSettings()
         if self._attacker and not self.setup.driver.lag_ms:
             self._watchdog = WatchdogSettings(max_mallet_error_mm=_UNFILTERED_STROKE_MM)
@@ -136,18 +140,29 @@ class Controller:
                 "the arm is moving, and reset would stop it dead: call stop(), and step until it "
                 "stands still. If a simulator has put it elsewhere, call disarm() first"
             )
+        held = self._arm.last_command
         self.disarm()
+        if held:
+            self._arm.hold_at(held)
         self._take_joints(position, [0.0] * len(self._names))
         if self._joints is None:
             raise AirHockeyError(f"the joints are unusable: {self._reader.problem}")
         self._arm.take_target(self.target, self._now)
         self._arm.arm(lambda: self._now)
 
-    def step(self, puck: ArrayLike | None, joints: ArrayLike, velocities: ArrayLike) -> Command:
+    def step(
+        self,
+        puck: ArrayLike | None,
+        joints: ArrayLike,
+        velocities: ArrayLike,
+        *,
+        before: Point | None = None,
+    ) -> Command:
         """Return the `position` and `velocity` of each joint, to reach 20 ms later.
 
         `puck` is (x, y) in the table frame, or None while hidden; NaN is hidden too. After a stop
-        the commands brake, and then hold the pose until `reset`.
+        the commands brake, and then hold the pose until `reset`. `before` is `Tracked.before`,
+        with which a fast shot is answered on its first tick.
         """
         position = _numbers("joints", joints, len(self._names))
         speeds = _numbers("velocities", velocities, len(self._names))
@@ -158,7 +173,8 @@ class Controller:
         self._ticks += 1
         self._take_joints(position, speeds)
         assert self._joints is not None  # Arming needed them.
-        self.target = self._session.step((x, y) if math.isfinite(x + y) else None, self._joints)
+        seen = (x, y) if math.isfinite(x + y) else None
+        self.target = self._session.step(seen, self._joints, before)
         self._arm.take_target(self.target, self._now)
         command = self._arm.command(self._now) or held
         return Command(*(values.copy() for values in command))

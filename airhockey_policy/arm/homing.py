@@ -28,6 +28,12 @@ _PACE_STEP = 0.25
 _ABOVE_RIMS = 0.06  # m
 _FAR_END_GAP = 0.074  # m
 _SMOOTHING_TICKS = 10
+# The way back to a blocked arm may go this far below the playing height.
+_GIVE = 0.003  # m
+# Commands get no further from a blocked arm than this, in seconds at the speed limits.
+_FURTHEST_BACK = 0.35
+# Lost commands put the arm no further back on its path than this.
+_REWIND_TICKS = 15
 
 
 def plan_homing(kinematics: PlacedArm, start: Floats, speed: float) -> Floats:
@@ -46,6 +52,24 @@ def plan_homing(kinematics: PlacedArm, start: Floats, speed: float) -> Floats:
     raise AirHockeyError(f"on every way home that was tried, {problem}: jog the arm nearer home")
 
 
+def plan_way_back(kinematics: PlacedArm, start: Floats, measured: Floats, speed: float) -> Floats:
+    """As `plan_homing`, from a command to the measured pose. Empty if that cannot be trusted.
+
+    A sagging arm or a drifting joint must not lead the mallet down, so the way keeps its height.
+    """
+    nowhere, robot = start[None][:0], kinematics.robot
+    if (np.abs(measured - start) > _FURTHEST_BACK * robot.chain.speeds).any():
+        return nowhere
+    height = kinematics.tip(start)[2]
+    floor = min(height, robot.tip_height - _GIVE)
+    waypoints, up = np.linspace(start, measured, 9), np.eye(len(kinematics.home_task))[2]
+    for _ in range(3):
+        task, jacobian = kinematics.linearise(waypoints)
+        waypoints += joint_velocity(jacobian, np.maximum(floor - task[:, 2:3], 0) * up)
+    path = _timed(waypoints, speed)
+    return nowhere if _obstacle(kinematics, path, robot.tip_height - floor + _SLACK) else path
+
+
 class Homing:
     """Follows a planned path at a pace that may change on the way. Pace 1 is the planned speed."""
 
@@ -59,6 +83,18 @@ class Homing:
     def pause(self) -> None:
         """Go on from rest."""
         self._pace = 0.0
+
+    @property
+    def goal(self) -> Floats:
+        goal: Floats = self._poses[-1]
+        return goal
+
+    def pause_at(self, pose: Floats) -> None:
+        """Go on from rest, at the nearest place on the last stretch of the path."""
+        ticks = np.arange(len(self._poses))
+        near = (self._progress + np.arange(-100 * _REWIND_TICKS, 200) / 100).clip(0, ticks[-1])
+        poses = np.stack([np.interp(near, ticks, joint) for joint in self._poses.T], axis=1)
+        self._progress, self._pace = float(near[np.square(poses - pose).sum(1).argmin()]), 0.0
 
     def advance(self, pace: float) -> Floats:
         """Return the pose one tick further on."""

@@ -58,6 +58,10 @@ class Limiter:
         self.speed_limits = speed_scale * speed_limit * kinematics.robot.chain.speeds
         self.speed_step = _ACCELERATION_SHARE * kinematics.robot.accelerations * PERIOD
 
+    def seconds(self, move: Floats) -> float:
+        """How long one arm's move takes at the allowed speeds."""
+        return float(max(map(abs, (move / self.speed_limits).tolist())))
+
     def brake(self, previous: Command) -> Command:
         """Return the next command of the fastest allowed stop, a straight line in joint space."""
         return previous.continued(previous.rate - shrink(previous.rate, self.speed_step))

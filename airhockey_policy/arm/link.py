@@ -5,23 +5,37 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-# What a message is allowed for its way to the controller, and the joint states for theirs.
+# What a message is allowed for its way to the controller and a reply for its way back, together.
 TRANSIT = 0.003  # s
 # A fast controller makes a large speed of a small jump, so it is allowed more.
 _LEAST_LEAD = 0.009  # s
+# A busy machine may hold up the driver's messages for this long.
+_JITTER = 0.02  # s
 
 
 @dataclass(frozen=True)
 class Link:
-    """`cycle` is the controller's, and `lag` the time constant of the driver's filter. Seconds."""
+    """Times are in seconds.
+
+    Attributes:
+        cycle: the controller's.
+        lag: the time constant of the driver's filter.
+        point_limit: the share of the joint speed limits that is safe with single points.
+    """
 
     cycle: float
     lag: float
+    point_limit: float
 
     @property
     def lead(self) -> float:
         """How long after its sending a message first changes the controller's path."""
         return max(self.cycle + TRANSIT, _LEAST_LEAD)
+
+    @property
+    def silence(self) -> float:
+        """A driver that has not been heard for this long has stopped."""
+        return self.cycle + _JITTER
 
     @property
     def filter_gain(self) -> float:

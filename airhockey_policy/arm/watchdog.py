@@ -17,6 +17,8 @@ from airhockey_policy.table.geometry import ticks
 # processes discover each other. That is over with the second round of announcements, after 3 s.
 _HOLD_UP_MS = 500.0
 _DISCOVERY_S = 5.0
+# An arm that has stood for longer, waiting for its controller, must not start by itself.
+_LONGEST_HOLD_S = 2.0
 
 
 @dataclass(frozen=True)
@@ -56,14 +58,17 @@ class Watchdog:
 
     def __init__(self, settings: WatchdogSettings, tip_height: float) -> None:
         self._settings, self._tip_height = settings, tip_height
-        self.joints_heard = self.target_heard = -math.inf
+        self.joints_heard = self.target_heard = self.flowed_at = -math.inf
         self._commands: deque[Floats] = deque(maxlen=ticks(settings.following_window_ms))
         self._tips: deque[Sequence[float]] = deque(maxlen=self._commands.maxlen)
         self._offsets: dict[str, float] = {}
 
+    def stale_joints(self, now: float) -> bool:
+        return now - self.joints_heard > self._settings.joint_timeout_ms / 1000
+
     def silence(self, now: float, joint_problem: str = "") -> str:
         settings = self._settings
-        if now - self.joints_heard > settings.joint_timeout_ms / 1000:
+        if self.stale_joints(now):
             detail = joint_problem or "is the driver running?"
             return (
                 f"joint states are stale, none usable in {settings.joint_timeout_ms:g} ms: {detail}"
@@ -79,6 +84,13 @@ class Watchdog:
         """Messages that queued during our own stall would otherwise pass for fresh ones."""
         if since_command > self._settings.target_timeout_ms / 1000:
             return f"the mallet node stalled for {1000 * since_command:.0f} ms"
+        return ""
+
+    def hold(self, now: float) -> str:
+        """`flowed_at` is when a step could last be sent."""
+        longest = _LONGEST_HOLD_S + self._settings.joint_timeout_ms / 1000
+        if now - self.flowed_at > longest:
+            return f"the controller has taken no command in {longest:g} s: is it active?"
         return ""
 
     def clock_jump(self, clock: str, time: float, now: float) -> str:
@@ -124,7 +136,7 @@ class Watchdog:
 
     def restart(self, now: float) -> None:
         """Forget what happened before the arm was armed."""
-        self.joints_heard = self.target_heard = now
+        self.joints_heard = self.target_heard = self.flowed_at = now
         self._commands.clear()
         self._tips.clear()
         self._offsets.clear()

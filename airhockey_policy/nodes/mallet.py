@@ -6,6 +6,7 @@ import contextlib
 import math
 import time
 from collections.abc import Sequence
+from functools import partial
 
 from geometry_msgs.msg import PointStamped
 from std_msgs.msg import String
@@ -14,6 +15,7 @@ from std_srvs.srv import Trigger
 from airhockey_policy import topics
 from airhockey_policy.arm.control import ArmControl
 from airhockey_policy.arm.state import SHUTTING_DOWN, ArmStatus, State
+from airhockey_policy.arm.trajectory import Trajectory
 from airhockey_policy.bringup.node_settings import MalletSettings
 from airhockey_policy.common.clocks import ArmClock
 from airhockey_policy.common.errors import AirHockeyError
@@ -22,8 +24,10 @@ from airhockey_policy.policy.contract import Contract
 from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status
 from airhockey_policy.ros.command_output import ForwardOutput, TrajectoryOutput
+from airhockey_policy.ros.driver_watch import DriverWatch
 from airhockey_policy.ros.joint_input import JointInput
 from airhockey_policy.ros.loop import Loop, Received
+from airhockey_policy.ros.receipts import Receipts
 from airhockey_policy.ros.rivals import Rivals, require_own_commands
 from airhockey_policy.table.geometry import PERIOD
 
@@ -45,7 +49,9 @@ class MalletNode(BaseNode[MalletSettings]):
             self.clock = ArmClock(self.simulated)
         if settings.simulated_arm:
             require_own_commands(self)
-        self._control = control = ArmControl(self.setup.kinematics, settings, settings)
+        driver = self.setup.driver
+        self._link = link = None if settings.lockstep or driver.is_ideal else driver.link
+        self._control = control = ArmControl(self.setup.kinematics, settings, settings, link)
         if settings.simulated_arm:
             delay = 0.0 if settings.lockstep else settings.settling_time
             control.calibrated, control.arms_itself_at = True, self.clock.now() + delay
@@ -54,6 +60,8 @@ class MalletNode(BaseNode[MalletSettings]):
         self._announced = ArmStatus()
         forward = settings.controller == "forward"
         self._output = ForwardOutput(self) if forward else TrajectoryOutput(self)
+        self._receipts = Receipts(self, control.take_receipt) if link and not forward else None
+        self._slowed = False
         self._state = self.create_publisher(String, topics.MALLET_STATE, wire.LATCHED)
         self.joints = JointInput(self, self._on_joints)
         if not composed:
@@ -64,11 +72,17 @@ class MalletNode(BaseNode[MalletSettings]):
             String, topics.settings_topic("policy"), self._on_policy_settings, wire.LATCHED
         )
         self.create_subscription(String, topics.CALIBRATION, self._on_calibration, wire.LATCHED)
-        self.create_subscription(String, topics.POLICY_FAULT, self._on_policy_fault, wire.LATCHED)
+        # A simulated arm's base does follow the table.
+        for topic in (topics.POLICY_FAULT, *[topics.TRACKER_FAULT] * (not settings.simulated_arm)):
+            self.create_subscription(String, topic, partial(self._on_fault, topic), wire.LATCHED)
         loop.answer(self, Trigger, topics.STOP, self._on_stop)
         loop.answer(self, Trigger, topics.LAST_STOP, self._on_last_stop)
         loop.answer(self, Trigger, topics.ARM, self._on_arm)
         self._rivals = Rivals(self, self.joints)
+        self._driver = (
+            None if settings.simulated_arm else DriverWatch(self, control, self._announce)
+        )
+        control.true_cause = self._true_cause
         loop.every(_GRAPH_INTERVAL_S, self._look_for_rivals)
         self._alarm = loop.alarm(self._on_alarm, self.clock)
         self._announce()
@@ -79,6 +93,7 @@ class MalletNode(BaseNode[MalletSettings]):
     def status(self) -> Status:
         state, status, scale = self._control.state, self._control.status, self.settings.speed_scale
         values = {"state": state.value, "reason": status.reason, "speed_scale": scale}
+        values["commands"] = "single points" if self._control.sends_points else "stream"
         if isinstance(self.clock, ArmClock):
             values["clock"] = "simulated" if self.clock.simulated_arm else "steady"
         return Status(_LEVELS[state], str(status), values)
@@ -89,8 +104,11 @@ class MalletNode(BaseNode[MalletSettings]):
             self.clock.simulated_arm = False  # No more of /clock will be read.
         while self._control.commanding:
             self._output.drain()
-            time.sleep(max(self._control.sent_at + PERIOD - self.clock.now(), 0))
-            self._command(self.clock.now())
+            if self.settings.lockstep:
+                self._answer_in_lockstep()
+                continue
+            time.sleep(min(max(self._control.next_call - self.clock.now(), 0), PERIOD))
+            self._on_alarm()
         self._output.drain()
         time.sleep(2 * PERIOD)  # DDS drops what it has not delivered when the publisher goes.
         return 0
@@ -122,31 +140,61 @@ class MalletNode(BaseNode[MalletSettings]):
         if self._control.would_arm_itself(self.clock.now()):
             with contextlib.suppress(AirHockeyError):  # The next target is another chance.
                 self._arm()
-        if not self.settings.lockstep:
+        if self.settings.lockstep:
+            self._answer_in_lockstep()
+        else:
             self._command_if_due()
-            return
+
+    def _answer_in_lockstep(self) -> None:
+        assert isinstance(self._output, TrajectoryOutput)
         if command := self._control.lockstep_command():
-            self._output.send(command, self._target_stamp, self._control.duration)
+            self._output.answer(self._target_stamp, command, self._control.duration)
             self.count_output(None)
         self._announce()
 
     def _command_if_due(self) -> None:
-        if self._control.commanding:
-            if (now := self.clock.now()) >= self._control.due:
-                self._command(now)
-            self._alarm.set(self._control.due)
+        control = self._control
+        if not control.commanding:
+            return
+        if self._receipts:
+            self._receipts.refresh()
+        now = self.clock.now()
+        if (recall := control.review(now)) and control.last_command:
+            self._output.send(recall, control.last_command)
+        if now >= control.due:
+            self._command(now)
+        self._alarm.set(control.next_call)
 
     def _command(self, now: float) -> None:
-        self._control.joint_problem = self.joints.reader.problem
-        if command := self._control.command(now, self.now() / 1e9):
-            self._output.send(command, self._target_stamp, self._control.duration)
-            self.count_output(self._target_stamp or None)
+        control = self._control
+        control.joint_problem = self.joints.reader.problem
+        if command := control.command(now, self.now() / 1e9):
+            if (trajectory := control.trajectory) and not self._is_too_late(trajectory, now):
+                self._output.send(trajectory, command)
+                self.count_output(self._target_stamp or None)
             self.loop.afterwards.append(self._prepare)
         self._announce()
 
+    def _is_too_late(self, trajectory: Trajectory, made: float) -> bool:
+        """If we were held up meanwhile, a stamped message is better lost than late."""
+        return bool(trajectory.stamp and self._link and self.clock.now() - made > self._link.lead)
+
     def _prepare(self) -> None:
         self._control.prepare()
+        if self._driver:
+            self._driver.poll()
+        self._control.trust_manager(self._driver.enforces_limits if self._driver else True)
+        if self._receipts and self._control.sends_points and not self._slowed:
+            self._slowed = True
+            self.get_logger().warning(
+                f"No usable receipts on {self._receipts.topic}, or the speed is scaled. Meanwhile "
+                f"commands are single points, within {self.setup.driver.point_limit:.0%} of the "
+                "speed limits. Is control_msgs installed?"
+            )
         self._announce()
+
+    def _true_cause(self) -> str:
+        return self._rivals.explain() or (self._driver.cause() if self._driver else "")
 
     def _look_for_rivals(self) -> None:
         self._control.veto("rivals", self._rivals.find())
@@ -154,7 +202,11 @@ class MalletNode(BaseNode[MalletSettings]):
 
     def _arm(self, asked_at: float = math.inf) -> None:
         self.joints.refresh()
+        if self._receipts:
+            self._receipts.refresh()
         self._look_for_rivals()
+        if self._driver:
+            self._driver.before_arming()
         self._control.joint_problem = self.joints.reader.problem
         self._control.arm(self.clock.now, asked_at)
         if not self.settings.lockstep:
@@ -188,8 +240,8 @@ class MalletNode(BaseNode[MalletSettings]):
                 self._in_game = game
                 self.apply(self.settings, set())
 
-    def _on_policy_fault(self, message: String) -> None:
-        self._control.veto("policy", message.data)
+    def _on_fault(self, topic: str, message: String) -> None:
+        self._control.veto(topic, message.data)
         self._announce()
 
     def _on_calibration(self, message: String) -> None:
@@ -212,5 +264,7 @@ class MalletNode(BaseNode[MalletSettings]):
 
     def _on_last_stop(self, _: Received) -> Trigger.Response:
         seconds = (self.clock.now() - self._control.stopped_at) / max(self.clock.rate, 1)
-        message = topics.encode(seconds_ago=seconds if math.isfinite(seconds) else None)
+        arm = "a simulated arm" if self.settings.simulated_arm else "a real arm"
+        ago = seconds if math.isfinite(seconds) else None
+        message = topics.encode(seconds_ago=ago, node=f"{self.process}, with {arm}")
         return Trigger.Response(success=True, message=message)

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 from geometry_msgs.msg import PointStamped, PoseArray, PoseStamped
-from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
@@ -22,16 +21,17 @@ from airhockey_policy.bringup import WITH_RECORDER
 from airhockey_policy.bringup.node_settings import CommandSettings, SimulatorSettings, bag_options
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.files import ReportKind, check_writable, write_atomically
+from airhockey_policy.nodes.simulated_arm import ControlledArm, SimulatedArm
 from airhockey_policy.policy.activity import GAME
 from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status
 from airhockey_policy.ros.joint_input import JointInput
-from airhockey_policy.ros.loop import Inbox, Loop, take_in_order
-from airhockey_policy.simulation.drives import FollowingDrive, drive_for
+from airhockey_policy.ros.loop import Loop
+from airhockey_policy.simulation.drives import FollowingDrive, LaggingDrive, drive_for
 from airhockey_policy.simulation.match import Match, MirroredMatch, ServedMatch
 from airhockey_policy.simulation.open_table import FarMallet, OpenTable
+from airhockey_policy.simulation.sensor import SensorDelay
 from airhockey_policy.simulation.shots.sources import open_shots
-from airhockey_policy.simulation.trajectory_rules import read_trajectory
 from airhockey_policy.simulation.wall_clock import WallClock
 from airhockey_policy.simulation.world import STEPS_PER_TICK, World
 from airhockey_policy.table.geometry import PERIOD_NS, TABLE_FRAME
@@ -59,7 +59,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         self._results = Path(settings.results).expanduser() if settings.results else None
         if self._results:
             check_writable(self._results, own=ReportKind.RESULTS)
-        self._names = settings.names()
+        self._sensor = SensorDelay(self.setup)
         self._rng = np.random.default_rng(settings.seed)
         drive = FollowingDrive if settings.arm == "real" else drive_for
         self._drive = drive(World(1, self.setup.check()))
@@ -67,7 +67,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         self._match = self._connect_puck()
         self._match.automatic = settings.serve
         self._match.clearing = settings.play == GAME
-        self._connect_arm()
+        self._arm = self._connect_arm()
         self._connect_opponent()
         self.create_subscription(String, topics.MALLET_STATE, self._on_mallet_state, wire.LATCHED)
         self._verdicts = self.create_publisher(String, topics.REFEREE, wire.QUEUED)
@@ -76,7 +76,6 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         self._recorder_due = time.monotonic() + _RECORDER_PATIENCE_S * recorded
         self._heard_by_mallet = settings.arm == "real"
         self._mallet_state = ArmStatus("the mallet node has not been heard")
-        self._refusal = ""
         self._steps = 0
         self._stamp = PERIOD_NS
         self._answered = False
@@ -96,7 +95,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
             "on_goal": score.shots_on_goal,
             "misses": score.misses,
             "saves": score.saves,
-            "refusal": self._refusal,
+            "refusal": self._arm.refusal if self._arm else "",
         }
         if self._drive.tripped[0]:
             return Status(ERROR, _TRIPPED, values)
@@ -148,17 +147,16 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         self.create_subscription(PoseArray, topics.CLEAN_PUCK, track, wire.SENSOR)
         return match
 
-    def _connect_arm(self) -> None:
+    def _connect_arm(self) -> SimulatedArm | None:
         if self.settings.arm == "real":
             self._real_joints = JointInput(self)
-            return
-        # Never `joint_states_topic`: a simulated arm stays off a real driver's topics.
-        self._joints = self.create_publisher(
-            JointState, CommandSettings.joint_states_topic, wire.QUEUED
-        )
-        self._commands = Inbox(self, JointTrajectory, CommandSettings.command_topic, wire.LOSSLESS)
+            return None
+        if isinstance(self._drive, LaggingDrive) and not self.settings.lockstep:
+            return ControlledArm(self, self._drive)
+        arm = SimulatedArm(self, self._drive)
         if self.settings.lockstep:
-            self.loop.listen(self._commands, self._on_answer)
+            self.loop.listen(arm.commands, self._on_answer)
+        return arm
 
     def _connect_opponent(self) -> None:
         """A person may play a simulated arm only."""
@@ -214,15 +212,21 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
 
     def _keep_time(self) -> None:
         """Simulate the cycles that have passed, and publish only the last, stamped as its end."""
-        now, epoch = self.clock.now(), time.time_ns()
-        if self.settings.arm == "real":
+        now = self.clock.now()
+        if isinstance(self._arm, ControlledArm):
+            for _ in self._arm.passed_cycles():
+                self._run_cycle([])
+            self._publish(round(1e9 * self._arm.reached))
+            left = self._arm.reached + self._drive.cycle_steps / 1000 - self.now() / 1e9
+            self._alarm.set(self.clock.now() + left)
+            return
+        if self._arm:
+            for age, message in self._arm.take_commands():
+                self._wall.add(now - age, message)
+        else:
             self._real_joints.refresh()
             if self._real_joints.latest:
                 self._drive.send(*self._real_joints.latest)
-        else:
-            for _, command in take_in_order({"": self._commands}):
-                age = self.clock.rate * max(epoch - command.sent, 0) / 1e9
-                self._wall.add(now - age, command.message)
         for commands in self._wall.cycles(now):
             self._run_cycle(commands)
             if self.clock.now() - now > _LONGEST_SILENCE_S:
@@ -242,15 +246,8 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
             self._referee()
 
     def _obey(self, message: JointTrajectory) -> None:
-        now = None if self.settings.lockstep else self.now() / 1e9
-        try:
-            point = read_trajectory(message, self._names, now, self.setup.driver.is_ideal)
-        except AirHockeyError as error:
-            if str(error) != self._refusal:
-                self._refusal = str(error)
-                self.get_logger().error(f"Refused a trajectory: {error}")
-        else:
-            self._drive.send(*point)
+        assert self._arm
+        self._arm.obey(message)
 
     def _referee(self) -> None:
         match, was_playing = self._match, self._match.playing
@@ -291,23 +288,17 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
             raise AirHockeyError(f"no shot for {_PATIENCE_S:g} s ({self._mallet_state})")
 
     def _publish(self, time_ns: int) -> None:
-        stamp, world = wire.to_stamp(time_ns), self._drive.world
-        if self.settings.arm == "sim":
-            joints = JointState(name=self._names)
-            joints.header.stamp = stamp
-            joints.position, joints.velocity = (
-                world.joints[0].tolist(),
-                world.velocities[0].tolist(),
-            )
-            self._joints.publish(joints)
+        if self._arm:
+            self._arm.publish(time_ns)
         # Until a mallet node reads our arm, a tracker in this namespace may be another system's.
         self._heard_by_mallet = self._heard_by_mallet or self.hears(
             "mallet", CommandSettings.joint_states_topic
         )
         if isinstance(self._match, ServedMatch) and self._heard_by_mallet:
             pose = PoseStamped()
-            pose.header.stamp, pose.header.frame_id = stamp, TABLE_FRAME
-            pose.pose.position.x, pose.pose.position.y = self._match.puck or (math.nan, math.nan)
+            pose.header.stamp, pose.header.frame_id = wire.to_stamp(time_ns), TABLE_FRAME
+            puck = self._sensor.report(time_ns / 1e9, self._match.puck)
+            pose.pose.position.x, pose.pose.position.y = puck or (math.nan, math.nan)
             pose.pose.position.z = self._rng.normal(0.0, _DITHER_M)
             self._puck.publish(pose)
         if self._hand:

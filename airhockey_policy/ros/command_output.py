@@ -10,14 +10,16 @@ from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from airhockey_policy.arm.limiter import Command
+from airhockey_policy.arm.trajectory import Trajectory
 from airhockey_policy.bringup.node_settings import MalletSettings
-from airhockey_policy.ros import cdr, wire
+from airhockey_policy.ros import wire
 from airhockey_policy.ros.base import BaseNode
+from airhockey_policy.ros.trajectory_cdr import TrajectoryWriter
 from airhockey_policy.table.geometry import PERIOD
 
 
 class TrajectoryOutput:
-    """One point, to be reached in one period unless the arm has fallen behind."""
+    """For the trajectory controller, real or simulated."""
 
     def __init__(self, node: BaseNode[MalletSettings]) -> None:
         settings = node.settings
@@ -25,16 +27,26 @@ class TrajectoryOutput:
             JointTrajectory, settings.command_topic, wire.COMMAND
         )
         # From Jazzy on, a real controller refuses a velocity in the last point.
-        self._with_velocity = settings.simulated_arm and not settings.lagging_drive
-        self._writer = cdr.TrajectoryWriter(settings.names(), self._with_velocity)
-        self.stamped = settings.lockstep
+        self._is_ideal = settings.simulated_arm and not settings.lagging_drive
+        self._lead = node.setup.driver.link.lead
+        self.writer = TrajectoryWriter(settings.names())
 
-    def send(self, command: Command, stamp: int, duration: float = PERIOD) -> None:
-        velocity = (command.velocity * (PERIOD / duration)).tolist() if self._with_velocity else ()
-        # A zero stamp starts the motion on receipt; any other is refused when the controller's
-        # clock runs ahead of ours. In lockstep the stamp names the tick that is answered.
-        stamp, position = stamp * self.stamped, command.position.tolist()
-        self.publisher.publish(self._writer.write(stamp, position, velocity, round(1e9 * duration)))
+    def send(self, trajectory: Trajectory, command: Command) -> None:
+        if self._is_ideal:
+            self.answer(0, command, trajectory.times[0])
+        else:
+            stamp, times, points = trajectory
+            self.publisher.publish(self.writer.write(round(1e9 * stamp), times, points))
+
+    def answer(self, stamp: int, command: Command, duration: float) -> None:
+        """Send one step to a simulated arm. In lockstep, `stamp` names the tick that it answers."""
+        if self._is_ideal:
+            velocity = command.velocity * (PERIOD / duration)
+            message = self.writer.write(stamp, [duration], [command.position], velocity)
+        else:
+            points = [command.position - PERIOD * command.rate, command.position]
+            message = self.writer.write(stamp, [self._lead, self._lead + duration], points)
+        self.publisher.publish(message)
 
     def drain(self) -> None:
         """Send what is left of the last command, without the executor."""
@@ -43,7 +55,7 @@ class TrajectoryOutput:
 class ForwardOutput:
     """The forward controller does not interpolate, so each command goes out in small steps.
 
-    Its message has no time in it, so a longer `duration` cannot be asked for.
+    Its message has no time in it, so a longer step cannot be asked for.
     """
 
     def __init__(self, node: BaseNode[MalletSettings]) -> None:
@@ -53,7 +65,7 @@ class ForwardOutput:
         self._sent: list[float] = []
         self._clock, self._alarm = node.clock, node.loop.alarm(self._send_next, node.clock)
 
-    def send(self, command: Command, stamp: int, duration: float = PERIOD) -> None:
+    def send(self, trajectory: Trajectory, command: Command) -> None:
         start = np.array(self._sent) if self._queue else command.position - PERIOD * command.rate
         self._queue = deque(np.linspace(start, command.position, self._steps + 1)[1:].tolist())
         self._send_next()

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from airhockey_policy.arm.trajectory import Trajectory
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.errors import AirHockeyError
 
@@ -19,8 +20,8 @@ def _seconds(time: Any) -> float:
 
 def read_trajectory(
     message: Any, names: Sequence[str], now: float | None, allow_velocity: bool
-) -> tuple[Floats, Floats, int]:
-    """Return the last point's position, velocity and time in ms, or raise the refusal.
+) -> tuple[Trajectory, Floats]:
+    """Return the trajectory and its last point's velocity, or raise the refusal.
 
     With `now`, in seconds, a stamped trajectory that has already ended is refused.
     """
@@ -40,11 +41,11 @@ def read_trajectory(
     if now is not None and start and start + times[-1] < now:
         raise AirHockeyError("it ends in the past")
     order = [message.joint_names.index(name) for name in names]
-    position = np.array(points[-1].positions)[order]
+    positions = np.array([point.positions for point in points])[:, order]
     velocity = np.array(points[-1].velocities or [0.0] * count)[order]
     if not allow_velocity and np.abs(velocity).max() > _FLOAT_EPSILON:
         raise AirHockeyError("its last point has a velocity")
     # The real controller has no such check, but its driver then holds still, as we do.
-    if not (np.isfinite(position).all() and np.isfinite(velocity).all()):
+    if not (np.isfinite(positions).all() and np.isfinite(velocity).all()):
         raise AirHockeyError("it has NaN or infinity")
-    return position, velocity, round(1000 * times[-1])
+    return Trajectory(start, times, list(positions)), velocity

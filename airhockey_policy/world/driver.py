@@ -21,7 +21,7 @@ _KINDS_OF = {
     "gantry": ("ros2_control",),
     URDF: ("ros2_control", "ur", "lbr", "iiwa_ros2"),
 }
-_LBR_LIMIT_ON_HUMBLE = 0.6
+_FILTER_MS = 30.0
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Driver:
 
     @property
     def link(self) -> Link:
-        return Link(1 / self.rate_hz, self.lag_ms / 1000)
+        return Link(1 / self.rate_hz, self.lag_ms / 1000, self.point_limit)
 
     @property
     def delay(self) -> float:
@@ -53,10 +53,28 @@ class Driver:
         # Humble's controller does not sample a cycle ahead.
         return 0.0 if self.is_ideal else self.link.lead + self.humble * self.link.cycle
 
+    @property
+    def filters(self) -> bool:
+        """Whether it smooths a step of one tick enough to keep it within the speed limits."""
+        return self.lag_ms >= _FILTER_MS
+
+    @property
+    def point_limit(self) -> float:
+        """The share of the speed limits that is safe if each command is sent as a single point.
+
+        The controller then doubles its first cycle or, on Humble, stands still for it.
+        docs/measure/stream.py gives the peaks that follow.
+        """
+        if self.is_ideal:
+            return MAX_SPEED_FRACTION
+        if not self.filters:
+            return 0.4
+        if self.humble:
+            return 0.6
+        return 0.8 if self.lag_ms >= Driver.lag_ms else 0.75
+
     def on_humble(self) -> Driver:
-        """That release's controller stands still for the first cycle of each command."""
-        most = _LBR_LIMIT_ON_HUMBLE if self.kind == "lbr" else self.speed_limit
-        return replace(self, humble=True, speed_limit=min(self.speed_limit, most))
+        return replace(self, humble=True)
 
     def require_fit(self, robot: Robot) -> None:
         """Refuse a driver that cannot drive this robot."""
@@ -67,14 +85,12 @@ class Driver:
             )
 
 
-# Our ticks drift against a controller's cycles, so now and then a command has one cycle fewer than
-# the rest. Each speed limit leaves room for the peak that follows, with 10 ms of jitter.
 DRIVERS = {
     "lbr": Driver(),
-    "iiwa_ros2": Driver("iiwa_ros2", 225.0, 0.0, 0.5),
+    "iiwa_ros2": Driver("iiwa_ros2", 225.0, 0.0),
     # Its 30 ms of look-ahead are taken as a filter.
-    "ur": Driver("ur", 500.0, 30.0, 0.75),
-    "ros2_control": Driver("ros2_control", 100.0, 0.0, 0.5),
+    "ur": Driver("ur", 500.0, 30.0),
+    "ros2_control": Driver("ros2_control", 100.0, 0.0),
     IDEAL: Driver(IDEAL, 50.0, 0.0, MAX_SPEED_FRACTION),
 }
 # What `drive` puts in the place of a setup's own driver, in a simulation.

@@ -6,11 +6,16 @@ iiwa_arm_controller:
     # would be a sawtooth.
     open_loop_control: true  # Humble
     interpolate_from_desired_state: true  # Jazzy and later
+    # Lyrical would otherwise replay the part of each message that has passed.
+    allow_trajectory_replacement: false
+    state_publish_rate: 2000.0  # Humble: a receipt in every cycle
     command_interfaces: [position]
 
-# Only for controller:=forward. The driver ships no such controller.
+# Only the manager can limit the jump after a pause of its own. Humble's cannot.
 controller_manager:
   ros__parameters:
+    enforce_command_limits: true
+    # The rest is only for controller:=forward. The driver ships no such controller.
     forward_position_controller:
       type: forward_command_controller/ForwardCommandController
 forward_position_controller:

@@ -7,3 +7,11 @@ scaled_joint_trajectory_controller:
     # would be a sawtooth.
     open_loop_control: true  # Humble
     interpolate_from_desired_state: true  # Jazzy and later
+    # Lyrical would otherwise replay the part of each message that has passed.
+    allow_trajectory_replacement: false
+    state_publish_rate: 2000.0  # Humble: a receipt in every cycle
+
+# Only the manager can limit the jump after a pause of its own. Humble's cannot.
+controller_manager:
+  ros__parameters:
+    enforce_command_limits: true

@@ -3,6 +3,7 @@ import os
 import signal
 import struct
 
+import numpy as np
 import pytest
 
 from support.paths import needs_ros
@@ -33,11 +34,13 @@ def test_serialised_messages_are_read_as_rclpy_reads_them(frame):
     pose, parser = Pose(position=point), cdr.JointStateParser()
     for message in (PointStamped(header=head, point=point), PoseStamped(header=head, pose=pose)):
         assert cdr.read_point(serialize_message(message)) == (STAMP, frame, (1.5, -2.5, 3.5))
-    for poses, puck in (([], None), ([pose, Pose()], (1.5, -2.5))):
-        assert cdr.read_puck(serialize_message(PoseArray(header=head, poses=poses))) == (
-            STAMP,
-            puck,
-        )
+    for poses, puck, before in (
+        ([], None, None),
+        ([pose], (1.5, -2.5), None),
+        ([Pose(), pose], (0, 0), (1.5, -2.5)),
+    ):
+        data = serialize_message(PoseArray(header=head, poses=poses))
+        assert cdr.read_puck(data) == (STAMP, puck, before)
     for names in (["a", "b" + frame], ["a", "b" + frame], ["a", "c" + frame], ["a"], []):
         for positions, speeds in (((1.0, 2.0), (3.0, 4.0)), ((1.0,), ()), ((), (3.0,))):
             state = JointState(header=head, name=names, position=positions, velocity=speeds)
@@ -53,28 +56,67 @@ def test_what_we_serialise_is_what_rclpy_reads():
     head = header("table")
     target = PointStamped(header=head, point=Point(x=1.0, y=2.0, z=3.0))
     assert deserialize_message(cdr.write_point(STAMP, (1, 2, 3)), PointStamped) == target
-    for puck, poses in ((None, []), ((1.0, 2.0), [Pose(position=Point(x=1.0, y=2.0))])):
-        expected = PoseArray(header=head, poses=poses)
-        assert deserialize_message(cdr.write_puck(STAMP, puck), PoseArray) == expected
+    places = (1.0, 2.0), (3.0, 4.0)
+    for count in range(3):
+        poses = [Pose(position=Point(x=x, y=y)) for x, y in places[:count]]
+        data = cdr.write_puck(STAMP, *places[:count] or [None])
+        assert deserialize_message(data, PoseArray) == PoseArray(header=head, poses=poses)
     big_endian = struct.pack(">4siII4s3d", bytes(4), 1, 2, 2, b"t", 4, 5, 6)
     assert cdr.read_point(big_endian) == (1_000_000_002, "t", (4, 5, 6))
 
 
-@pytest.mark.parametrize("velocities", [[], [0.5, -1.5, 2.5]])
+@pytest.mark.parametrize(("count", "velocities"), [(1, []), (1, [0.5, -1.5, 2.5]), (4, [])])
 @pytest.mark.parametrize("length", range(1, 10))
-def test_a_command_that_we_serialise_is_what_rclpy_reads(length, velocities):
+def test_a_command_that_we_serialise_is_what_rclpy_reads(length, count, velocities):
     from builtin_interfaces.msg import Duration
     from rclpy.serialization import deserialize_message
     from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-    from airhockey_policy.ros.cdr import TrajectoryWriter
+    from airhockey_policy.ros.trajectory_cdr import TrajectoryWriter
 
-    names, positions = ["x" * length, "gelenk_ä", "c"], [1.0, 2.0, 3.0]
-    time = Duration(sec=1, nanosec=20)
-    point = JointTrajectoryPoint(positions=positions, velocities=velocities, time_from_start=time)
-    data = TrajectoryWriter(names, bool(velocities)).write(STAMP, positions, velocities, 10**9 + 20)
-    expected = JointTrajectory(header=header(""), joint_names=names, points=[point])
-    assert deserialize_message(data, JointTrajectory) == expected
+    names, poses = ["x" * length, "gelenk_ä", "c"], np.arange(3.0 * count).reshape(count, 3)
+    points = [
+        JointTrajectoryPoint(
+            positions=pose, velocities=velocities, time_from_start=Duration(sec=n, nanosec=20)
+        )
+        for n, pose in enumerate(poses.tolist())
+    ]
+    writer, velocity = TrajectoryWriter(names), np.array(velocities) if velocities else None
+    for writer.frame in (b"", b"12345678"):
+        data = writer.write(STAMP, [n + 2e-8 for n in range(count)], poses, velocity)
+        head = header(writer.frame.decode())
+        expected = JointTrajectory(header=head, joint_names=names, points=points)
+        assert deserialize_message(data, JointTrajectory) == expected
+
+
+@pytest.mark.parametrize("little_endian", [True, False])
+def test_a_real_controllers_state_is_read_as_a_receipt(little_endian):
+    from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+    from airhockey_policy.ros.trajectory_cdr import ReceiptParser
+
+    kind, store = "control_msgs/msg/JointTrajectoryControllerState", get_typestore(Stores.LATEST)
+    fields = [
+        f"trajectory_msgs/JointTrajectoryPoint {n}" for n in ("reference", "feedback", "error")
+    ]
+    text = "\n".join(["std_msgs/Header header", "string[] joint_names", *fields])
+    store.register(get_types_from_msg(text, kind))
+    types, parser, none = store.types, ReceiptParser(listed=False), np.zeros(0)
+    head = types["std_msgs/msg/Header"](types["builtin_interfaces/msg/Time"](50, 250_000_000), "")
+    for length in range(1, 10):
+        points = [
+            types["trajectory_msgs/msg/JointTrajectoryPoint"](
+                np.ones(2),
+                np.ones(2 * (length % 2)),
+                none,
+                none,
+                types["builtin_interfaces/msg/Duration"](1, ms * 10**6),
+            )
+            for ms in (20, 50, 0)
+        ]
+        state = types[kind](head, ["x" * length, "y"], *points)
+        data = bytes(store.serialize_cdr(state, kind, little_endian=little_endian))
+        assert parser.parse(data) == pytest.approx((50.25, 49.2, 0.03))
 
 
 @pytest.mark.long

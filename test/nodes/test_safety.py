@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.topics import stamp_of
 from support.paths import needs_ros
 from support.rig import ARM, IIWA_ROS2, LBR, lab, resting
 from support.system import wait_for
@@ -27,6 +28,7 @@ class TestFaults:
     @pytest.fixture
     def rig(self, shared):
         shared.blocked = shared.driver_silent = False
+        shared.receipts, shared.driver_clock_offset = True, 0
         shared.puck = resting(0.5, 0.0)
         shared.arm()
         return shared
@@ -46,15 +48,25 @@ class TestFaults:
     def test_robot_starts_disarmed_and_silent(self, shared):
         assert shared.before_arming == ("disarmed: waiting to be armed", [])
 
-    def test_commands_are_valid_on_every_release(self, rig):
-        rig.wait(lambda: np.abs(rig.joints - ARM.home).max() < 1e-3)
-        rig.ticks(5)
+    def test_commands_are_stamped_paths_on_the_drivers_clock(self, rig):
+        rig.stop()
+        rig.driver_clock_offset = 7
+        rig.arm()
+        rig.start_moving()
+        rig.wait(lambda: len(rig.messages[-1].points) > 3)
         message = rig.messages[-1]
-        (point,) = message.points
-        assert (message.header.stamp.sec, message.header.stamp.nanosec) == (0, 0)
+        assert message.header.stamp.sec > rig.pucks[-1].header.stamp.sec + 3
         assert message.joint_names == LBR["names"]
-        assert (len(point.positions), len(point.velocities)) == (7, 0)
-        assert point.time_from_start.nanosec == 20_000_000
+        assert {(len(p.positions), len(p.velocities)) for p in message.points} == {(7, 0)}
+        rig.stop()
+
+    def test_without_receipts_commands_are_single_points_and_get_time_to_catch_up(self, rig):
+        rig.receipts = False
+        rig.wait(lambda: "No usable receipts" in rig.system.output)
+        rig.start_moving()
+        assert (stamp_of(rig.messages[-1]), len(rig.messages[-1].points)) == (0, 1)
+        rig.blocked = True
+        rig.wait(lambda: rig.messages[-1].points[0].time_from_start.nanosec > 40_000_000)
 
     def test_stop_brakes_and_latches(self, rig):
         rig.start_moving()
@@ -140,6 +152,7 @@ class TestFaults:
     def test_a_blocked_arm_brakes(self, rig):
         rig.joints, rig.blocked = rig.joints + np.eye(7)[0] * 0.1, True
         self.assert_latched(rig, "following error")
+        assert rig.commands[-1] == pytest.approx(ARM.home + np.eye(7)[0] * 0.1, abs=2e-3)
 
     def test_a_jump_of_the_drivers_clock_brakes(self, rig):
         rig.start_moving()
@@ -152,11 +165,6 @@ class TestFaults:
         rig.client.set_parameter("mallet", "use_sim_time", True)  # Without /clock, it reads zero.
         self.assert_latched(rig, "the ROS clock jumped")
         rig.client.set_parameter("mallet", "use_sim_time", False)
-
-    def test_an_arm_that_has_fallen_behind_is_given_more_time(self, rig):
-        rig.start_moving()
-        rig.blocked = True
-        rig.wait(lambda: rig.messages[-1].points[0].time_from_start.nanosec > 40_000_000)
 
     @pytest.mark.parametrize("velocities", ["none", "nan"])
     def test_a_blackout_or_missing_velocities_are_no_fault(self, rig, velocities):

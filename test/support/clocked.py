@@ -1,5 +1,6 @@
 """The arm's half against a driver's model, on a clock of our own that counts milliseconds."""
 
+from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -8,11 +9,10 @@ from airhockey_policy.arm.control import ArmControl
 from airhockey_policy.arm.joint_states import JointReader
 from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.arm.state import State
-from airhockey_policy.arm.trajectory import Trajectory
 from airhockey_policy.arm.watchdog import WatchdogSettings
 from airhockey_policy.simulation.drivers import SimulatedDriver
 from airhockey_policy.world import CHALLENGE
-from airhockey_policy.world.driver import DRIVES
+from airhockey_policy.world.driver import DRIVES, Driver
 
 NAMES = list("abcdefg")
 REAL_DRIVES = [name for name, driver in DRIVES.items() if not driver.is_ideal]
@@ -20,11 +20,17 @@ REAL_DRIVES = [name for name, driver in DRIVES.items() if not driver.is_ideal]
 BRISK = ArmSettings(gain=20.0, height_gain=20.0, speed_fraction=0.8, acceleration_fraction=0.6)
 
 
+def behind(rate_hz, lag_ms=0.0, humble=False):
+    """The Challenge's setup, with such a driver."""
+    return replace(CHALLENGE, driver=Driver("ros2_control", rate_hz, lag_ms, humble=humble))
+
+
 class Lab:
     """It does what the mallet node does, with the shipped limits. Set attributes to cause faults.
 
-    `sent` holds (ms, position, duration) of each command, and `motion` (ms, position, velocity)
-    of each of the driver's cycles.
+    `sent` holds (ms, position, duration) of each command, `messages` (ms, trajectory) of what was
+    published, and `motion` (ms, position, velocity) of each of the driver's cycles. While `losing`
+    no message arrives, and after `withholding` the newest does.
     """
 
     def __init__(
@@ -35,6 +41,8 @@ class Lab:
         jitter_ms=0,
         seed=0,
         setup=CHALLENGE,
+        receipts=True,
+        clock_offset=0.0,
         **motion,
     ):
         setup = setup.behind(drive)
@@ -43,13 +51,19 @@ class Lab:
             setup.driver, setup.kinematics.home if start is None else start, setup.robot.chain
         )
         self.settings = replace(setup.motion, **motion)
-        self.control = ArmControl(self.kinematics, self.settings, WatchdogSettings())
+        link = setup.driver.link
+        self.control = ArmControl(self.kinematics, self.settings, WatchdogSettings(), link)
         self.control.configure(gains)
         self.control.calibrated = True
         self.paused = self.withholding = self.driver_silent = self.policy_silent = False
+        self.losing = self.manager_paused = self.joints_silent = self.blocked = False
+        self.receipts, self.clock_offset, self.reports_speed = receipts, clock_offset, True
+        self.late_receipts_ms = self.late_node_ms = self.transit_ms = 0
+        self.joints, self.messages = self.driver.position.copy(), []
+        self._cycles, self._wake, self._receipts, self._flying = 0, 0, deque(), deque()
         self.target, self.drift, self.tick_ms = self.home, 0 * self.driver.position, 20
         self._reader = JointReader(setup.robot.chain.names)
-        self.ms, self.sent, self.motion, self.delivered = 0, [], [], []
+        self.ms, self.sent, self.motion = 0, [], []
         self._rng, self._jitter = np.random.default_rng(seed), jitter_ms
         self._grid = self._next_target = 3
         self._reading = self._undelivered = None
@@ -109,37 +123,80 @@ class Lab:
         """Of each cycle and joint, as a share of the limit."""
         return np.array([velocity for _, _, velocity in self.motion]) / self.robot.chain.speeds
 
+    def unevenness(self, milliseconds):
+        """Of the latest motion: the fastest cycle of any tick, over that tick's mean."""
+        speeds = np.abs(self.speeds()[-round(milliseconds / 1000 / self.driver.cycle) :]).max(1)
+        ticks = np.lib.stride_tricks.sliding_window_view(speeds, round(0.02 / self.driver.cycle))
+        return (ticks.max(1) / ticks.mean(1)).max()
+
     def accelerations(self):
         """Of the fastest joint over each 20 ms, as a share of the limit."""
-        positions = np.array([q for ms, q, _ in self.motion if ms % 20 == 10])
+        times = self.driver.cycle * np.arange(len(self.motion))
+        joints = np.array([q for _, q, _ in self.motion]).T
+        positions = np.array([np.interp(np.arange(0, times[-1], 0.02), times, q) for q in joints]).T
         return (np.abs(np.diff(positions, 2, axis=0)) / 0.02**2 / self.robot.accelerations).max(1)
 
     def _drive(self):
         driver = self.driver
+        while self._flying and self._flying[0][0] <= self.ms:
+            self._undelivered = self._flying.popleft()[1]
         if self._undelivered and not self.withholding:
-            (_, position, duration), self._undelivered = self._undelivered, None
-            self.delivered.append((self.ms, position, duration))
-            driver.receive(Trajectory(0.0, [duration], [position]), self.clock())
-        if self.ms >= (len(self.motion) + 1) * 1000 * driver.cycle - 1e-9:
-            driver.run_cycle(self.clock())
-            self.motion.append((self.ms, driver.position.copy(), driver.velocity))
-            if not self.driver_silent:
-                self._reading = driver.position + self.drift, driver.velocity, self.clock()
+            # It arrives half a millisecond after it was sent.
+            driver.receive(self._undelivered, self.clock() - 0.0005 + self.clock_offset)
+            self._undelivered = None
+        while (time := self._cycles * driver.cycle) <= self.clock() + 1e-9:
+            self._cycles += 1
+            if not self.manager_paused:
+                self._cycle(time + self.clock_offset)
+
+    def _cycle(self, stamp):
+        driver = self.driver
+        driver.run_cycle(stamp)
+        self.motion.append((self.ms, driver.position.copy(), driver.velocity))
+        if not self.blocked:
+            self.joints = driver.position.copy()
+        if self.driver_silent:
+            return
+        if not self.joints_silent:
+            velocity = driver.velocity * (self.reports_speed and not self.blocked)
+            self._reading = self.joints + self.drift, velocity, stamp, self.clock()
+        if self.receipts:
+            late = self._rng.integers(self.late_receipts_ms + 1) if self.late_receipts_ms else 0
+            self._receipts.append((self.ms + late, driver.controller.receipt))
 
     def _control(self):
         control, now = self.control, self.clock()
         if self._reading:
-            (position, velocity, stamp), self._reading = self._reading, None
-            if reading := self._reader.read(
-                self._reader.names, position.tolist(), velocity.tolist(), stamp
-            ):
-                control.take_joints(reading, stamp, stamp)
+            (position, velocity, stamp, heard), self._reading = self._reading, None
+            names = self._reader.names
+            if reading := self._reader.read(names, position.tolist(), velocity.tolist(), stamp):
+                control.take_joints(reading, heard, stamp)
+        while self._receipts and self._receipts[0][0] <= self.ms:
+            control.take_receipt(self._receipts.popleft()[1], now)
+        woken = control.commanding and now >= control.next_call - 1e-9
         if self.ms >= self._next_target:
             self._grid += self.tick_ms * (1 + (self.ms - self._next_target) // 20)
             self._next_target = self._grid + self._rng.integers(self._jitter + 1)
             if not self.policy_silent:
                 control.take_target(self.target, now)
-        if control.commanding and now >= control.due and (command := control.command(now, now)):
-            self._undelivered = self.ms, command.position, control.duration
-            self.sent.append(self._undelivered)
+                woken = control.commanding
+        if woken and not self._wake:
+            self._wake = self.ms + (self.late_node_ms and self._rng.integers(self.late_node_ms + 1))
+        if 0 < self._wake <= self.ms:
+            self._wake = 0
+            self._command_if_due(now)
+
+    def _command_if_due(self, now):
+        control = self.control
+        self._publish(control.review(now))
+        if now >= control.due - 1e-9 and (command := control.command(now, now)):
+            self._publish(control.trajectory)
+            self.sent.append((self.ms, command.position, control.duration))
             control.prepare()
+
+    def _publish(self, trajectory):
+        if trajectory:
+            self.messages.append((self.ms, trajectory))
+            if not self.losing:
+                points = [point.copy() for point in trajectory.points]
+                self._flying.append((self.ms + self.transit_ms, trajectory._replace(points=points)))

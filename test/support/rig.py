@@ -9,7 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from airhockey_policy.common.errors import AirHockeyError
-from airhockey_policy.topics import puck_position
+from airhockey_policy.simulation.trajectory_controller import TrajectoryController
+from airhockey_policy.simulation.trajectory_rules import read_trajectory
+from airhockey_policy.topics import puck_position, stamp_of
 from airhockey_policy.world import CHALLENGE
 from support.system import AIRHOCKEY, HANG_SECONDS, Process, parameter_file, private_domain, up
 
@@ -44,6 +46,7 @@ PATIENT = {
     "max_clock_jump_ms": 2000,
 }
 _SHUFFLED = [4, 0, 6, 2, 1, 5, 3]
+_CYCLE = 0.01  # s
 _LAG = 0.04  # The time constant of the stand-in arm, in seconds.
 
 
@@ -52,7 +55,10 @@ def resting(x, y):
 
 
 class Rig:
-    """Set `puck` to a function for its position, and the other attributes to cause faults."""
+    """Set `puck` to a function for its position, and the other attributes to cause faults.
+
+    `commands` holds the pose at which each of `messages` ends.
+    """
 
     def __init__(
         self,
@@ -73,6 +79,8 @@ class Rig:
         from airhockey_policy import topics
         from airhockey_policy.ros import wire
         from airhockey_policy.ros.loop import Inbox
+        from airhockey_policy.ros.receipts import RECEIPTS
+        from airhockey_policy.ros.trajectory_cdr import TrajectoryWriter
 
         self.client, self.node, self.domain, self.names = (
             client,
@@ -81,15 +89,18 @@ class Rig:
             driver["names"],
         )
         self.joints = self.goal = joints.copy()
+        self.receipts, self._writer = True, TrajectoryWriter(self.names)
         self.blocked = self.driver_silent = False
         self.driver_clock_offset, self.velocities, self.dither = 0, "true", 1e-6
         self.puck, self.after_state = resting(0.5, 0.0), None
         self.messages, self.commands, self.pucks, self.targets = [], [], [], []
         self.state, self.contract, self.diagnostics = "", "", {}
-        self._count, self._sendings = itertools.count(), []
+        self._count, self._sendings, self._paths = itertools.count(), [], []
         self._kinds = JointState, PointStamped if point else PoseStamped
         node = self.node
         self._states = node.create_publisher(JointState, driver["states"], 1)
+        beside = f"{driver['trajectory'].rpartition('/')[0]}/{RECEIPTS}"
+        self._receipts = node.create_publisher(JointTrajectory, beside, 1)
         self._sensor = node.create_publisher(self._kinds[1], sensor, wire.SENSOR if point else 10)
         self._streams = [
             (Inbox(node, kind, topic, wire.LOSSLESS), kind, keep)
@@ -104,8 +115,17 @@ class Rig:
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 20)
         for topic, name in ((topics.MALLET_STATE, "state"), (topics.CONTRACT, "contract")):
             node.create_subscription(String, topic, self._setter(name), wire.LATCHED)
-        node.create_timer(0.01, self._drive)
+        node.create_timer(_CYCLE, self._drive)
         node.create_timer(1 / sensor_hz, lambda: self.send_puck(self.puck()))
+
+    @property
+    def goal(self):
+        """What the controller puts out."""
+        return self._goal
+
+    @goal.setter
+    def goal(self, joints):
+        self._goal, self._controller = joints, TrajectoryController(joints, _CYCLE)
 
     def wait(self, condition):
         assert self.client.spin(HANG_SECONDS, condition), f"timed out; the mallet is {self.state!r}"
@@ -184,19 +204,25 @@ class Rig:
         self.wait(lambda: len(self.commands) > 2 and self._last_move() > 0.004)
 
     def differences(self, order):
-        """Of commands that were sent one after another. DDS drops some if we are held up.
+        """Of single commands that were sent one after another, and of a stream's steps, per tick.
 
+        DDS drops some commands if we are held up.
         After a tick that was late, the commands rightly start from rest: that is no braking.
         """
         commands = np.array(self.commands)
         numbers, times = np.array(self._sendings[-len(commands) :]).T
-        breaks = np.diff(numbers) != 1
+        breaks, paths = np.diff(numbers) != 1, self._paths[-len(commands) :]
         assert breaks.sum() <= 1, f"commands went missing more than once: {numbers}"
+        streamed = np.array([path is not None for path in paths])
+        breaks |= streamed[1:] | streamed[:-1]
+        steps = [0.02 * np.diff(p.points, axis=0) / np.diff(p.times)[:, None] for p in paths if p]
+        # From its last step a path goes to rest. A step may be 1.5% short, and end a crawl too.
+        steps = [step[-1:] / 1.12 if order == 2 else step / 1.016 for step in steps]
         if order == 2:
             per_tick = self._commands_per_tick()
             breaks[per_tick - 1 :] |= times[per_tick:] - times[:-per_tick] > 0.03
         runs = np.split(commands, np.flatnonzero(breaks) + 1)
-        return np.abs(np.concatenate([np.diff(run, order, axis=0) for run in runs]))
+        return np.abs(np.concatenate([np.diff(run, order, axis=0) for run in runs] + steps))
 
     def assert_braked_within_limits(self, period=0.02):
         commands = np.array(self.commands)
@@ -239,13 +265,15 @@ class Rig:
         self._catch_up()
         now = time.monotonic()
         elapsed, self._driven = now - self._driven, now
+        stamp = self.stamp(self.driver_clock_offset)
+        self._goal = self._controller.update(stamp.sec + stamp.nanosec / 1e9)
         step = -math.expm1(-elapsed / _LAG) * (self.goal - self.joints) * (not self.blocked)
         self.joints = self.joints + step
         if self.driver_silent:
             return
         order = [index for index in _SHUFFLED if index < len(self.names)]
         message = self._kinds[0](name=["gripper", *(self.names[i] for i in order)])
-        message.header.stamp = self.stamp(self.driver_clock_offset)
+        message.header.stamp = stamp
         message.position = [math.nan, *self.joints[order].tolist()]
         speeds = {
             "true": [0.0, *(step[order] / elapsed).tolist()],
@@ -254,17 +282,28 @@ class Rig:
         }
         message.velocity = speeds[self.velocities]
         self._states.publish(message)
+        if self.receipts:
+            time_, started, _ = self._controller.receipt
+            times = [time_ - started] * 2
+            self._receipts.publish(
+                self._writer.write(stamp_of(message), times, [self._goal, self.joints])
+            )
         if self.after_state:
             self.after_state()
 
     def _on_command(self, message, info):
         number = info.get("publication_sequence_number", len(self._sendings))  # Humble has none.
         self._sendings.append((number, info["source_timestamp"] / 1e9))
-        self.goal = np.array(
-            message.data if hasattr(message, "data") else message.points[0].positions
-        )
         self.messages.append(message)
-        self.commands.append(self.goal)
+        if hasattr(message, "data"):
+            self.goal = np.array(message.data)
+            self._paths.append(None)
+            self.commands.append(self.goal)
+            return
+        trajectory, _ = read_trajectory(message, self.names, None, allow_velocity=False)
+        self._controller.receive(trajectory, self._controller.receipt.stamp)
+        self._paths.append(trajectory if trajectory.stamp else None)
+        self.commands.append(trajectory.points[-1])
 
     def _on_diagnostics(self, message):
         self.diagnostics |= {status.name.split(":")[0]: status for status in message.status}

@@ -16,43 +16,52 @@ from support.setups import ROBOTS
 
 SEEDS, EPISODE_MS = 6, 30_000
 GAINS = ArmSettings(), BRISK, ArmSettings(40, 60, 0, 0, 1, 1)
-FAULTS = "paused", "withholding", "driver_silent", "policy_silent"
+FAULTS = (
+    *("paused", "policy_silent", "driver_silent", "joints_silent"),
+    *("withholding", "losing", "manager_paused", "blocked"),
+)
+OFFSETS = 0.0, -5.0, 5.0, 1.7e9  # s
 ARMED = State.HOMING, State.ACTIVE
 
 
 class Watched(Lab):
-    """Checks each command as it goes out."""
+    """Checks each message as it goes out."""
 
     def __init__(self, *arguments, **options):
-        self.previous, self.since_stop = None, 0
+        self.since_stop, self.forced_back, self.checked = 0, False, []
         super().__init__(*arguments, **options)
 
     def ask_to_arm(self):
         if self.state not in ARMED:
             self.control.arm(self.clock)
-            self.since_stop = 0
-            self.previous = self.ms, self.control.last_command.position, np.zeros_like(self.drift)
+            self.since_stop, self.forced_back = 0, False
 
-    def _control(self):
-        count, was_armed = len(self.sent), self.state in ARMED
-        super()._control()
+    def _command_if_due(self, now):
+        """The limits hold from the command that the controller is taken to be at."""
+        supervisor, resumed = self.control._supervisor, []
+        resume, count, was_armed = supervisor.resume, len(self.sent), self.state in ARMED
+        supervisor.resume = lambda command: (resumed.append(command), resume(command))
+        super()._command_if_due(now)
+        del supervisor.resume
         if len(self.sent) == count:
             return
-        (ms, position, duration), (then, earlier, earlier_rate) = self.sent[-1], self.previous
-        rate = (position - earlier) / 0.02
-        if ms - then > 45 or (ms - then == 45 and not rate.any()):
-            earlier_rate = np.zeros_like(self.drift)
-        self.previous, self.since_stop = (
-            (ms, position, rate),
-            (self.since_stop + 1) * (not was_armed),
-        )
+        (_, position, duration), earlier = self.sent[-1], resumed[-1]
+        rate, speeds = self.control.last_command.rate, self.robot.chain.speeds
         assert duration >= 0.02
-        assert (np.abs(rate) <= (self.settings.speed_limit + 1e-9) * self.robot.chain.speeds).all()
-        assert (np.abs(rate - earlier_rate) <= 0.02 * self.robot.accelerations).all()
+        if self.control.last_command is not earlier:
+            assert position == pytest.approx(earlier.position + 0.02 * rate)
+        assert (np.abs(rate) <= (self.settings.speed_limit + 1e-9) * speeds).all()
+        assert (np.abs(rate - earlier.rate) <= 0.02 * self.robot.accelerations).all()
+        self.forced_back |= "following error" in self.reason
+        if not self.forced_back:
+            self.checked.append(position)
         if not was_armed:
+            self.since_stop += 1
             assert self.state is State.STOPPED
-            assert (np.abs(rate) <= np.abs(earlier_rate) + 1e-9).all()
-            assert self.since_stop <= 6
+            most = np.maximum(np.abs(earlier.rate), self.settings.homing_speed * self.forced_back)
+            assert (np.abs(rate) <= most + 1e-3 * self.forced_back + 1e-9).all()
+            assert self.since_stop <= (150 if self.forced_back else 6)
+            assert self.kinematics.tip(position)[2] > self.robot.tip_height - 0.02
 
 
 def act(lab, rng):
@@ -65,7 +74,13 @@ def act(lab, rng):
         lab.target = lab.home if kind == 0 else tuple(wild.tolist())
         lab.run(length)
     elif kind < 7:
-        lab.run(length // 3, **dict.fromkeys(rng.choice(FAULTS, rng.integers(1, 3)), True))
+        faults = dict.fromkeys(rng.choice(FAULTS, rng.integers(1, 3)), True)
+        # Only the manager can limit what follows its own pause, or a fault that no receipt shows.
+        unseen = "manager_paused" in faults or len(faults) > 1 or not lab.receipts
+        lab.driver.enforces_limits = unseen
+        lab.run(length // 3, **faults)
+        lab.run(300 * unseen)
+        lab.driver.enforces_limits = False
     elif kind == 7:
         joints = len(lab.drift)
         error = rng.choice([math.nan, math.inf, 1e300, 90, 1.0, 0.045, -0.045, 0.01])
@@ -79,6 +94,8 @@ def act(lab, rng):
             lab.ask_to_arm()
     elif kind == 10 and rng.random() < 0.3:
         lab.control.stop_on_request("asked", lab.clock())
+    elif kind == 10 and rng.random() < 0.2:
+        lab.run(length, blocked=True)
     elif kind == 11 and rng.random() < 0.1:
         lab.run(25, target=(rng.choice([math.nan, math.inf]), 0.0))
 
@@ -89,11 +106,14 @@ def recover(lab):
     lab.control.stop_on_request("asked", lab.clock())
     lab.control.configure(motion=lab.settings)
     lab.run(200)
+    while lab.control.commanding:
+        lab.run(100)
+    lab.run(200)
     sent = len(lab.sent)
     while np.abs(lab.driver.velocity).max() > 1e-3:
         lab.run(100)
     assert len(lab.sent) == sent
-    lab.driver.place(lab.driver.position, ...)  # A driver whose guard has tripped is restarted.
+    assert not lab.driver.tripped
     lab.run(300)
     lab.ask_to_arm()
     assert lab.arm().state is State.ACTIVE, lab.reason
@@ -108,14 +128,18 @@ def test_no_command_leaves_the_limits_none_follows_a_stop_and_arming_works_again
     rng, ticks = np.random.default_rng(seed), 0
     while ticks < request.config.getoption("property_ticks") / SEEDS:
         drive = REAL_DRIVES[seed % 3]
-        lab = Watched(drive, jitter_ms=rng.integers(8), seed=seed, setup=setup, homing_speed=0.5)
+        link = {"receipts": seed % 4 != 3, "clock_offset": rng.choice(OFFSETS)}
+        lab = Watched(
+            drive, jitter_ms=rng.integers(8), seed=seed, setup=setup, homing_speed=0.5, **link
+        )
+        lab.late_receipts_ms = rng.integers(16)
         while lab.ms < EPISODE_MS:
             recover(lab)
             for _ in range(40):
                 act(lab, rng)
                 if lab.state is State.STOPPED and rng.random() < 0.3:
                     break
-        commands = np.array([position for _, position, _ in lab.sent])
+        commands = np.array(lab.checked)
         assert np.ptp(commands, axis=0).max() > 0.1
         assert (
             lab.kinematics.constraints.clearances(commands, lab.kinematics.pose(commands)).min()

@@ -8,7 +8,7 @@ from airhockey_policy.arm.homing import plan_homing
 from airhockey_policy.arm.joint_states import JointReader, JointReading
 from airhockey_policy.arm.kinematics import joint_velocity
 from airhockey_policy.arm.limiter import Command
-from airhockey_policy.arm.pacing import Pacer
+from airhockey_policy.arm.points import Pacer
 from airhockey_policy.arm.settings import ArmSettings, MotionSettings
 from airhockey_policy.arm.supervisor import State, Supervisor
 from airhockey_policy.common.errors import AirHockeyError
@@ -179,11 +179,11 @@ def test_joints_are_read_by_name_and_missing_velocities_are_derived(speeds):
 @pytest.mark.parametrize("slow", [False, True])
 @pytest.mark.parametrize("target_interval_ms", [1, 20, 70])
 def test_commands_keep_their_rate_whatever_the_targets_do(target_interval_ms, slow):
-    pacer, sent = Pacer(), []
+    pacer, sent, wanted = Pacer(), [], False
     for millisecond in range(2000):
-        if millisecond % target_interval_ms == 0:
-            pacer.target_arrived()
-        if millisecond / 1000 >= pacer.due:
+        wanted |= millisecond % target_interval_ms == 0
+        if millisecond / 1000 >= pacer.due(wanted):
+            wanted = False
             pacer.sent(millisecond / 1000, slow)
             sent.append(millisecond)
     assert 14 <= np.diff(sent).min() <= np.diff(sent).max() <= 31

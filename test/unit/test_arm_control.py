@@ -70,10 +70,11 @@ def test_a_jump_of_the_clock_stops_the_arm():
 
 def test_an_arm_that_does_not_follow_is_stopped_and_stays_so():
     bench = Bench().activate()
-    states = [bench.tick(target=(-0.8, 0.3), follows=False) for _ in range(40)]
+    states = [bench.tick(target=(-0.8, 0.3), follows=False) for _ in range(150)]
     assert states[-1] is State.STOPPED
     assert "following error" in bench.control.status.reason
     assert np.array_equal(*bench.commands[-2:])
+    assert bench.commands[-1] == pytest.approx(bench.position)
     count = len(bench.commands)
     assert {bench.tick() for _ in range(50)} == {State.STOPPED}
     assert len(bench.commands) == count

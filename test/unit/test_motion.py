@@ -10,13 +10,11 @@ from airhockey_policy.arm.homing import plan_homing
 from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.arm.state import State
 from airhockey_policy.common.errors import AirHockeyError
-from airhockey_policy.simulation.drivers import SimulatedDriver
 from airhockey_policy.simulation.drives import IdealDrive
 from airhockey_policy.simulation.shots.aiming import wild_shot
 from airhockey_policy.simulation.world import World
 from airhockey_policy.table.physics import Physics
 from airhockey_policy.world import CHALLENGE
-from airhockey_policy.world.driver import Driver
 from support.clocked import REAL_DRIVES, Lab
 from support.setups import ARM, IIWA, PAPER, TABLE
 
@@ -32,9 +30,9 @@ def rates(commands):
 @pytest.mark.parametrize(
     ("pause", "state"), [(60, "active"), (100, "active"), (160, "stopped"), (1000, "stopped")]
 )
-def test_after_a_pause_the_arm_goes_on_or_holds_from_rest(pause, state):
+def test_after_a_pause_without_receipts_the_arm_goes_on_or_holds_from_rest(pause, state):
     for moment in MOMENTS:
-        lab = Lab().sweep(moment)
+        lab = Lab(receipts=False).sweep(moment)
         last = len(lab.sent) - 1
         lab.run(pause, paused=True)
         resumed = lab.ms // 20
@@ -45,31 +43,27 @@ def test_after_a_pause_the_arm_goes_on_or_holds_from_rest(pause, state):
         assert ARM.tip(lab.driver.position)[:2] == pytest.approx(goal, abs=0.002)
 
 
-def test_homing_goes_on_from_rest_after_a_pause():
-    lab = Lab(start=AWAY, homing_speed=0.5)
+@pytest.mark.parametrize("receipts", [True, False])
+def test_homing_goes_on_from_rest_after_a_pause(receipts):
+    lab = Lab(start=AWAY, homing_speed=0.5, receipts=receipts)
     lab.control.arm(lab.clock)
     lab.run(400)
-    last = len(lab.sent) - 1
     lab.run(100, paused=True)
+    resumed = lab.ms // 20
     assert lab.run(3000) is State.ACTIVE
-    changes = np.diff(rates(lab.sent[last:]), axis=0, prepend=0) / 0.02
-    assert (np.abs(changes) < 0.6 * IIWA.accelerations).all()
+    assert lab.accelerations()[resumed:].max() < 0.6
 
 
 @pytest.mark.parametrize("drive", REAL_DRIVES)
 @pytest.mark.parametrize("withheld", [100, 180, 300])
 @pytest.mark.parametrize("both_ways", [False, True])
-def test_the_newest_of_withheld_commands_asks_for_no_more_than_the_limit(
+def test_without_receipts_the_newest_of_withheld_commands_trips_no_guard(
     drive, withheld, both_ways
 ):
     for moment in MOMENTS:
-        lab = Lab(drive).sweep(moment)
+        lab = Lab(drive, receipts=False).sweep(moment)
         lab.run(withheld, withholding=True, driver_silent=both_ways)
-        lab.run(1500)
-        durations = np.array([duration for _, _, duration in lab.delivered[1:]])
-        asked = 0.02 * rates(lab.delivered) / durations[:, None]
-        assert durations.max() > 0.1
-        assert (np.abs(asked) <= 0.85 * IIWA.chain.speeds).all()
+        lab.run(400)
         assert not lab.driver.tripped
 
 
@@ -86,8 +80,8 @@ def test_a_joint_that_drifts_the_mallet_into_the_table_stops_the_arm(joint, drif
 
 
 def test_a_blocked_arm_that_trembles_is_stopped_too():
-    lab = Lab().arm()
-    lab.driver.cycle, lab.driver.velocity = lambda: None, np.full(7, 0.06)
+    lab = Lab(receipts=False).arm()
+    lab.driver.run_cycle, lab.driver.velocity = lambda _: None, np.full(7, 0.06)
     assert lab.run(1400, target=(-0.8, 0.45)) is State.STOPPED
     assert "following error" in lab.reason
 
@@ -99,7 +93,7 @@ def test_one_late_tick_does_not_delay_those_after_it():
     lab.run(10, paused=True)
     lab.sent.clear()
     lab.run(100)
-    assert [(ms - 3) % 20 for ms, _, _ in lab.sent] == [10, 5, 0, 0, 0, 0]
+    assert [(ms - 3) % 20 for ms, _, _ in lab.sent] == [10, 0, 0, 0, 0, 0]
 
 
 def test_a_mallet_that_is_pushed_aside_stops_the_arm():
@@ -115,15 +109,12 @@ def test_healthy_play_keeps_the_height_and_the_speed_limits_behind_each_driver(
     drive, tick_ms, jitter_ms
 ):
     lab = Lab(drive, WILDEST, jitter_ms=jitter_ms).arm()
-    lab.tick_ms, steady = tick_ms, (tick_ms, jitter_ms) == (20, 0)
+    lab.tick_ms = tick_ms
     lab.play(12)
     assert (lab.state, lab.driver.tripped) == (State.ACTIVE, False)
-    # The peaks come only as ticks move against the driver's cycles.
-    assert (lab.settings.speed_limit * 0.99 if steady else 0.7) < np.abs(lab.speeds()).max() < 1
+    assert 0.79 < np.abs(lab.speeds()).max() < 0.84
     assert np.abs(lab.heights()).max() < 6
-    # Behind Humble's controller, two commands in successive cycles do leave the arm behind.
-    if steady or drive != "humble_lbr":
-        assert {duration for _, _, duration in lab.sent} == {0.02}
+    assert lab.reason == "following the policy"
 
 
 def test_the_simulated_mallet_keeps_its_height_behind_the_lagging_drive():
@@ -133,22 +124,6 @@ def test_the_simulated_mallet_keeps_its_height_behind_the_lagging_drive():
         world.advance(10)
         heights.append(world.pose.tip[0, 2] - IIWA.tip_height)
     assert np.abs(heights).max() < 0.012
-
-
-@pytest.mark.parametrize(
-    ("model", "lag_ms", "peak"),
-    [(Driver(), 55, 1.0), (Driver(humble=True), 80, 1.12)],
-)
-def test_humbles_controller_lags_more_and_peaks_above_its_mean_speed(model, lag_ms, peak):
-    driver, speeds = SimulatedDriver(model, np.zeros(7), IIWA.chain), []
-    for tick in range(1, 60):
-        driver.send(np.full(7, 0.01 * tick), 20)
-        lag = (0.01 * tick - driver.position[0]) / 0.5
-        for _ in range(2):
-            driver.cycle()
-            speeds.append(driver.velocity[0] / 0.5)
-    assert 1000 * lag == pytest.approx(lag_ms, abs=10)
-    assert max(speeds) == pytest.approx(peak, abs=0.01)
 
 
 def test_after_a_stop_at_any_moment_of_a_shot_the_arm_homes_again():

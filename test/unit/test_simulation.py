@@ -157,8 +157,8 @@ def test_the_controller_refuses_what_ros2_control_does(changes, cause):
     message = SimpleNamespace(**fields, sec=0, nanosec=0)
     message.header, message.points = SimpleNamespace(stamp=message), [message]
     message.time_from_start = SimpleNamespace(sec=0, nanosec=20_000_000)
-    position, _, duration = read_trajectory(message, ["a", "b"], 10.0, False)
-    assert (position.tolist(), duration) == ([1.0, 2.0], 20)
+    (_, times, (position,)), _ = read_trajectory(message, ["a", "b"], 10.0, False)
+    assert (position.tolist(), times) == ([1.0, 2.0], [0.02])
     vars(message).update(changes)
     with pytest.raises(AirHockeyError, match=cause):
         read_trajectory(message, ["a", "b"], 10.0, False)

@@ -1,4 +1,4 @@
-"""A mallet node that can be cut off from its joint states, and can stamp its commands."""
+"""A mallet node that can be cut off from its joint states, and name the sample of a command."""
 
 from __future__ import annotations
 
@@ -17,7 +17,11 @@ class MalletNode(mallet.MalletNode):
         super().__init__(loop, composed)
         if self.settings.stamp_commands and isinstance(self._output, TrajectoryOutput):
             require_own_commands(self)
-            self._output.stamped = True
+
+    def _command(self, now: float) -> None:
+        if self.settings.stamp_commands and isinstance(self._output, TrajectoryOutput):
+            self._output.writer.frame = b"%024d" % self._target_stamp
+        super()._command(now)
 
     def _on_joints(self) -> None:
         if not self.settings.cut_joint_states:

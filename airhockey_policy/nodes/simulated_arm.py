@@ -1,0 +1,114 @@
+"""The simulator node's stand-in for an arm's driver: commands in, joint states and receipts out."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from sensor_msgs.msg import JointState
+from trajectory_msgs.msg import JointTrajectory
+
+from airhockey_policy.arm.trajectory import Trajectory
+from airhockey_policy.bringup.node_settings import CommandSettings, SimulatorSettings
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.ros import wire
+from airhockey_policy.ros.base import BaseNode
+from airhockey_policy.ros.loop import Inbox, take_in_order
+from airhockey_policy.ros.receipts import RECEIPTS
+from airhockey_policy.ros.trajectory_cdr import TrajectoryWriter
+from airhockey_policy.simulation.drives import IdealDrive, LaggingDrive
+from airhockey_policy.simulation.trajectory_rules import read_trajectory
+
+# Once the joint states stop, the stream has the arm at rest within this time. So of a longer
+# hold-up of this machine, the rest need not be simulated.
+_LONGEST_CATCH_UP_S = 0.16
+
+
+class SimulatedArm:
+    """`refusal` is the reason for the latest command that was refused."""
+
+    def __init__(self, node: BaseNode[SimulatorSettings], drive: IdealDrive) -> None:
+        self.refusal = ""
+        self._node, self._drive, self._names = node, drive, node.settings.names()
+        # Never `joint_states_topic`: a simulated arm stays off a real driver's topics.
+        self._joints = node.create_publisher(
+            JointState, CommandSettings.joint_states_topic, wire.QUEUED
+        )
+        self.commands = Inbox(node, JointTrajectory, CommandSettings.command_topic, wire.LOSSLESS)
+
+    def obey(self, message: Any) -> None:
+        """Take a message's last step, whatever its stamp."""
+        if read := self._read(message, None):
+            (_, times, points), velocity = read
+            duration = times[-1] - (times[-2] if len(times) > 1 else 0)
+            self._drive.send(points[-1], velocity, round(1000 * duration))
+
+    def take_commands(self) -> Iterator[tuple[float, Any]]:
+        """Yield each waiting command with its age, in seconds on the node's clock."""
+        for _, command in take_in_order({"": self.commands}):
+            yield (
+                self._node.clock.rate * max(time.time_ns() - command.sent, 0) / 1e9,
+                command.message,
+            )
+
+    def publish(self, time_ns: int) -> None:
+        joints, world = JointState(name=self._names), self._drive.world
+        joints.header.stamp = wire.to_stamp(time_ns)
+        joints.position, joints.velocity = world.joints[0].tolist(), world.velocities[0].tolist()
+        self._joints.publish(joints)
+
+    def _read(self, message: Any, now: float | None) -> tuple[Trajectory, Floats] | None:
+        try:
+            return read_trajectory(message, self._names, now, self._node.setup.driver.is_ideal)
+        except AirHockeyError as error:
+            if str(error) != self.refusal:
+                self.refusal = str(error)
+                self._node.get_logger().error(f"Refused a trajectory: {error}")
+            return None
+
+
+class ControlledArm(SimulatedArm):
+    """Behind a trajectory controller that runs on the ROS clock, as a real one does."""
+
+    _drive: LaggingDrive
+
+    def __init__(self, node: BaseNode[SimulatorSettings], drive: LaggingDrive) -> None:
+        super().__init__(node, drive)
+        # With no filter either, the guard would trip whenever this machine holds up a message.
+        drive.driver.enforces_limits = not node.setup.driver.filters
+        drive.epoch = node.now() / 1e9
+        self._receipts = node.create_publisher(JointTrajectory, RECEIPTS, wire.SENSOR)
+        self._writer = TrajectoryWriter(self._names)
+
+    @property
+    def reached(self) -> float:
+        """The ROS time, in seconds, to which it has been simulated."""
+        return self._drive.now
+
+    def passed_cycles(self) -> Iterator[None]:
+        """Yield for each of the drive's cycles that has passed. The caller must advance it."""
+        drive, length = self._drive, self._drive.cycle_steps / 1000
+        began, now = drive.now, self._node.now() / 1e9
+        while drive.now + length <= now and drive.now - began < _LONGEST_CATCH_UP_S:
+            self._receive()
+            yield
+        if not -length < now - drive.now < length:
+            drive.epoch += now - drive.now
+        self._receive()
+        drive.run_driver()
+
+    def publish(self, time_ns: int) -> None:
+        stamp, started, behind = self._drive.driver.controller.receipt
+        times = [stamp - started - behind, stamp - started]
+        points = [self._drive.driver.position[0], self._drive.world.joints[0]]
+        self._receipts.publish(self._writer.write(round(1e9 * stamp), times, points))
+        super().publish(time_ns)
+
+    def _receive(self) -> None:
+        for age, message in self.take_commands():
+            arrival = self._node.now() / 1e9 - age
+            if read := self._read(message, arrival):
+                trajectory = read[0]._replace(points=[point[None] for point in read[0].points])
+                self._drive.driver.receive(trajectory, arrival)
