@@ -15,7 +15,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import PlayerSettings
 from airhockey_policy.bringup.replay_preset import open_recording
-from airhockey_policy.recording.puck import TF, RecordedPuck
+from airhockey_policy.recording.puck import RecordedPuck
 from airhockey_policy.recording.recording import CAMERA_INFO
 from airhockey_policy.recording.timeline import JOINTS
 from airhockey_policy.ros import wire
@@ -52,10 +52,15 @@ class PlayerNode(BaseNode[PlayerSettings]):
         # Only our own namespace's topics: never a driver's, whatever the bag calls them.
         outputs = {self._puck.role: topics.RAW_PUCK, JOINTS: JOINTS}
         outputs |= {CAMERA_INFO: "puck/camera_info"} if CAMERA_INFO in recording.topics else {}
-        self._kinds: dict[str, Any] = {TF: PoseStamped, JOINTS: JointState}
+        self._kinds: dict[str, Any] = {JOINTS: JointState}
+        # What only `RecordedPuck` can read is played as poses.
+        self._as_recorded = set(recording.topics) & set(outputs)
+        if self._puck.is_indirect:
+            self._kinds[self._puck.role] = PoseStamped
+            self._as_recorded.discard(self._puck.role)
         self._outputs: dict[str, Any] = {}
         for role, name in outputs.items():
-            if role in recording.topics:
+            if role in self._as_recorded:
                 self._kinds[role] = _KINDS[recording.bag.topics[recording.topics[role]]]
             sent = PoseStamped if self._kinds[role] is PoseArray else self._kinds[role]
             self._outputs[role] = self.create_publisher(sent, name, wire.QUEUED)
@@ -87,7 +92,7 @@ class PlayerNode(BaseNode[PlayerSettings]):
         by_stamp = self._recording.lockstep
         start, first, shifts = time.monotonic() + _SETTLING_S, None, dict[str, int]()
         for arrived, role, message in heapq.merge(
-            self._recorded(), self._from_tf(), key=itemgetter(0)
+            self._recorded(), self._indirect(), key=itemgetter(0)
         ):
             stamp = stamp_of(message)
             moment = stamp if by_stamp else arrived
@@ -102,7 +107,7 @@ class PlayerNode(BaseNode[PlayerSettings]):
 
     def _recorded(self) -> Iterator[tuple[int, str, Any]]:
         recording = self._recording
-        roles = {recording.topics[role]: role for role in self._outputs if role in recording.topics}
+        roles = {recording.topics[role]: role for role in self._as_recorded}
         for entry in recording.bag.entries(roles):
             role = roles[entry.topic]
             with recording.blaming(entry.topic):
@@ -113,12 +118,12 @@ class PlayerNode(BaseNode[PlayerSettings]):
                 _as_pose(message) if self._kinds[role] is PoseArray else message,
             )
 
-    def _from_tf(self) -> Iterator[tuple[int, str, Any]]:
-        for arrived, stamp, position in self._puck.readings() if self._puck.role == TF else ():
+    def _indirect(self) -> Iterator[tuple[int, str, Any]]:
+        for arrived, stamp, position in self._puck.readings() if self._puck.is_indirect else ():
             message = PoseStamped()
             message.header.stamp, point = wire.to_stamp(stamp), message.pose.position
             point.x, point.y, point.z = position or (0.0, 0.0, 0.0)
-            yield arrived, TF, message
+            yield arrived, self._puck.role, message
 
     def _park_an_arm(self) -> None:
         """A model needs an arm to look at, so a bag without one gets one that stays at home."""

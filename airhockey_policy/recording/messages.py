@@ -23,6 +23,7 @@ IMAGES = IMAGE, "sensor_msgs/msg/CompressedImage"
 STRING = "std_msgs/msg/String"
 ARRAY = "std_msgs/msg/Float64MultiArray"
 DIAGNOSTIC_ARRAY = "diagnostic_msgs/msg/DiagnosticArray"
+TRAJECTORY = "trajectory_msgs/msg/JointTrajectory"
 TF = "tf2_msgs/msg/TFMessage"
 MAX_DEFINITION_BYTES = 100_000
 

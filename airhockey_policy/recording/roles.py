@@ -20,7 +20,7 @@ from airhockey_policy.recording.bag_reader import Bag, Entry
 from airhockey_policy.recording.timeline import JOINTS, SETTINGS_TOPICS
 from airhockey_policy.tracking.poses import BODIES
 from airhockey_policy.world import Setup, load_setup
-from airhockey_policy.world.driver import DRIVES
+from airhockey_policy.world.driver import DRIVES, IDEAL
 from airhockey_policy.world.parameters import stored_setup
 
 S = TypeVar("S")
@@ -48,6 +48,7 @@ _OPTIONS = {
     topics.TARGET: "target_topic",
     JOINTS: "joint_states_topic",
 }
+_SIMULATED_COMMANDS = "joint_trajectory"
 # The latched topics, if they were recorded at all, come within so many ticks of the start.
 _OPENING_TICKS = 500
 
@@ -97,11 +98,25 @@ class Roles:
         return self._recorded("policy").get("lockstep") is True
 
     @property
+    def has_system(self) -> bool:
+        """Whether it is one of our own bags."""
+        return bool(self._recorded(self._witness))
+
+    @property
+    def has_simulated_arm(self) -> bool:
+        return self._recorded("simulator").get("arm") == "sim"
+
+    @property
+    def driver_kind(self) -> str:
+        """That behind which the arm ran. Early bags have it in the simulator's settings only."""
+        ideal = self._recorded("simulator").get("drive") == IDEAL
+        return IDEAL if ideal else (self.recorded_setup or self.setup).driver.kind
+
+    @property
     def has_stand_in_driver(self) -> bool:
         """Whether the driver of `setup` is one that a simulation put in the place of the lab's."""
         driver = self.setup.driver
-        simulated = self._recorded("simulator").get("arm") == "sim"
-        stand_in = driver.is_ideal or (simulated and driver in DRIVES.values())
+        stand_in = driver.is_ideal or (self.has_simulated_arm and driver in DRIVES.values())
         return stand_in and not self.options.setup
 
     @property
@@ -133,6 +148,16 @@ class Roles:
         """Return all that each node was set to at the start of the bag."""
         nodes = map(posixpath.dirname, SETTINGS_TOPICS)
         return {node: values for node in nodes if (values := self._recorded(node))}
+
+    def commands(self) -> Iterator[tuple[Entry, Any]]:
+        """Yield what the mallet node sent to the controller, where the recorder has put it."""
+        names = topics.RECORDED_COMMANDS, _SIMULATED_COMMANDS
+        wanted = {posixpath.join(self.namespace, name) for name in names}
+        kinds = messages.TRAJECTORY, messages.ARRAY
+        found = [name for name in wanted if self.bag.topics.get(name) in kinds]
+        return (
+            (entry, self.bag.decode(entry)) for entry in (self.bag.entries(found) if found else ())
+        )
 
     def require(self, *roles: str) -> None:
         for role in roles:

@@ -23,3 +23,11 @@ def knocked(setup, strokes=50, seed=0, noise=0.0005):
 
 def recorded(path, rows):
     return bags.write(path, bags.motion_capture(rows.tolist()))
+
+
+def as_track(path, rows):
+    """Rows are the time, the puck and, if they go on, the mallet."""
+    rows = np.array(list(rows))
+    names = ("t_s", "puck_x_m", "puck_y_m", "mallet_x_m", "mallet_y_m")[: rows.shape[1]]
+    np.savetxt(path, rows, "%.6f", ",", header=",".join(names), comments="")
+    return path

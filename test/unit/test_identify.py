@@ -12,7 +12,7 @@ from airhockey_policy.world import CHALLENGE, load_setup
 from airhockey_policy.world.driver import DRIVERS, DRIVES
 from airhockey_policy.world.writing import setup_file
 from support import bags
-from support.knocks import knocked, recorded
+from support.knocks import as_track, knocked, recorded
 from support.paths import beside_the_checkout
 from support.setups import setup_with
 
@@ -36,7 +36,7 @@ def test_a_simulated_table_is_recovered_from_its_bag(cli, tmp_path, setup):
     for name in NAMES:
         expected = pytest.approx(getattr(setup.physics, name), rel=0.1, abs=0.002)
         assert getattr(found.physics, name) == expected
-    assert result["missing"] == {}
+    assert result["missing"].keys() == {"mallet_restitution", "lag_ms", "delay_ms"}
     assert abs(result["estimates"]["tilt_x"]["value"]) < 0.005
     sensing = result["sensing"]
     assert (round(sensing["rate_hz"]), sensing["gaps"]) == (50, 49)
@@ -114,6 +114,34 @@ def test_a_frame_that_is_off_centre_is_pointed_out():
     assert found.notes == ["The table's centre is at y = 0.020 m: calibrate again."]
 
 
+def test_a_dirty_track_gives_the_size(cli, tmp_path):
+    rows, rng = knocked(DULL), np.random.default_rng(0)
+    for start in range(0, len(rows) - 10, 150):  # In a hand, beside the table.
+        rows[start : start + 10, 1:] = rng.normal((1.1, -0.65), 0.01, (10, 2))
+    rows[::97, 1:] = rng.uniform(-0.7, 0.7, (len(rows[::97]), 2))
+    track, output = as_track(tmp_path / "a.csv", rows), tmp_path / "lab.yaml"
+    assert cli("identify", track, "--output", output)[0] == 0
+    table = load_setup(output).table
+    assert (table.length, table.width) == pytest.approx((1.93, 0.86), abs=0.02)
+
+
+def test_a_value_beyond_a_setups_range_fails_and_is_named_in_the_file(cli, tmp_path):
+    track, output = (
+        as_track(tmp_path / "a.csv", knocked(DULL, 25) * (1, 1, 0.5)),
+        tmp_path / "a.yml",
+    )
+    status, _, error = cli("identify", track, "--output", output)
+    assert status != 0
+    assert "width is 0.46" in error
+    assert "the nearest that a setup takes is 0.6" in output.read_text()
+
+
+def test_glides_without_a_rim_are_too_little(refused, tmp_path):
+    rows = knocked(DULL)
+    track = as_track(tmp_path / "a.csv", rows[(np.abs(rows[:, 1:]) < (0.8, 0.35)).all(1)])
+    assert "no side rim has 5" in refused("identify", track, "--output", tmp_path / "lab.yaml")
+
+
 def test_too_little_is_refused_and_nothing_is_overwritten(refused, tmp_path):
     bag, output = recorded(tmp_path / "a.bag", knocked(DULL, 1)), tmp_path / "lab.yaml"
     words = "identify", bag, *bags.FRAMES, "--output"
@@ -122,6 +150,15 @@ def test_too_little_is_refused_and_nothing_is_overwritten(refused, tmp_path):
     output.write_text("mine")
     assert "--force" in refused(*words, output)
     assert "lab.yaml for the setup" in refused(*words, bag, "--force")
+
+
+@pytest.mark.research
+def test_raw_tracks_of_real_play_give_their_table(cli, tmp_path):
+    folder, output = beside_the_checkout("fast_play"), tmp_path / "lab.yaml"
+    assert cli("identify", folder, "--output", output)[0] == 0
+    found = load_setup(output)
+    assert (found.table.length, found.table.width) == pytest.approx((1.9885, 0.9905), abs=0.02)
+    assert found.physics.rim_restitution == pytest.approx(0.6, abs=0.02)
 
 
 @pytest.mark.research

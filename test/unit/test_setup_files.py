@@ -55,9 +55,9 @@ def test_a_file_of_format_1_opens_whole():
     ("text", "driver"),
     [
         ("robot: {kind: iiwa7}", Driver("lbr", 100, 40, 0.8)),
-        ("robot: {kind: gantry}", Driver("ros2_control", 100, 0, 0.5)),
-        ("driver: {kind: IIWA_ros2}", Driver("iiwa_ros2", 225, 0, 0.5)),
-        ("robot: {kind: ur5e}\ndriver:\n  lag_ms: 12,5", Driver("ur", 500, 12.5, 0.75)),
+        ("robot: {kind: gantry}", Driver("ros2_control", 100, 0, 0.8)),
+        ("driver: {kind: IIWA_ros2}", Driver("iiwa_ros2", 225, 0, 0.8)),
+        ("robot: {kind: ur5e}\ndriver:\n  lag_ms: 12,5", Driver("ur", 500, 12.5, 0.8)),
     ],
 )
 def test_what_the_file_leaves_out_of_the_driver_is_usual_for_its_kind(file, text, driver):
@@ -69,6 +69,12 @@ def test_what_the_file_leaves_out_of_the_driver_is_usual_for_its_kind(file, text
 @pytest.mark.parametrize("name", ROBOTS)
 def test_a_setup_survives_being_stored_and_being_written(name, file):
     setup = ROBOTS[name]
+    assert load_setup(setup.to_text()) == load_setup(file(setup_file(setup, "A", {}))) == setup
+
+
+def test_a_sensors_delay_is_read_stored_and_written(file):
+    setup = load_setup(file("sensor:\n  delay_ms: 30"))
+    assert (setup.sensor.delay_ms, Setup().sensor.delay_ms) == (30, 0)
     assert load_setup(setup.to_text()) == load_setup(file(setup_file(setup, "A", {}))) == setup
 
 

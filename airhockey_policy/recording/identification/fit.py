@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -11,6 +12,12 @@ import numpy as np
 from airhockey_policy.common.arrays import Floats, Ints
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.settings import describe, updated
+from airhockey_policy.recording.identification.estimates import (
+    SIGMA_PER_MEDIAN,
+    Estimate,
+    Finding,
+    typical,
+)
 from airhockey_policy.recording.identification.glides import (
     Bounce,
     Glide,
@@ -31,18 +38,13 @@ _REWEIGHTINGS = 12
 _OUTLIER = 4.0
 # A value whose uncertainty is larger than this is not known.
 _LOOSEST = {"drag": 0.05, "dry_drag": 0.02, "tilt_x": 0.05, "tilt_y": 0.05}
+# The air alone can push a puck by as much as this dry drag, in m/s².
+_NEGLIGIBLE = {"dry_drag": 0.05, "lag_ms": 10.0, "delay_ms": 10.0}
 _AT_THE_RIM = 0.012
 _OBLIQUE = 0.25
-_SIGMA_PER_MEDIAN = 1.4826
-
-
-class Estimate(NamedTuple):
-    """`spread` is the deviation among bounces or, from glides, the uncertainty of the fit."""
-
-    value: float
-    spread: float
-    number: int
-    basis: str
+# For each bounce at a rim, a puck may pass it so often: in a hand, or flying off the table.
+_PASSES_PER_BOUNCE = 0.5
+_LONGEST_STEP = 0.06  # s
 
 
 class Sensing(NamedTuple):
@@ -58,6 +60,7 @@ class Identification:
     """`setup` is the given one with each of `estimates` that it has a place for.
 
     `missing` says why a value was left as it was, and `notes` what else is worth knowing.
+    `limited` has the value that was taken for each estimate beyond the range of a setup.
     """
 
     setup: Setup
@@ -65,40 +68,53 @@ class Identification:
     missing: dict[str, str]
     sensing: Sensing
     notes: list[str]
+    limited: dict[str, float]
+
+    @property
+    def out_of_range(self) -> list[str]:
+        """Those of `limited` that differ by more than their spread, and by enough to matter."""
+        excess = {
+            name: abs(self.estimates[name].value - taken) - self.estimates[name].spread
+            for name, taken in self.limited.items()
+        }
+        return [name for name in excess if excess[name] > _NEGLIGIBLE.get(name, 0.001)]
 
 
-def identify(tracks: Sequence[Floats], base: Setup) -> Identification:
-    """Each track is one recording's (time, x, y), in seconds and in the table frame."""
+def identify(
+    tracks: Sequence[Floats],
+    base: Setup,
+    others: Sequence[Finding] = (),
+    touched: Sequence[Floats] = (),
+) -> Identification:
+    """Each track is one recording's (time, x, y), in seconds and in the table frame.
+
+    `others` are what has been found by other means, and `touched` where a mallet turned the puck.
+    """
     sensing = _sensing(tracks)
     glides = [list(find_glides(rows, sensing.noise_mm / 1000)) for rows in tracks]
     bounces = [bounce for some in glides for bounce in find_bounces(some)]
+    mallets = np.reshape(touched, (-1, 2))
+    bounces = [b for b in bounces if not (np.abs(mallets - b.point).max(1) < _AT_THE_RIM).any()]
     estimates, missing, notes = dict[str, Estimate](), dict[str, str](), list[str]()
     for name, found in (
         *_rims(bounces, tracks, base, notes),
         *_decelerations([glide for some in glides for glide in some], sensing.noise_mm / 1000),
+        *others,
     ):
         if isinstance(found, str):
             missing[name] = found
         else:
             estimates[name] = found
-    if not estimates:
-        raise AirHockeyError(
-            f"the recordings show too little to measure ({missing['drag']}; {missing['width']}): "
-            "record a few minutes of a puck being knocked about"
-        )
-    parts: dict[str, Any] = {}
-    for section, part in (("table", base.table), ("physics", base.physics)):
-        values: dict[str, Any] = {}
+    parts, limited = dict[str, Any](), dict[str, float]()
+    for section in ("table", "physics", "driver", "sensor"):
+        part, values = getattr(base, section), {}
         for name, bounds in describe(part).items():
             if name in estimates:
-                measured = round(estimates[name].value, 3)
+                measured = round(estimates[name].value, 0 if bounds.unit == "ms" else 3)
                 values[name] = min(max(measured, bounds.low), bounds.high)
-                if abs(values[name] - measured) > 2 * estimates[name].spread + 0.001:
-                    notes.append(
-                        f"{name} is {measured:g}, but a setup takes only {values[name]:g}."
-                    )
+                limited |= {name: values[name]} if values[name] != measured else {}
         parts[section] = updated(part, values)
-    return Identification(replace(base, **parts), estimates, missing, sensing, notes)
+    return Identification(replace(base, **parts), estimates, missing, sensing, notes, limited)
 
 
 def _sensing(tracks: Sequence[Floats]) -> Sensing:
@@ -113,22 +129,29 @@ def _sensing(tracks: Sequence[Floats]) -> Sensing:
 
 def _rims(
     bounces: Sequence[Bounce], tracks: Sequence[Floats], base: Setup, notes: list[str]
-) -> Iterator[tuple[str, Estimate | str]]:
-    points, off_rims = np.vstack(tracks)[:, 1:], list[Bounce]()
+) -> Iterator[Finding]:
+    steps = np.vstack([np.stack([rows[:-1], rows[1:]], axis=1) for rows in tracks])
+    steps, off_rims = steps[np.diff(steps[..., 0])[:, 0] < _LONGEST_STEP, :, 1:], list[Bounce]()
     for axis, name in enumerate(("length", "width")):
         # Behind an end rim is the goal, where the puck goes further than any rim allows.
-        beside = points if axis else points[np.abs(points[:, 1]) > base.table.goal_half_width]
+        goal = 0 if axis else base.table.goal_half_width
+        beside = steps[np.abs(steps[:, 0, 1]) >= goal, :, axis]
+        turned = [bounce for bounce in bounces if bounce.axis == axis]
+        clear = np.array([b.point[axis] for b in turned if abs(b.point[1]) >= goal])
+        places = {side: _rim(side * clear, side * beside) for side in (-1, 1)}
         found = {
-            side: _at_a_rim([b for b in bounces if b.axis == axis], side, side * beside[:, axis])
-            for side in (-1, 1)
+            side: [b for b in turned if abs(side * b.point[axis] - place) < _AT_THE_RIM]
+            for side, place in places.items()
         }
-        rims = {s: np.array([s * b.point[axis] for b in some]) for s, some in found.items() if some}
+        rims = {s: np.array([s * b.point[axis] for b in at]) for s, at in found.items() if at}
         if not rims:
             yield name, f"no {('end', 'side')[axis]} rim has {_LEAST_BOUNCES} bounces"
             continue
         off_rims += [*found[-1], *found[1]]
         halves = [float(np.median(rim)) for rim in rims.values()]
-        scatter = _typical(np.concatenate([rim - np.median(rim) for rim in rims.values()]))
+        scatter = typical(
+            np.concatenate([rim - np.median(rim) for rim in rims.values()]), "bounces"
+        )
         size = 2 * (float(np.mean(halves)) + base.table.puck_radius)
         yield name, scatter._replace(value=size)
         if len(halves) == 1:
@@ -149,33 +172,27 @@ def _rims(
             yield name, f"{len(pairs)} bounces show it, expected {_LEAST_BOUNCES}"
         else:  # A spin that no sensor shows adds the same to any bounce, so fast ones say more.
             before, after = np.array(pairs).T
-            yield name, _typical(after / before, np.abs(before))
+            yield name, typical(after / before, "bounces", np.abs(before))
 
 
-def _at_a_rim(bounces: Sequence[Bounce], side: int, reached: Floats) -> list[Bounce]:
-    """A mallet also turns the puck back, but a rim does so at one place that it never passes."""
-    places = np.array([side * bounce.point[bounce.axis] for bounce in bounces])
-    if not len(reached) or not len(places):
-        return []
-    outermost = places > max(np.percentile(reached, 99.8) - 2 * _AT_THE_RIM, 0)
-    together = (np.abs(places - places[:, None]) < _AT_THE_RIM) & outermost
-    chosen = together[together.sum(1).argmax()]
-    return (
-        [bounces[i] for i in np.flatnonzero(chosen).tolist()]
-        if chosen.sum() >= _LEAST_BOUNCES
-        else []
-    )
+def _rim(places: Floats, steps: Floats) -> float:
+    """A mallet also turns the puck back, but a rim does so at one place that it seldom passes.
+
+    Return that one of the bounces' `places`, or NaN. `steps` are from each sample to the next,
+    (n, 2). Both are measured outwards.
+    """
+    places = places[places > 0]
+    ordered, beyond = np.sort(places), places + 2 * _AT_THE_RIM
+    counts = ordered.searchsorted(places + _AT_THE_RIM) - ordered.searchsorted(places - _AT_THE_RIM)
+    starts, ends = np.sort(steps[steps[:, 0] < steps[:, 1]], axis=0).T
+    passes = starts.searchsorted(beyond) - ends.searchsorted(beyond)
+    solid = (counts >= _LEAST_BOUNCES) & (passes <= _PASSES_PER_BOUNCE * counts)
+    if not solid.any():
+        return math.nan
+    return float(places[(counts * solid * (beyond > places[solid].max())).argmax()])
 
 
-def _typical(values: Floats, weights: Floats | None = None) -> Estimate:
-    order = values.argsort()
-    shares = np.cumsum(np.ones(len(values)) if weights is None else weights[order])
-    middle = float(values[order[shares.searchsorted(shares[-1] / 2)]])
-    spread = _SIGMA_PER_MEDIAN * float(np.median(np.abs(values - middle)))
-    return Estimate(middle, spread, len(values), "bounces")
-
-
-def _decelerations(glides: Sequence[Glide], noise: float) -> Iterator[tuple[str, Estimate | str]]:
+def _decelerations(glides: Sequence[Glide], noise: float) -> Iterator[Finding]:
     """Fit acceleration = tilt - drag v - dry_drag sign(v) on each axis, as the simulator has it."""
     usable = [
         glide
@@ -221,7 +238,7 @@ def _robust(terms: Floats, measured: Floats) -> Floats:
             0
         ]
         errors = np.abs(terms @ values - measured)
-        scale = _SIGMA_PER_MEDIAN * np.median(errors) + 1e-9
+        scale = SIGMA_PER_MEDIAN * np.median(errors) + 1e-9
         if turn < _REWEIGHTINGS:
             weights = np.maximum(errors / scale, 0.1) ** -0.5
         else:
