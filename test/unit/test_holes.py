@@ -1,6 +1,9 @@
 """A recorder that is held up, on a clock of our own."""
 
+from test_doctor import judged
+
 from airhockey_policy.recording.holes import Batch, HoleFinder, listed_holes
+from airhockey_policy.tools.doctor.seen import NodeStatus
 
 EPOCH = 1_800_000_000
 
@@ -56,3 +59,10 @@ def test_a_queue_that_filled_up_is_a_hole_in_any_topic():
     recorder.take(5, topics=("puck", "images"))
     (hole,) = recorder.take(200, topics=("puck", "images"), lost=99, full=["images"])
     assert "lacks 2.0 s of images, 2.0 s of puck" in hole.text
+
+
+def test_doctor_notices_a_recorder_that_was_launched_and_is_gone():
+    tracker = {"tracker": NodeStatus(True, "", {"with_recorder": "True"})}
+    (dead,) = judged("recorder", {}, statuses=tracker)
+    assert (dead.level, "nothing is being recorded" in dead.found) == ("warning", True)
+    assert not judged("recorder", {}, statuses={"tracker": NodeStatus(True, "", {})})
