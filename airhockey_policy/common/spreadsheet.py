@@ -99,10 +99,13 @@ def each_row(path: Path, layout: Layout) -> Iterator[Row]:
 
 
 def nearest_layout(path: Path, layouts: Sequence[Layout]) -> Layout:
-    """Return the first layout of which the file's header lacks the fewest columns."""
+    """Return the first layout that the header has whole, or else of which it has the most."""
     with _blaming(path):
         text = read_text(path, BYTES_PER_ROW * max(layout.max_rows for layout in layouts))
-        return min(layouts, key=lambda layout: len(_find_header(text, layout.required)[0]))
+        lacks = [len(_find_header(text, layout.required)[0]) for layout in layouts]
+    if 0 in lacks:
+        return layouts[lacks.index(0)]
+    return max(zip(layouts, lacks, strict=True), key=lambda n: len(n[0].required) - n[1])[0]
 
 
 @contextmanager

@@ -64,6 +64,7 @@ def test_a_track_as_people_save_it_reads_like_a_clean_one(tmp_path, caplog, text
     ("text", "cause"),
     [
         ("t_s,puck_x_m\n0,1", "no column puck_y_m"),
+        ("a,b\n0,1", "expected a header x,y,vx,vy"),
         ("t_ms,puck_x_m,puck_y_m\n0,0,1", "'t_ms' is not in s"),
         ("t_s,puck_x_mm,puck_y_m\n0,0,1", "'puck_x_mm' is not in m"),
         (HEADER + ",0.1,0.1", "line 2: t_s is ''"),

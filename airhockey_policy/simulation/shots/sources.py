@@ -86,8 +86,8 @@ def open_shots(
 ) -> ShotSource:
     """Of a recording, the shots are those approaches that went in, or would have but for a mallet.
 
-    With `off_goal` they are the others. With `count` there are no more than that, and reading ends
-    at the recording that has the last one.
+    With `off_goal` they are the others. With `count` there are no more than that, and the search ends
+    at the last one.
     """
     options = replace(options or TopicOptions(), setup=setup.to_text())
     if not is_recording(source):
@@ -134,8 +134,12 @@ def _read(
                 f"{track.path} is of a {recorded.table}, and this setup has a {setup.table}: "
                 "give its setup"
             )
-        found = find_approaches(track.puck(setup.table), track.path.name, setup)
-        return [_judged(approach, setup) for approach in found]
+        some, lacking = [], count and count - sum(_kind(shot) == kind for shot in found)
+        for approach in find_approaches(track.puck(setup.table), track.path.name, setup):
+            some.append(_judged(approach, setup))
+            if lacking and not (lacking := lacking - (_kind(some[-1]) == kind)):
+                break
+        return some
 
     found, notes, bags = list[Approach](), list[str](), 0
     for some in each_track([path], options, approaches, notes):
