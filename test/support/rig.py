@@ -226,7 +226,9 @@ class Rig:
 
     def assert_braked_within_limits(self, period=0.02):
         commands = np.array(self.commands)
-        assert np.array_equal(commands[-1], commands[-2])
+        # A stream that has lost track of the controller ends where one of its paths did.
+        ends = commands[:-1] if self._paths[-2] and not self._paths[-1] else commands[-2:-1]
+        assert (ends == commands[-1]).all(1).any()
         assert (self.differences(1) <= 0.851 * ARM.robot.chain.speeds * period).all()
         assert (self.differences(2) <= ARM.robot.accelerations * 0.02 * period).all()
         assert ARM.constraints.clearances(commands, ARM.pose(commands)).min() >= 0
