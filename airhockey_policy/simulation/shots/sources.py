@@ -86,8 +86,8 @@ def open_shots(
 ) -> ShotSource:
     """Of a recording, the shots are those approaches that went in, or would have but for a mallet.
 
-    With `off_goal` they are the others. With `count` there are no more than that, and the search ends
-    at the last one.
+    With `off_goal` they are the others. With `count` there are no more than that, and the search
+    ends at the last one.
     """
     options = replace(options or TopicOptions(), setup=setup.to_text())
     if not is_recording(source):
