@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _UNITS = {"length": "m", "width": "m", "drag": "1/s", "lag_ms": "ms", "delay_ms": "ms"}
 _UNITS |= dict.fromkeys(("dry_drag", "tilt_x", "tilt_y"), "m/s²")
 # A recording that gives none of these is of no table and no rig, however its puck glides.
-_ESSENTIAL = {"length", "width", "lag_ms", "delay_ms"}
+_ESSENTIAL = ("length", "width", "lag_ms", "delay_ms")
 
 
 def register(commands: Parser) -> None:
@@ -50,11 +50,11 @@ def _identify(options: Namespace) -> None:
     in_bags = settings_from(options, TopicOptions())
     base, tracks, findings, touched = survey(options.bags, in_bags, notes)
     found = identify(tracks, base, findings, touched)
-    if not _ESSENTIAL & found.estimates.keys():
+    if found.estimates.keys().isdisjoint(_ESSENTIAL):
+        why = "; ".join(f"{name}: {found.missing[name]}" for name in _ESSENTIAL)
         raise AirHockeyError(
-            f"the recordings show too little to measure ({found.missing['length']}; "
-            f"{found.missing['width']}): record a few minutes of a puck being knocked about, off "
-            f"all four rims. {' '.join(notes)}"
+            f"the recordings show too little to measure ({why}): record a few minutes of play, "
+            f"with the puck off all four rims. {' '.join(notes)}"
         )
     lines = _lines(found)
     heading = f"From `airhockey identify`. {_sensing(found)}"
