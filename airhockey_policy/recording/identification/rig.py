@@ -125,9 +125,12 @@ def _commanded_path(
 def _trails(times: Floats, joints: Floats, wanted: Floats, commanded: Bools) -> Iterator[float]:
     """Behind a filter, an arm is short of its path by its speed times its mean delay."""
     speeds = np.gradient(joints, times, axis=0)
-    usable = commanded & (np.gradient(times) < _LONGEST_GAP / 2)
+    gaps = np.diff(times, prepend=times[0])
     edges = np.flatnonzero(np.diff(times // _STRETCH)) + 1
     for rows in np.split(np.arange(len(times)), edges):
-        speed, short = speeds[rows[usable[rows]]], (wanted[rows] - joints[rows])[usable[rows]]
+        if gaps[rows].max() > _LONGEST_GAP:  # A driver that was held up may have lost commands too.
+            continue
+        used = rows[commanded[rows]]
+        speed, short = speeds[used], wanted[used] - joints[used]
         if (motion := float((speed**2).sum())) > len(rows) * _LEAST_MOTION**2:
             yield float((short * speed).sum()) / motion
