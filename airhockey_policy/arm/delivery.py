@@ -53,7 +53,7 @@ class Delivery:
         return self.sender.review_due if isinstance(self.sender, Stream) else math.inf
 
     def restart(self, position: Floats, now: float) -> None:
-        self._proven = self._refuted = False
+        self._refuted = False
         self.sender = self._points(now)
         if self._may_stream(now):
             self.bridge(position, now, least=_TAKE_OVER)

@@ -21,11 +21,13 @@ class Link:
         cycle: the controller's.
         lag: the time constant of the driver's filter.
         point_limit: the share of the joint speed limits that is safe with single points.
+        jitter: for how long the driver's messages may be held up.
     """
 
     cycle: float
     lag: float
     point_limit: float
+    jitter: float = _JITTER
 
     @property
     def lead(self) -> float:
@@ -35,7 +37,7 @@ class Link:
     @property
     def silence(self) -> float:
         """A driver that has not been heard for this long has stopped."""
-        return self.cycle + _JITTER
+        return self.cycle + self.jitter
 
     @property
     def filter_gain(self) -> float:

@@ -6,6 +6,7 @@ import contextlib
 import math
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from geometry_msgs.msg import PointStamped
@@ -14,6 +15,7 @@ from std_srvs.srv import Trigger
 
 from airhockey_policy import topics
 from airhockey_policy.arm.control import ArmControl
+from airhockey_policy.arm.limiter import Command
 from airhockey_policy.arm.state import SHUTTING_DOWN, ArmStatus, State
 from airhockey_policy.arm.trajectory import Trajectory
 from airhockey_policy.bringup.node_settings import MalletSettings
@@ -27,7 +29,7 @@ from airhockey_policy.ros.command_output import ForwardOutput, TrajectoryOutput
 from airhockey_policy.ros.driver_watch import DriverWatch
 from airhockey_policy.ros.joint_input import JointInput
 from airhockey_policy.ros.loop import Loop, Received
-from airhockey_policy.ros.receipts import Receipts
+from airhockey_policy.ros.receipts import AssumedReceipts, Receipts
 from airhockey_policy.ros.rivals import Rivals, require_own_commands
 from airhockey_policy.table.geometry import PERIOD
 
@@ -50,7 +52,10 @@ class MalletNode(BaseNode[MalletSettings]):
         if settings.simulated_arm:
             require_own_commands(self)
         driver = self.setup.driver
-        self._link = link = None if settings.lockstep or driver.is_ideal else driver.link
+        link = None if settings.lockstep or driver.is_ideal else driver.link
+        self._longest_tick = link.lead if link and not settings.simulated_arm else math.inf
+        if link and settings.simulated_arm:  # A simulator that is held up catches up.
+            link = replace(link, jitter=settings.joint_timeout_ms / 1000)
         self._control = control = ArmControl(self.setup.kinematics, settings, settings, link)
         if settings.simulated_arm:
             delay = 0.0 if settings.lockstep else settings.settling_time
@@ -60,7 +65,8 @@ class MalletNode(BaseNode[MalletSettings]):
         self._announced = ArmStatus()
         forward = settings.controller == "forward"
         self._output = ForwardOutput(self) if forward else TrajectoryOutput(self)
-        self._receipts = Receipts(self, control.take_receipt) if link and not forward else None
+        receipts = AssumedReceipts if settings.simulated_arm else Receipts
+        self._receipts = receipts(self, control.take_receipt) if link and not forward else None
         self._slowed = False
         self._state = self.create_publisher(String, topics.MALLET_STATE, wire.LATCHED)
         self.joints = JointInput(self, self._on_joints)
@@ -156,28 +162,39 @@ class MalletNode(BaseNode[MalletSettings]):
         control = self._control
         if not control.commanding:
             return
+        if (now := self._review()) >= control.due:
+            self._command(now)
+            if isinstance(self._receipts, AssumedReceipts):  # That spares waking up for one.
+                self._review()
+        self._alarm.set(control.next_call)
+
+    def _review(self) -> float:
+        """Act on the newest receipt, and return the time."""
         if self._receipts:
             self._receipts.refresh()
-        now = self.clock.now()
+        control, now = self._control, self.clock.now()
         if (recall := control.review(now)) and control.last_command:
-            self._output.send(recall, control.last_command)
-        if now >= control.due:
-            self._command(now)
-        self._alarm.set(control.next_call)
+            self._send(recall, control.last_command)
+        return now
 
     def _command(self, now: float) -> None:
         control = self._control
         control.joint_problem = self.joints.reader.problem
         if command := control.command(now, self.now() / 1e9):
             if (trajectory := control.trajectory) and not self._is_too_late(trajectory, now):
-                self._output.send(trajectory, command)
+                self._send(trajectory, command)
                 self.count_output(self._target_stamp or None)
             self.loop.afterwards.append(self._prepare)
         self._announce()
 
+    def _send(self, trajectory: Trajectory, command: Command) -> None:
+        self._output.send(trajectory, command)
+        if self._receipts:
+            self._receipts.sent(trajectory)
+
     def _is_too_late(self, trajectory: Trajectory, made: float) -> bool:
         """If we were held up meanwhile, a stamped message is better lost than late."""
-        return bool(trajectory.stamp and self._link and self.clock.now() - made > self._link.lead)
+        return bool(trajectory.stamp) and self.clock.now() - made > self._longest_tick
 
     def _prepare(self) -> None:
         self._control.prepare()

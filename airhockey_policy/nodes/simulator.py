@@ -21,7 +21,7 @@ from airhockey_policy.bringup import WITH_RECORDER
 from airhockey_policy.bringup.node_settings import CommandSettings, SimulatorSettings, bag_options
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.files import ReportKind, check_writable, write_atomically
-from airhockey_policy.nodes.simulated_arm import ControlledArm, SimulatedArm
+from airhockey_policy.nodes._simulated_arm import ControlledArm, SimulatedArm
 from airhockey_policy.policy.activity import GAME
 from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status
@@ -216,6 +216,8 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         if isinstance(self._arm, ControlledArm):
             for _ in self._arm.passed_cycles():
                 self._run_cycle([])
+                if self.clock.now() - now > _LONGEST_SILENCE_S:
+                    break
             self._publish(round(1e9 * self._arm.reached))
             left = self._arm.reached + self._drive.cycle_steps / 1000 - self.now() / 1e9
             self._alarm.set(self.clock.now() + left)

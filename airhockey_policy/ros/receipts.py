@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from trajectory_msgs.msg import JointTrajectory
 
-from airhockey_policy.arm.trajectory import Receipt
+from airhockey_policy.arm.trajectory import Receipt, Trajectory
 from airhockey_policy.bringup.node_settings import MalletSettings
 from airhockey_policy.ros import wire
 from airhockey_policy.ros.base import BaseNode
@@ -41,6 +41,9 @@ class Receipts:
         ]
         self._clock, self._take, self._asked = node.clock, take, node.clock.now()
 
+    def sent(self, trajectory: Trajectory) -> None:
+        """Called with each message that goes out."""
+
     def refresh(self) -> None:
         for inbox, parser in self._sources:
             if received := inbox.take():
@@ -49,3 +52,21 @@ class Receipts:
                 heard = max(self._clock.now() - age, self._asked)
                 self._take(parser.parse(received.message), heard)
         self._asked = self._clock.now()
+
+
+class AssumedReceipts(Receipts):
+    """For our own simulator, which shares our clock and obeys each message as of its sending.
+
+    Its own receipts are late whenever this machine is busy, which says nothing about the arm.
+    """
+
+    def __init__(
+        self, node: BaseNode[MalletSettings], take: Callable[[Receipt, float], None]
+    ) -> None:
+        self.topic, self._node, self._take, self._started = RECEIPTS, node, take, 0.0
+
+    def sent(self, trajectory: Trajectory) -> None:
+        self._started = trajectory.stamp or self._node.now() / 1e9
+
+    def refresh(self) -> None:
+        self._take(Receipt(self._node.now() / 1e9, self._started), self._node.clock.now())

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import time
+from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from sensor_msgs.msg import JointState
@@ -21,9 +24,10 @@ from airhockey_policy.ros.trajectory_cdr import TrajectoryWriter
 from airhockey_policy.simulation.drives import IdealDrive, LaggingDrive
 from airhockey_policy.simulation.trajectory_rules import read_trajectory
 
-# Once the joint states stop, the stream has the arm at rest within this time. So of a longer
-# hold-up of this machine, the rest need not be simulated.
-_LONGEST_CATCH_UP_S = 0.16
+# So long after its last command the arm is at rest, and a hold-up need not be simulated further.
+_AT_REST_S = 0.16
+# Older joint states would look like a jump of the driver's clock.
+_OLDEST_STAMP_NS = 200_000_000
 
 
 class SimulatedArm:
@@ -76,8 +80,8 @@ class ControlledArm(SimulatedArm):
 
     def __init__(self, node: BaseNode[SimulatorSettings], drive: LaggingDrive) -> None:
         super().__init__(node, drive)
-        # With no filter either, the guard would trip whenever this machine holds up a message.
-        drive.driver.enforces_limits = not node.setup.driver.filters
+        self._arrivals: deque[float] = deque()
+        self._commanded_at = -math.inf
         drive.epoch = node.now() / 1e9
         self._receipts = node.create_publisher(JointTrajectory, RECEIPTS, wire.SENSOR)
         self._writer = TrajectoryWriter(self._names)
@@ -88,23 +92,34 @@ class ControlledArm(SimulatedArm):
         return self._drive.now
 
     def passed_cycles(self) -> Iterator[None]:
-        """Yield for each of the drive's cycles that has passed. The caller must advance it."""
-        drive, length = self._drive, self._drive.cycle_steps / 1000
-        began, now = drive.now, self._node.now() / 1e9
-        while drive.now + length <= now and drive.now - began < _LONGEST_CATCH_UP_S:
-            self._receive()
-            yield
-        if not -length < now - drive.now < length:
+        """Yield for each of the drive's cycles that has passed. The caller must advance it.
+
+        A simulator that was held up catches up, and gives each command to the controller at the
+        time when it was sent. Time in which no commands came either is dropped.
+        """
+        drive, length, arrivals = self._drive, self._drive.cycle_steps / 1000, self._arrivals
+        now = self._node.now() / 1e9
+        if drive.now > now + length:  # The clock was set back.
             drive.epoch += now - drive.now
+            self._commanded_at = -math.inf
         self._receive()
+        while True:
+            while arrivals and arrivals[0] <= drive.now:
+                self._commanded_at = arrivals.popleft()
+            if drive.now - self._commanded_at > _AT_REST_S:
+                drive.epoch += max(min([now - 2 * length, *islice(arrivals, 1)]) - drive.now, 0)
+            if drive.now + length > now:
+                break
+            yield
         drive.run_driver()
 
     def publish(self, time_ns: int) -> None:
-        stamp, started, behind = self._drive.driver.controller.receipt
-        times = [stamp - started - behind, stamp - started]
-        points = [self._drive.driver.position[0], self._drive.world.joints[0]]
-        self._receipts.publish(self._writer.write(round(1e9 * stamp), times, points))
-        super().publish(time_ns)
+        if self._receipts.get_subscription_count():
+            stamp, started, behind = self._drive.driver.controller.receipt
+            times = [stamp - started - behind, stamp - started]
+            points = [self._drive.driver.position[0], self._drive.world.joints[0]]
+            self._receipts.publish(self._writer.write(round(1e9 * stamp), times, points))
+        super().publish(max(time_ns, self._node.now() - _OLDEST_STAMP_NS))
 
     def _receive(self) -> None:
         for age, message in self.take_commands():
@@ -112,3 +127,6 @@ class ControlledArm(SimulatedArm):
             if read := self._read(message, arrival):
                 trajectory = read[0]._replace(points=[point[None] for point in read[0].points])
                 self._drive.driver.receive(trajectory, arrival)
+                self._arrivals.append(arrival)
+                # A stream would trip the guard whenever this machine delivered a message late.
+                self._drive.driver.enforces_limits |= bool(trajectory.stamp)
