@@ -20,7 +20,7 @@ from airhockey_policy.ros import wire
 from airhockey_policy.ros.base import BaseNode
 from airhockey_policy.ros.loop import Inbox, take_in_order
 from airhockey_policy.ros.receipts import RECEIPTS
-from airhockey_policy.ros.trajectory_cdr import TrajectoryWriter
+from airhockey_policy.ros.trajectory_cdr import TrajectoryWriter, read_message
 from airhockey_policy.simulation.drives import IdealDrive, LaggingDrive
 from airhockey_policy.simulation.trajectory_rules import read_trajectory
 
@@ -40,7 +40,9 @@ class SimulatedArm:
         self._joints = node.create_publisher(
             JointState, CommandSettings.joint_states_topic, wire.QUEUED
         )
-        self.commands = Inbox(node, JointTrajectory, CommandSettings.command_topic, wire.LOSSLESS)
+        self.commands = Inbox(
+            node, JointTrajectory, CommandSettings.command_topic, wire.LOSSLESS, raw=True
+        )
 
     def obey(self, message: Any) -> None:
         """Take a message's last step, whatever its stamp."""
@@ -54,7 +56,7 @@ class SimulatedArm:
         for _, command in take_in_order({"": self.commands}):
             yield (
                 self._node.clock.rate * max(time.time_ns() - command.sent, 0) / 1e9,
-                command.message,
+                read_message(command.message),
             )
 
     def publish(self, time_ns: int) -> None:

@@ -27,6 +27,7 @@ from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status
 from airhockey_policy.ros.joint_input import JointInput
 from airhockey_policy.ros.loop import Loop
+from airhockey_policy.ros.trajectory_cdr import read_message
 from airhockey_policy.simulation.drives import FollowingDrive, LaggingDrive, drive_for
 from airhockey_policy.simulation.match import Match, MirroredMatch, ServedMatch
 from airhockey_policy.simulation.open_table import FarMallet, OpenTable
@@ -155,7 +156,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
             return ControlledArm(self, self._drive)
         arm = SimulatedArm(self, self._drive)
         if self.settings.lockstep:
-            self.loop.listen(arm.commands, self._on_answer)
+            self.loop.listen(arm.commands, lambda data: self._on_answer(read_message(data)))
         return arm
 
     def _connect_opponent(self) -> None:

@@ -4,12 +4,19 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import NamedTuple
 
 from airhockey_policy.arm.trajectory import Receipt
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.ros import cdr
 
-_ARRAYS_OF_A_POINT = 4
+_ARRAYS_OF_A_POINT = "positions", "velocities", "accelerations", "effort"
+
+
+class _Time(NamedTuple):
+    sec: int
+    nanosec: int
 
 
 class TrajectoryWriter:
@@ -44,6 +51,21 @@ class TrajectoryWriter:
         return b"".join(parts)
 
 
+def read_message(data: bytes) -> SimpleNamespace:
+    """Return a JointTrajectory's fields. rclpy is slow to build an object for each point."""
+    order, stamp, end = cdr.read_header(data)
+    names, end = cdr.read_strings(data, order, cdr.at_list(data, end))
+    end, points = cdr.at_list(data, end) + 4, []
+    for _ in range(struct.unpack_from(order + "I", data, end - 4)[0]):
+        point = SimpleNamespace()
+        for name in _ARRAYS_OF_A_POINT:
+            vars(point)[name], end = cdr.read_doubles(data, order, end)
+        point.time_from_start, end = _Time(*struct.unpack_from(order + "iI", data, end)), end + 8
+        points.append(point)
+    header = SimpleNamespace(stamp=_Time(*divmod(stamp, cdr.SECOND)))
+    return SimpleNamespace(header=header, joint_names=names, points=points)
+
+
 class ReceiptParser:
     """Reads a JointTrajectoryControllerState or, if the points are `listed`, a JointTrajectory.
 
@@ -70,7 +92,7 @@ class ReceiptParser:
             end = cdr.at_list(data, end) + 4
         layout, done = order, 0
         for _ in ("reference", "feedback"):
-            for _ in range(_ARRAYS_OF_A_POINT):
+            for _ in _ARRAYS_OF_A_POINT:
                 end = cdr.read_doubles(data, order, end)[1]
             layout += f"{end - done}xiI"
             done = end = end + 8

@@ -69,10 +69,10 @@ def test_what_we_serialise_is_what_rclpy_reads():
 @pytest.mark.parametrize("length", range(1, 10))
 def test_a_command_that_we_serialise_is_what_rclpy_reads(length, count, velocities):
     from builtin_interfaces.msg import Duration
-    from rclpy.serialization import deserialize_message
+    from rclpy.serialization import deserialize_message, serialize_message
     from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-    from airhockey_policy.ros.trajectory_cdr import TrajectoryWriter
+    from airhockey_policy.ros.trajectory_cdr import TrajectoryWriter, read_message
 
     names, poses = ["x" * length, "gelenk_ä", "c"], np.arange(3.0 * count).reshape(count, 3)
     points = [
@@ -87,6 +87,9 @@ def test_a_command_that_we_serialise_is_what_rclpy_reads(length, count, velociti
         head = header(writer.frame.decode())
         expected = JointTrajectory(header=head, joint_names=names, points=points)
         assert deserialize_message(data, JointTrajectory) == expected
+        read = read_message(serialize_message(expected))
+        assert (read.joint_names, read.points[-1].time_from_start) == (names, (count - 1, 20))
+        assert [list(point.positions) for point in read.points] == poses.tolist()
 
 
 @pytest.mark.parametrize("little_endian", [True, False])
