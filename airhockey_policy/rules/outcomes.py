@@ -8,7 +8,7 @@ from enum import Enum
 
 from airhockey_policy.rules.goals import is_goal
 from airhockey_policy.rules.threat import is_off_the_table
-from airhockey_policy.table.geometry import Table
+from airhockey_policy.table.geometry import PERIOD, Table
 
 TIMEOUT_STEPS = 125
 CONTACT_REWARD = 0.2
@@ -68,9 +68,9 @@ def judge(puck: Sequence[float], touched: bool, step: int, table: Table) -> Outc
     `puck` is (x, y, vx, vy, spin) in the table frame; `touched` is any contact with the mallet
     so far. The paper's "three slow steps" rule is absent because the first slow step ends a shot.
     """
-    x, _, vx, vy, spin = puck
+    x, y, vx, vy, spin = puck
     slow = math.hypot(vx, vy) < REST_SPEED
-    if x < 0 and is_goal(puck, table):
+    if x < 0 and is_goal(puck, table, (x - PERIOD * vx, y - PERIOD * vy)):
         return Outcome.CONCEDED
     if touched and x >= table.return_line and vx >= RETURN_SPEED:
         return Outcome.RETURNED
@@ -78,7 +78,7 @@ def judge(puck: Sequence[float], touched: bool, step: int, table: Table) -> Outc
         return Outcome.ARRESTED
     if is_off_the_table(puck, table):
         return Outcome.DEFLECTED if touched else Outcome.MISSED
-    if slow or (x > 0 and vx > 0) or math.hypot(vx, vy, spin) > _RUNAWAY_SPEED:
+    if slow or (x > 0 and vx > 0) or math.hypot(vx, vy, spin * table.puck_radius) > _RUNAWAY_SPEED:
         return Outcome.STOPPED
     if step >= TIMEOUT_STEPS:
         return Outcome.TIMEOUT_AFTER_CONTACT if touched else Outcome.TIMEOUT

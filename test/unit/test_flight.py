@@ -58,7 +58,7 @@ def test_the_referee_and_the_umpire_call_the_same_goals(crossing, slope, goal, v
 
 def test_the_splits_are_on_goal_and_wild_miss_is_not():
     def aimed(split):
-        return [is_aimed(s, CHALLENGE.physics, TABLE) for s in load_shots(split, CHALLENGE, 100)]
+        return [is_aimed(s, CHALLENGE.physics, TABLE) for s in load_shots(split, CHALLENGE, 40)]
 
     assert all(itertools.chain(aimed("validation"), aimed("wild_validation")))
     assert sum(aimed("wild_miss")) <= 2

@@ -28,9 +28,9 @@ DULL = setup_with(
 
 
 @pytest.mark.parametrize("setup", [CHALLENGE, LIVELY, DULL], ids=["default", "lively", "dull"])
-def test_a_simulated_table_is_recovered_from_its_bag(cli, tmp_path, setup):
-    output, bag = tmp_path / "lab.yaml", recorded(tmp_path / "a.bag", knocked(setup))
-    result = json.loads(cli("identify", bag, *bags.FRAMES, "--output", output, "--json")[1])
+def test_a_simulated_table_is_recovered_from_its_track(cli, tmp_path, setup):
+    output, track = tmp_path / "lab.yaml", as_track(tmp_path / "a.csv", knocked(setup))
+    result = json.loads(cli("identify", track, "--output", output, "--json")[1])
     found = load_setup(output)
     assert found.table.stretch(setup.table) == pytest.approx((1, 1), abs=0.01)
     for name in NAMES:

@@ -54,7 +54,8 @@ def test_a_shot_off_goal_is_counted_apart(cli, scenario):
 
 
 def test_compare_plays_behind_the_setups_driver():
-    for case in read_scenario("compare", {"model": "kalman", "setup": "gantry"}):
+    setup = '{"driver": {"speed_limit": 0.5}}'
+    for case in read_scenario("compare", {"model": "kalman", "setup": setup}):
         assert chosen_setup(case.arguments, case.arguments).motion.speed_limit == 0.5
 
 

@@ -31,6 +31,8 @@ def test_splits_are_the_papers(split, count, y, vy, sum_x, sum_vx):
     ("puck", "touched", "step", "outcome"),
     [
         ((-0.98, 0.1, -1, 0, 0), True, 30, Outcome.CONCEDED),
+        ((-1.2, 0.2, -12, 6, 0), True, 9, Outcome.CONCEDED),
+        ((-0.8, 0.1, -2, 8, 300), True, 9, None),
         ((-0.5, 0, 0.2, 0, 0), True, 30, Outcome.RETURNED),
         ((-0.5, 0, 0.2, 0, 0), False, 30, None),
         ((-0.6, 0, 0.2, 0, 0), True, 30, None),
