@@ -20,7 +20,7 @@ from airhockey_policy.world import load_setup
 
 FORMAT_VERSION = 1
 _GRAPH_PARTS = ("latency", "load", "joints", "busy")
-_PARTS = ("inference", "simulation", *_GRAPH_PARTS)
+_PARTS = ("inference", "simulation", "reaction", *_GRAPH_PARTS)
 
 
 def register(commands: Parser) -> None:
@@ -48,7 +48,7 @@ def _bench(options: Namespace) -> None:
             raise AirHockeyError("--histogram draws the part latency, which --only leaves out")
         check_writable(options.histogram, force=options.force)
         importlib.import_module("matplotlib")
-    if set(options.only) & set(_GRAPH_PARTS):
+    if set(options.only) & {"reaction", *_GRAPH_PARTS}:
         os.environ.update(local_discovery())
         choose_transport()
     # Every import comes first, so that a missing extra does not end a run half way.
@@ -63,7 +63,7 @@ def _bench(options: Namespace) -> None:
         report(f"Measuring {part}")
         if part in _GRAPH_PARTS:
             figures[part] = module.measure(module.SCENARIOS[part], options.ticks, setup)
-        elif part == "simulation":
+        elif part in ("simulation", "reaction"):
             figures[part] = module.measure(options.ticks, setup)
         else:
             figures[part] = module.measure(options.ticks)

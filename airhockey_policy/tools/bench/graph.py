@@ -22,7 +22,7 @@ from airhockey_policy.common.scheduling import SchedulingSettings, apply_schedul
 from airhockey_policy.ros.transport import keeps_to_loopback
 from airhockey_policy.table.geometry import PERIOD
 from airhockey_policy.tools.bench.pipelines import Pipeline, Variant
-from airhockey_policy.tools.bench.stopwatch import Probe, Trace, probing
+from airhockey_policy.tools.bench.stopwatch import Lab, Probe, Trace, probing
 from airhockey_policy.world import Setup
 
 _LATE_MS = 1000 * PERIOD
@@ -38,14 +38,18 @@ SCENARIOS = {
 }
 
 
-def measure(variants: Mapping[str, Variant], ticks: int, setup: Setup) -> dict[str, Any]:
+@contextmanager
+def running(
+    variants: Mapping[str, Variant], setup: Setup, lab: type[Lab] = Lab
+) -> Iterator[tuple[Probe, dict[str, float]]]:
+    """Yield the probe of these pipelines, armed, and the seconds that each took to get there."""
     if not keeps_to_loopback(os.environ):
         os.environ.update(local_discovery())
     with tempfile.TemporaryDirectory() as folder, probing() as loop, ExitStack() as stack:
         pipelines = [
             Pipeline(name, variant, Path(folder), setup) for name, variant in variants.items()
         ]
-        probe, ready = Probe(loop, pipelines), {}
+        probe, ready = Probe(loop, pipelines, lab), {}
         for pipeline in pipelines:
             stack.enter_context(pipeline.running())
             ready[pipeline.name] = probe.wait_until_ready(pipeline)
@@ -54,6 +58,11 @@ def measure(variants: Mapping[str, Variant], ticks: int, setup: Setup) -> dict[s
                 stack.enter_context(_watching(_viewer_address(pipeline.log)))
         if priority := max(variant.priority for variant in variants.values()):
             stack.enter_context(_every_core_busy(priority))
+        yield probe, ready
+
+
+def measure(variants: Mapping[str, Variant], ticks: int, setup: Setup) -> dict[str, Any]:
+    with running(variants, setup) as (probe, ready):
         before = _processor_times()
         traces = probe.measure(ticks)
         spent = _processor_times() - before

@@ -42,6 +42,8 @@ class Variant:
     loaded: bool = False
     joint_rate: int = 100
     priority: int = 0
+    model: str = "k0"
+    blackout_ms: int = 400
 
 
 class Pipeline:
@@ -98,8 +100,8 @@ class Pipeline:
             "params_file": str(file),
             "setup": self.setup.to_text(),
             "calibration": "identity",
-            "model": "k0",
-            "blackout_ms": 400,
+            "model": self.variant.model,
+            "blackout_ms": self.variant.blackout_ms,
             "compose": self.variant.compose,
             "realtime_priority": self.variant.priority,
             "viewer": loaded,

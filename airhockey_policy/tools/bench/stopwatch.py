@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-import numpy as np
 import rclpy
 from geometry_msgs.msg import PoseStamped
 from rcl_interfaces.srv import SetParameters
@@ -29,6 +28,10 @@ from airhockey_policy.arm.state import ArmStatus, State
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.ros import wire
 from airhockey_policy.ros.loop import Inbox, Loop
+from airhockey_policy.ros.receipts import RECEIPTS
+from airhockey_policy.ros.trajectory_cdr import TrajectoryWriter
+from airhockey_policy.simulation.trajectory_controller import TrajectoryController
+from airhockey_policy.simulation.trajectory_rules import read_trajectory
 from airhockey_policy.table.geometry import CHALLENGE_TABLE, PERIOD
 from airhockey_policy.tools.bench.pipelines import Pipeline
 from airhockey_policy.topics import stamp_of
@@ -65,8 +68,10 @@ def probing() -> Iterator[Loop]:
         rclpy.try_shutdown()
 
 
-class _Lab:
+class Lab:
     """One pipeline's sensor and arm."""
+
+    sample_period = PERIOD
 
     def __init__(self, loop: Loop, pipeline: Pipeline, first_sample: float) -> None:
         self.pipeline, self.trace, self.answered, self.status = pipeline, Trace(), 0.0, ArmStatus()
@@ -80,12 +85,15 @@ class _Lab:
         self.arming = node.create_client(Trigger, topics.ARM)
         self._setting = node.create_client(SetParameters, "policy/set_parameters")
         self._pose, self._joints = PoseStamped(), JointState(name=pipeline.setup.robot.chain.names)
-        self._position = self._goal = pipeline.setup.kinematics.home
+        self._position = pipeline.setup.kinematics.home
+        self._controller = TrajectoryController(self._position, 1 / pipeline.variant.joint_rate)
+        self._receipts = node.create_publisher(JointTrajectory, RECEIPTS, wire.SENSOR)
+        self._writer = TrajectoryWriter(self._joints.name)
         self._stretch = CHALLENGE_TABLE.stretch(pipeline.setup.table)
         self._unanswered: dict[int, tuple[list[float], int, float]] = {}
         self._tick, self._loop = 0, loop
         self._reply: Any = None
-        self._repeat(self._sample, first_sample, PERIOD)
+        self._repeat(self._sample, first_sample, self.sample_period)
         if not pipeline.variant.relay:
             self._repeat(self._drive, first_sample, _DRIFT / pipeline.variant.joint_rate)
 
@@ -129,35 +137,47 @@ class _Lab:
                 return
 
     def _drive(self) -> None:
-        velocity = (self._goal - self._position) / _DRIVE_LAG_S
+        stamp = time.time_ns()
+        goal, receipt = self._controller.update(stamp / 1e9), self._controller.receipt
+        elapsed = receipt.stamp - receipt.started
+        self._receipts.publish(self._writer.write(stamp, [elapsed] * 2, [goal, self._position]))
+        velocity = (goal - self._position) / _DRIVE_LAG_S
         self._position = self._position + velocity / self.pipeline.variant.joint_rate
-        self._joints.header.stamp = wire.to_stamp(time.time_ns())
+        self._joints.header.stamp = wire.to_stamp(stamp)
         self._joints.position, self._joints.velocity = self._position.tolist(), velocity.tolist()
         self._driver.publish(self._joints)
 
     def _on_command(self, data: bytes) -> None:
         now, message = time.perf_counter(), deserialize_message(data, JointTrajectory)
-        if asked := self._unanswered.pop(stamp_of(message), None):
+        self._note(message, now)
+        if message.points:
+            trajectory, _ = read_trajectory(message, self._joints.name, None, allow_velocity=False)
+            self._controller.receive(trajectory, time.time())
+
+    def _note(self, message: JointTrajectory, now: float) -> None:
+        # A relay keeps the sample's stamp. The mallet node needs its own, and names it as a frame.
+        sample = message.header.frame_id
+        if asked := self._unanswered.pop(
+            int(sample) if sample.isdigit() else stamp_of(message), None
+        ):
             latencies, index, sent = asked
             latencies[index] = now - sent
             self.answered = self.answered or time.monotonic()
-        if message.points:
-            self._goal = np.array(message.points[0].positions)
 
     def _on_state(self, message: String) -> None:
         self.status = ArmStatus(message.data)
 
 
 class Probe:
-    def __init__(self, loop: Loop, pipelines: Sequence[Pipeline]) -> None:
+    def __init__(self, loop: Loop, pipelines: Sequence[Pipeline], kind: type[Lab]) -> None:
         start, turn = time.monotonic(), PERIOD / len(pipelines)
-        self._labs = {p.name: _Lab(loop, p, start + n * turn) for n, p in enumerate(pipelines)}
+        self.labs = {p.name: kind(loop, p, start + n * turn) for n, p in enumerate(pipelines)}
         self._loop = loop
 
     def run_until(self, condition: Callable[[], object], patience: float = _PATIENCE_S) -> None:
         deadline = time.monotonic() + patience
         self._loop.run(lambda: condition() or time.monotonic() > deadline)
-        for lab in self._labs.values():
+        for lab in self.labs.values():
             lab.pipeline.check()
             if lab.status.state is State.STOPPED:
                 raise AirHockeyError(f"the benchmark's mallet node has {lab.status}")
@@ -166,31 +186,31 @@ class Probe:
 
     def wait_until_ready(self, pipeline: Pipeline) -> float:
         """Arm as soon as that is accepted. Returns the seconds from start to the first command."""
-        lab = self._labs[pipeline.name]
+        lab = self.labs[pipeline.name]
         while not lab.answered:
             if time.monotonic() - pipeline.started > _PATIENCE_S:
                 raise AirHockeyError(f"the benchmark's {pipeline.name} gave no command")
             if lab.arming.service_is_ready():
                 lab.arming.call_async(Trigger.Request())
-            self._pass(5)
+            self.wait(5)
             self._loop.serve()
         return lab.answered - pipeline.started
 
     def measure(self, ticks: int) -> dict[str, Trace]:
-        self._pass(_WARM_UP_TICKS)
-        for lab in self._labs.values():
+        self.wait(_WARM_UP_TICKS)
+        for lab in self.labs.values():
             lab.trace = Trace()
         for tenth in range(11):
             self.run_until(partial(self._sent, ticks * tenth // 10), _PATIENCE_S + ticks * PERIOD)
-            for lab in self._labs.values():
+            for lab in self.labs.values():
                 self._note_usage(lab)
-        self._pass(10)
-        for lab in self._labs.values():
+        self.wait(10)
+        for lab in self.labs.values():
             del lab.trace.latencies[ticks:]
             lab.count_swap()
-        return {name: lab.trace for name, lab in self._labs.items()}
+        return {name: lab.trace for name, lab in self.labs.items()}
 
-    def _note_usage(self, lab: _Lab) -> None:
+    def _note_usage(self, lab: Lab) -> None:
         """Read /proc on another thread, since that takes milliseconds."""
         thread = threading.Thread(
             target=lambda: lab.trace.usage.append((time.monotonic(), *lab.pipeline.usage()))
@@ -199,8 +219,8 @@ class Probe:
         self.run_until(lambda: not thread.is_alive())
 
     def _sent(self, count: int) -> bool:
-        return all(len(lab.trace.latencies) >= count for lab in self._labs.values())
+        return all(len(lab.trace.latencies) >= count for lab in self.labs.values())
 
-    def _pass(self, ticks: int) -> None:
+    def wait(self, ticks: int) -> None:
         end = time.monotonic() + ticks * PERIOD
         self.run_until(lambda: time.monotonic() > end)
