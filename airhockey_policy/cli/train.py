@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from airhockey_policy.cli.options import Parser, new_output, report, settings_from
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.recording.bag_options import TopicOptions
 from airhockey_policy.research.recipes import (
     FBM_PRESETS,
     TEACHER_PRESETS,
@@ -13,7 +15,10 @@ from airhockey_policy.research.recipes import (
     StudentRecipe,
 )
 from airhockey_policy.training.recipes import AttackerRecipe, KeeperRecipe
-from airhockey_policy.world import load_setup
+from airhockey_policy.world import Setup, load_setup
+
+if TYPE_CHECKING:
+    from airhockey_policy.training.keeper.players import Players
 
 
 def register(commands: Parser) -> None:
@@ -35,6 +40,11 @@ def register(commands: Parser) -> None:
         parser.add_output(f"the {'.npz' if name == 'fbm' else 'ONNX'} file to write")
         parser.add_settings(recipes[first])
         parser.add_setup()
+        if name == "keeper":
+            parser.add_argument(
+                "--shots", help="recordings of your players, or a CSV file of shots"
+            )
+            parser.add_settings(TopicOptions, without=["setup"])
 
 
 def _adapt(options: Namespace) -> None:
@@ -42,16 +52,32 @@ def _adapt(options: Namespace) -> None:
     from airhockey_policy.training.keeper.training import KeeperTrainer
 
     recipe = settings_from(options, options.recipes[options.preset])
-    setup, output = (
-        load_setup(options.setup).check(),
-        new_output(options, inputs=[recipe.start, options.setup]),
+    setup, shots = load_setup(options.setup).check(), getattr(options, "shots", None)
+    output = new_output(options, inputs=[recipe.start, options.setup, shots])
+    trainer = (
+        KeeperTrainer(recipe, setup, None if shots is None else _players(options, setup))
+        if isinstance(recipe, KeeperRecipe)
+        else AttackerTrainer(recipe, setup)
     )
-    role = KeeperTrainer if isinstance(recipe, KeeperRecipe) else AttackerTrainer
-    trainer = role(recipe, setup)
     trainer.train(output, report)
     print(f"Wrote {output}", flush=True)
     for line in trainer.compare(output):
         print(line, flush=True)
+
+
+def _players(options: Namespace, setup: Setup) -> Players:
+    from airhockey_policy.simulation.shots.sources import open_shots
+    from airhockey_policy.training.keeper.players import Players
+
+    source = open_shots(options.shots, setup, settings_from(options, TopicOptions()))
+    for note in source.notes:
+        report(note)
+    try:
+        players = Players(source.shots)
+    except AirHockeyError as error:
+        raise AirHockeyError(f"{options.shots}: {error}") from None
+    report(players.summary())
+    return players
 
 
 def _research(options: Namespace) -> None:

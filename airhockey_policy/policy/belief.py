@@ -35,7 +35,7 @@ class BeliefDefender:
         self.contract = dataclasses.replace(contract, name=self.name, provenance=provenance)
         physics = assumed_physics(setup, _RIM_RESTITUTION)
         self.filter = TrajectoryFilter(physics, _NOISE, _BOUNCE_SPREAD, table)
-        self._plan = Interception().on(table)
+        self._plan = Interception().for_rig(setup)
         self._bank_factors = self.filter.restitutions / physics.rim_glide
         self._workspace = Scale(self.contract.workspace_low, self.contract.workspace_high)
 

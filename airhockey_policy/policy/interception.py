@@ -10,6 +10,7 @@ from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.policy.features import MALLET_XY, PUCK_XY, VISIBILITY
+from airhockey_policy.rules.shot import MAX_SPEED
 from airhockey_policy.table.flight import y_after
 from airhockey_policy.table.geometry import Table
 from airhockey_policy.table.physics import Physics
@@ -24,6 +25,8 @@ FREE_CONTRACT = Contract(
     filter_denominator=(1.0,),
     arm=ArmSettings(gain=20.0, height_gain=20.0, speed_fraction=0.8, acceleration_fraction=0.6),
 )
+# For the keeper and its rivals, which meet fast shots. Going home accelerates as much.
+BRISK_ARM = replace(FREE_CONTRACT.arm, acceleration_fraction=0.7)
 _APPROACH_SPEED = 0.3  # m/s
 _SLOWEST_APPROACH = 0.2  # m/s
 _MISS_WEIGHT = 0.02
@@ -60,19 +63,29 @@ def path_slope(vx: Floats, vy: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Interception:
-    """Wait on a line, and push forward as the puck arrives. Metres and seconds."""
+    """Wait on a line, and push forward as the puck arrives. Metres and seconds.
+
+    A push takes from the arm's sideways acceleration, so none meets a puck above `fastest_push`.
+    """
 
     line_x: float = -0.88
     lead: float = 0.05
     reach_y: float = 0.26
     push: float = 0.1
     push_time: float = 0.06
+    fastest_push: float = MAX_SPEED
     window: float = 0.05
     table: Table = field(default=CHALLENGE.table, repr=False)
 
     def on(self, table: Table) -> Interception:
         """Return this plan with its line as far from the goal of another table."""
         return replace(self, line_x=self.line_x + _shift(table) - _shift(self.table), table=table)
+
+    def for_rig(self, setup: Setup) -> Interception:
+        """As `on`, with the push as much earlier as sensor and arm are later than the default's."""
+        ours, usual = (rig.driver.delay + rig.driver.lag_ms / 1000 for rig in (setup, CHALLENGE))
+        late = setup.sensor.delay_ms / 1000 + max(ours - usual, 0)
+        return replace(self.on(setup.table), push_time=self.push_time + late)
 
     @property
     def crossing_x(self) -> float:
@@ -100,6 +113,6 @@ class Interception:
         """Return targets (n, 2) for pucks (x, y, vx, ...) that cross `crossing_x` at `crossing`."""
         x, y, vx = puck[:, :3].T
         approaching = vx < -_APPROACH_SPEED
-        arriving = x - self.crossing_x < -vx * self.push_time
+        arriving = (x - self.crossing_x < -vx * self.push_time) & (-vx < self.fastest_push)
         across = np.where(approaching, crossing, y).clip(-self.reach_y, self.reach_y)
         return np.stack([self.line_x + self.push * (arriving | ~approaching), across], axis=-1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from airhockey_policy.rules.outcomes import CONTACT_REWARD, Outcome, judge
 from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.drives import drive_for
 from airhockey_policy.simulation.world import World
-from airhockey_policy.table.geometry import Point
+from airhockey_policy.table.geometry import PERIOD, Point
 from airhockey_policy.table.physics import Physics
 from airhockey_policy.tracking.faults import FaultInjector, FaultSettings
 from airhockey_policy.world import Setup
@@ -33,6 +33,8 @@ class Episode:
 
     The mallet begins at rest, `start_offset` from its home. It is sent home until the shot is
     noticed, which takes `late_steps`. `other_physics` replace those of `setup`.
+    For the first `drift_s` seconds, the puck drifts towards the shot's place at the velocity
+    `drift`. Then it is struck.
     """
 
     shot: Shot
@@ -42,6 +44,26 @@ class Episode:
     other_physics: Physics | None = None
     start_offset: Point = (0.0, 0.0)
     late_steps: int = 0
+    drift_s: float = 0.0
+    drift: Point = (0.0, 0.0)
+
+    def before_the_stroke(self, seconds: float, velocity: Point) -> Shot:
+        """Return the puck that reaches the shot's place in `seconds`, at `velocity`."""
+        (vx, vy), shot = velocity, self.shot
+        return Shot(shot.x - seconds * vx, shot.y - seconds * vy, vx, vy, shot.spin)
+
+    @property
+    def start(self) -> Shot:
+        return self.before_the_stroke(self.drift_s, self.drift) if self.drift_s else self.shot
+
+    @property
+    def sensing(self) -> FaultSettings:
+        """The faults, behind the delay of the setup's sensor."""
+        faults, delay_ms = self.faults, self.setup.sensor.delay_ms
+        if not delay_ms:
+            return faults
+        onset_ms = faults.blackout_onset_ms + delay_ms
+        return replace(faults, latency_ms=faults.latency_ms + delay_ms, blackout_onset_ms=onset_ms)
 
     @property
     def physics(self) -> Physics:
@@ -77,6 +99,7 @@ class DefenceTask:
         self._adapter = Adapter(setup.kinematics, contract.arm, setup.motion)
         self._command = Command.at_rest(self.world.joints)
         self._injectors: dict[int, FaultInjector] = {}
+        self._drifting: dict[int, Episode] = {}
         self._late_steps = np.zeros(size, int)
         self.seen = np.full((size, 2), np.nan)
         self.observations: Floats = np.zeros((size, len(contract.observation_layout)), np.float32)
@@ -103,12 +126,15 @@ class DefenceTask:
         self.running[chosen], self.steps[chosen], self.touched[chosen] = True, 0, False
         for row, episode in zip(chosen.tolist(), episodes, strict=True):
             self.world.set_physics(episode.physics, row)
-            self.world.launch(episode.shot, row)
+            self.world.launch(episode.start, row)
+            self._drifting.pop(row, None)
+            if episode.drift_s:
+                self._drifting[row] = episode
             self._injectors[row] = FaultInjector(
-                episode.faults, np.random.default_rng(episode.seed), self._table
+                episode.sensing, np.random.default_rng(episode.seed), self._table
             )
             self.outcomes[row], self.broken[row] = None, set()
-            self._sense(row, episode.shot.x, episode.shot.y, 0)
+            self._sense(row, episode.start.x, episode.start.y, 0)
         return self._observe()
 
     def step(self, actions: Floats) -> Floats:
@@ -132,6 +158,7 @@ class DefenceTask:
         for values, new in zip(self._command, command, strict=True):
             values[rows] = new
         self._drive.send(self._command.position, self._command.velocity)
+        self._strike()
         touches = self._drive.advance(rows=rows)
 
         rewards = np.zeros(len(actions))
@@ -150,6 +177,13 @@ class DefenceTask:
                 rewards[row] += outcome.reward
         self._observe()
         return rewards
+
+    def _strike(self) -> None:
+        """A puck that is struck within this tick flies as if it had always been that fast."""
+        for row, episode in list(self._drifting.items()):
+            if (left := episode.drift_s - PERIOD * self.steps[row]) < PERIOD:
+                shot = self._drifting.pop(row).shot
+                self.world.launch(episode.before_the_stroke(left, (shot.vx, shot.vy)), row)
 
     def _sense(self, row: int, x: float, y: float, step: int) -> None:
         self.seen[row] = self._injectors[row].apply((x, y), step) or np.nan

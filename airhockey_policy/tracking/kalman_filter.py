@@ -12,9 +12,9 @@ from airhockey_policy.table.flight import bank
 from airhockey_policy.table.geometry import PERIOD, Table
 from airhockey_policy.table.physics import Physics
 
-# What is known of a shot's velocity before its second sample.
-PRIOR_VELOCITY = (-2.3, 0.0)  # m/s
-PRIOR_DEVIATION = (1.0, 1.5)  # m/s
+# What is known of a shot's velocity before its second sample. The fastest must pass the gate.
+PRIOR_VELOCITY = (-4.0, 0.0)  # m/s
+PRIOR_DEVIATION = (4.0, 4.0)  # m/s
 _GATE = 16.0
 
 

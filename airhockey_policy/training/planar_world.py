@@ -10,11 +10,11 @@ from airhockey_policy.world import Setup
 
 # For each value of `Physics`: its range over all tables, and how far a measurement may be off.
 _PHYSICS = {
-    "drag": (0.08, 0.65, 0.05),
+    "drag": (0.05, 0.65, 0.05),
     "dry_drag": (0.0, 0.03, 0.005),
-    "rim_restitution": (0.73, 0.9, 0.02),
+    "rim_restitution": (0.55, 0.9, 0.02),
     "mallet_restitution": (0.35, 0.8, 0.15),
-    "rim_glide": (0.72, 0.9, 0.03),
+    "rim_glide": (0.7, 0.95, 0.03),
 }
 _OTHER_TABLE_SHARE = 0.5
 # An arm may trail its commands by this much less, or more, than its driver is said to.
@@ -27,7 +27,7 @@ def planar_settings(setup: Setup) -> PlanarSettings:
     lag_ms = setup.driver.lag_ms
     least = max(lag_ms - _LESS_LAG_MS, 0.0)
     spread = lag_ms + _MORE_LAG_MS - least
-    return PlanarSettings(least, spread, restitution_spread=0.05, glide_spread=0.04)
+    return PlanarSettings(least, spread, restitution_spread=0.06, glide_spread=0.04)
 
 
 def draw_physics(setup: Setup, any_table: bool, rng: np.random.Generator) -> Physics:

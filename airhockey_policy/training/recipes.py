@@ -21,6 +21,7 @@ class KeeperRecipe:
     learning_rate: float = setting(4e-4, "The first learning rate", high=1)
     deviation: float = setting(0.1, "The first action noise", low=0.01, high=1)
     foresight: float = setting(0.2, "Weight of waiting where the puck will cross", high=10)
+    imitation: int = setting(0, "First iterations, which imitate a teacher", high=10_000)
     validation_shots: int = setting(200, "Shots that judge it in MuJoCo", low=1, high=500)
     seed: int = setting(0, "Seed of the shots, faults and batches", high=MAX_SEED)
 

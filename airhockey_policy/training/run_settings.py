@@ -50,6 +50,8 @@ def _completed(path: Path, stored: Settings, wanted: Settings) -> Settings:
     """
     if "any_setup" in wanted:
         stored = {"any_setup": "setup" not in stored} | stored
+    if "imitation" in wanted:
+        stored = {"imitation": 0} | stored
     if "setup" in wanted:
         try:
             setup = from_dict(stored.get("setup"))

@@ -11,10 +11,11 @@ from airhockey_policy.policy.interception import FREE_CONTRACT
 from airhockey_policy.rules.shot import MAX_SPEED, Shot
 from airhockey_policy.simulation.episodes import episodes_for
 from airhockey_policy.simulation.planar.batch import PlanarTask
-from airhockey_policy.simulation.task import DefenceTask
+from airhockey_policy.simulation.task import DefenceTask, Episode
 from airhockey_policy.table.physics import Physics
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.world import CHALLENGE
+from airhockey_policy.world.sensor import Sensor
 
 TABLE, RANGES, COUNT = CHALLENGE.table, describe(Physics), 24
 # A bounce depends on where in a millisecond it begins. These are evenly spread seconds before it.
@@ -81,3 +82,17 @@ def test_a_post_and_the_end_rim_stop_the_fastest_puck(bounce, beside_the_post, r
     pucks = bounce(place, (MAX_SPEED, 0), rim_restitution=restitution)
     assert (pucks[:, 0] < TABLE.rim_x).all()
     assert np.hypot(*pucks[:, 2:4].T).mean() < MAX_SPEED
+
+
+@pytest.mark.parametrize("delay_ms", [0, 40])
+def test_both_tasks_strike_a_drifting_puck_and_show_it_after_the_sensors_delay(delay_ms):
+    setup = replace(CHALLENGE, physics=Physics(drag=0), sensor=Sensor(delay_ms))
+    episode = Episode(Shot(0.5, 0.1, -5, 0), setup, drift_s=0.05, drift=(-1, 2))
+    plane, mujoco = PlanarTask(1, FREE_CONTRACT, [episode]), DefenceTask(1, FREE_CONTRACT, setup)
+    mujoco.reset([episode])
+    path = [(0.55, 0), (0.53, 0.04), (0.51, 0.08), (0.45, 0.1), (0.35, 0.1)]
+    for place in [(math.nan, math.nan)] * (delay_ms // 20) + path:
+        for seen in (plane.states["seen"][0], mujoco.seen[0]):
+            assert seen == pytest.approx(place, abs=1e-6, nan_ok=True)
+        plane.step(np.zeros((1, 2)))
+        mujoco.step(np.zeros((1, 2)))

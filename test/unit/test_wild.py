@@ -1,11 +1,14 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from airhockey_policy.policy.catalogue import load_defender
+from airhockey_policy.policy.interception import Interception
 from airhockey_policy.research.conditions import HEADLINES, REAL_TABLE, Condition
 from airhockey_policy.rules.outcomes import Outcome
+from airhockey_policy.rules.shot import MAX_SPEED
 from airhockey_policy.simulation.episodes import score
 from airhockey_policy.simulation.shots.aiming import fly
 from airhockey_policy.simulation.shots.sources import load_shots
@@ -13,6 +16,7 @@ from airhockey_policy.table.flight import y_after
 from airhockey_policy.table.physics import Physics
 from airhockey_policy.tracking.kalman_filter import PuckFilter
 from airhockey_policy.world import CHALLENGE
+from airhockey_policy.world.sensor import Sensor
 
 RIM_Y = CHALLENGE.table.rim_y
 
@@ -59,3 +63,25 @@ def test_the_robust_defenders_hold_where_the_papers_policy_does_not(name):
     )
     assert ours.saves >= 93 > papers.saves + 15
     assert not ours.broken
+
+
+def test_fast_shots_have_banks_spin_and_their_own_seeds():
+    shots = load_shots("fast_validation", CHALLENGE, 100)
+    assert Counter(s.group for s in shots) == {"direct": 50, "one_rim": 40, "two_rims": 10}
+    speeds, spins = np.array([(np.hypot(s.vx, s.vy), abs(s.spin)) for s in shots]).T
+    assert (speeds.min(), speeds.max(), spins.max()) == pytest.approx((5, 12, 60), rel=0.05)
+    assert not set(shots) & set(load_shots("fast_test", CHALLENGE, 10))
+
+
+@pytest.mark.parametrize("speed", [1, MAX_SPEED])
+def test_the_filter_knows_any_speed_from_two_samples(speed):
+    tracker = PuckFilter(Physics(drag=0), 0.005, 0.03, 0.14, CHALLENGE.table)
+    belief = tracker.step(tracker.unseen(1), np.array([[0.8, 0]]))
+    belief = tracker.step(belief, np.array([[0.8 - 0.02 * speed, 0]]))
+    assert belief.mean[0, 2] == pytest.approx(-speed, abs=0.1)
+
+
+def test_a_planner_pushes_as_much_earlier_as_the_rig_is_late():
+    driver = replace(CHALLENGE.driver, lag_ms=60)
+    late = Interception().for_rig(replace(CHALLENGE, sensor=Sensor(30), driver=driver))
+    assert late.push_time == pytest.approx(Interception().for_rig(CHALLENGE).push_time + 0.05)

@@ -133,6 +133,7 @@ def _world(setup: Setup, contract: Contract) -> Record:
         workspace_low=kinematics.workspace[0],
         workspace_high=kinematics.workspace[1],
         mounts=kinematics.mounts[:, :3],
+        delay=setup.driver.delay,
         end=kinematics.striker[:3],
         lever=TILT_LEVER * kinematics.tip_link[:3, 2],
     )
@@ -164,13 +165,19 @@ def _episodes(episodes: Sequence[Episode], settings: PlanarSettings) -> Record:
     rows = np.zeros(len(episodes), records.EPISODE)
     for name in ("drag", "dry_drag", "rim_restitution", "rim_glide"):
         rows[name] = [getattr(episode.physics, name) for episode in episodes]
+    sensing = [episode.sensing for episode in episodes]
     for name in records.FAULTS.names or ():
-        rows["faults"][name] = [getattr(episode.faults, name) for episode in episodes]
+        rows["faults"][name] = [getattr(faults, name) for faults in sensing]
     rows["restitution_spread"] = settings.restitution_spread
     rows["glide_spread"] = settings.glide_spread
     rows["mallet_damping"] = [mallet_damping(episode.physics) for episode in episodes]
     rows["late_steps"] = [episode.late_steps for episode in episodes]
-    rows["puck"] = [(s.x, s.y, s.vx, s.vy, s.spin) for s in (episode.shot for episode in episodes)]
+    rows["drift_s"] = [episode.drift_s for episode in episodes]
+    for name, shots in (
+        ("puck", (e.start for e in episodes)),
+        ("shot", (e.shot for e in episodes)),
+    ):
+        rows[name] = [(shot.x, shot.y, shot.vx, shot.vy, shot.spin) for shot in shots]
     joints = starting_joints(episodes[0].setup.kinematics, episodes)
     rows["joints"][:, : joints.shape[1]] = joints
     return rows

@@ -16,6 +16,7 @@ from airhockey_policy.rules.outcomes import (
 from airhockey_policy.simulation.planar import arm as robot
 from airhockey_policy.simulation.planar import disc, sensor
 from airhockey_policy.simulation.planar.records import Record, compiled
+from airhockey_policy.table.geometry import PERIOD
 
 # A table's `outcome` is an index into these. The first is a shot that goes on.
 OUTCOMES = (None, *Outcome)
@@ -47,6 +48,7 @@ def step(
                 x, y = _target(contract, actions[row, 0], 0), _target(contract, actions[row, 1], 1)
             robot.track(arm, state, x, y)
             robot.drive(arm, state, episode.filter_gain)
+            _strike(episode, state)
             if disc.advance(table, episode, state) and not state.touched:
                 state.touched, reward = 1, CONTACT_REWARD
             state.step += 1
@@ -90,6 +92,15 @@ def _judge_attack(table: Record, front: float, state: Record) -> int:
     if x > front and abs(vx) < REST_SPEED / 2:
         return _STOPPED
     return _LATE if state.step >= CLEARING_TICKS else 0
+
+
+@compiled
+def _strike(episode: Record, state: Record) -> None:
+    """As `DefenceTask._strike`."""
+    left = episode.drift_s - PERIOD * state.step
+    if episode.drift_s and 0 <= left < PERIOD:
+        for k in range(5):
+            state.puck[k] = episode.shot[k] - (left * episode.shot[k + 2] if k < 2 else 0.0)
 
 
 @compiled

@@ -76,6 +76,8 @@ EPISODE = _record(
     **dict.fromkeys(("drag", "dry_drag", "rim_restitution", "rim_glide"), float),
     **dict.fromkeys(("restitution_spread", "glide_spread", "mallet_damping", "filter_gain"), float),
     late_steps=int,
+    drift_s=float,
+    shot=5,
     puck=5,
     joints=MAX_JOINTS,
     faults=FAULTS,
