@@ -55,7 +55,7 @@ def test_a_recording_is_served_as_shots(domain, tmp_path):
     arguments = f"shots:={bag}", "puck_frame:=Puck", "table_frame:=Table", "blackout_ms:=0"
     with up(domain, "sim", *arguments, "model:=kalman", "count:=2", "lockstep:=true") as system:
         assert system.wait() == 0
-        assert "Found 4 approaches in 1 bag: 2 on goal" in system.output
+        assert "Found 4 approaches in 1 recording: 2 on goal" in system.output
         assert "Saved 2 of 2 shots" in system.output
 
 

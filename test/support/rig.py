@@ -218,6 +218,13 @@ class Rig:
         steps = [0.02 * np.diff(p.points, axis=0) / np.diff(p.times)[:, None] for p in paths if p]
         # From its last step a path goes to rest. A step may be 1.5% short, and end a crawl too.
         steps = [step[-1:] / 1.12 if order == 2 else step / 1.016 for step in steps]
+        # A single point that is given more than a tick, such as the way back, moves at its pace.
+        slow = np.array([self._ticks_of(message) for message in self.messages[-len(commands) :]])[
+            1:
+        ]
+        paced = ~breaks & (slow > 1)
+        steps += [np.diff(commands, axis=0)[paced] / slow[paced, None]] * (order == 1)
+        breaks |= paced
         if order == 2:
             per_tick = self._commands_per_tick()
             breaks[per_tick - 1 :] |= times[per_tick:] - times[:-per_tick] > 0.03
@@ -252,6 +259,13 @@ class Rig:
 
     def _commands_per_tick(self):
         return 2 if hasattr(self.messages[-1], "data") else 1
+
+    @staticmethod
+    def _ticks_of(message):
+        if hasattr(message, "data"):
+            return 1
+        duration = message.points[-1].time_from_start
+        return round(50 * (duration.sec + duration.nanosec / 1e9), 6)
 
     def _last_move(self):
         """The most that a joint was told to move in a whole tick, whichever the controller."""

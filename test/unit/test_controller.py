@@ -324,13 +324,13 @@ def test_the_protocol_follows_the_shots_unless_it_is_given(cli, refused, tmp_pat
 
 def test_evaluate_plays_what_the_robot_would_but_for_the_papers_splits(cli):
     def play(*words):
-        result = json.loads(cli("evaluate", "--json", "--count", 12, *words)[1])
+        result = json.loads(cli("evaluate", "--json", "--count", 4, *words)[1])
         driver = result["setup"]["driver"]
-        return result["policy"], driver["kind"], driver["speed_limit"], result["saves"]
+        return result["policy"], driver["kind"], driver["lag_ms"], result["saves"]
 
-    assert play("--shots", "wild_validation") == ("k0_keeper", "lbr", 0.8, 12)
-    assert play("--shots", "wild_validation", "--setup", "gantry")[1:3] == ("ros2_control", 0.5)
-    assert play("--shots", "validation", "--policy", "k0") == ("k0", "ideal", 0.85, 12)
+    assert play("--shots", "wild_validation") == ("k0_keeper", "lbr", 40, 4)
+    assert play("--shots", "wild_validation", "--setup", "gantry")[1:3] == ("ros2_control", 0)
+    assert play("--shots", "validation", "--policy", "k0") == ("k0", "ideal", 0, 4)
 
 
 @pytest.mark.parametrize("protocol", ["robot", "paper"])

@@ -186,9 +186,16 @@ def test_a_blocked_arm_is_stopped(setup):
     assert (controller.state, controller.reason[:15]) == ("stopped", "following error")
 
 
-@each_robot
+DEFENDERS = ("kalman", "setup"), ("belief", "ideal"), ("k0_robust", "setup")
+
+
 @pytest.mark.parametrize(
-    ("policy", "drive"), [("kalman", "setup"), ("belief", "ideal"), ("k0_robust", "setup")]
+    ("setup", "policy", "drive"),
+    [
+        pytest.param(setup, *defender, marks=[pytest.mark.research] * (turn != number % 3))
+        for number, setup in enumerate(ROBOTS.values())
+        for turn, defender in enumerate(DEFENDERS)
+    ],
 )
 def test_each_defender_plays_on_each_robot(setup, policy, drive):
     robot = SimulatedRobot(load_defender(policy, setup), setup.behind(drive))

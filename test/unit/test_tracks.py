@@ -98,7 +98,9 @@ def test_a_blocked_approach_is_a_shot_and_a_defenders_own_goal_is_none(tmp_path,
 
 
 def test_the_simulator_carries_a_blocked_shot_into_the_goal(tmp_path, cli):
-    track = as_track(tmp_path / "a.csv", knocked_about((3.0, (0.6, -0.47), (-0.3, -0.17), (0, 0.3))))
+    track = as_track(
+        tmp_path / "a.csv", knocked_about((3.0, (0.6, -0.47), (-0.3, -0.17), (0, 0.3)))
+    )
     words = "--policy", "centre", "--shots", track, "--trace", tmp_path / "t.csv", "--json"
     assert json.loads(cli("evaluate", *words)[1])["on_goal"] == 1
     x, y = np.loadtxt(tmp_path / "t.csv", delimiter=",", skiprows=1)[:, 2:4].T
