@@ -1,6 +1,7 @@
 """`airhockey train keeper` on a tiny budget, and the shipped keeper."""
 
 import dataclasses
+import math
 import shutil
 
 import numpy as np
@@ -8,14 +9,18 @@ import pytest
 import torch
 
 from airhockey_policy.policy.catalogue import load_defender, model_path
-from airhockey_policy.rules.shot import Shot
-from airhockey_policy.simulation.episodes import episodes_for, score
+from airhockey_policy.policy.observation import Observer
+from airhockey_policy.recording.approaches import Approach
+from airhockey_policy.rules.shot import MAX_SPEED, Shot
+from airhockey_policy.simulation.episodes import episodes_for, play, score
 from airhockey_policy.simulation.robot import SimulatedRobot
 from airhockey_policy.simulation.robot_protocol import play_shots
 from airhockey_policy.simulation.shots.sources import load_shots
 from airhockey_policy.tracking.faults import HARD_FAULTS, FaultSettings
-from airhockey_policy.training.keeper.network import keeper_from, new_keeper
+from airhockey_policy.training.keeper.network import CONTRACT, INPUT_GAIN, keeper_from, new_keeper
+from airhockey_policy.training.keeper.players import Players
 from airhockey_policy.training.keeper.rollouts import Tables
+from airhockey_policy.training.keeper.teacher import Teacher
 from airhockey_policy.training.keeper.training import KeeperTrainer
 from airhockey_policy.training.planar_world import planar_settings
 from airhockey_policy.training.recipes import SCRATCH, KeeperRecipe
@@ -37,10 +42,20 @@ def test_one_small_file_without_joints_defends_on_other_arms_and_tables(setup):
 @torch.no_grad()
 def test_training_starts_from_the_very_function_of_the_shipped_keeper():
     observations = np.random.default_rng(0).uniform(-1, 1, (20, 9)).astype(np.float32)
-    steps, kept = torch.from_numpy(observations)[:, None], torch.ones(20, 1, 1)
-    unrolled = keeper_from("k0_keeper").unroll_stretch(
+    steps, kept = INPUT_GAIN * torch.from_numpy(observations)[:, None], torch.ones(20, 1, 1)
+    unrolled = keeper_from("k0_fast").unroll_stretch(
         steps, kept, torch.zeros(1, 2), torch.zeros(1, 64)
     )
+    expected = load_defender("k0_fast", CHALLENGE).play(observations)
+    assert unrolled[:, 0].numpy() == pytest.approx(expected, abs=1e-3)
+
+
+@torch.no_grad()
+def test_a_keeper_with_the_usual_bounds_starts_from_its_very_function_too():
+    observations = np.random.default_rng(0).uniform(-1, 1, (20, 9)).astype(np.float32)
+    steps, kept = torch.from_numpy(observations)[:, None], torch.ones(20, 1, 1)
+    carried = torch.zeros(1, 2), torch.zeros(1, 64)
+    unrolled = keeper_from("k0_keeper").unroll_stretch(steps, kept, *carried)
     expected = load_defender("k0_keeper", CHALLENGE).play(observations)
     assert unrolled[:, 0].numpy() == pytest.approx(expected, abs=1e-3)
 
@@ -64,9 +79,9 @@ def test_the_command_ends_with_a_comparison_and_says_when_nothing_was_gained(
     flags = [word for k, v in vars(TINY).items() for word in (f"--{k.replace('_', '-')}", v)]
     words = "train", "keeper", "--setup", "darmstadt", "--output", tmp_path / "mine.onnx", *flags
     code, output, progress = cli(*words)
-    assert (code, output.count("in MuJoCo: Saved 2 of 2"), "Round 2 of 2" in progress) == (
+    assert (code, output.count("in MuJoCo: Saved 1 of 1"), "Round 2 of 2" in progress) == (
         0,
-        2,
+        4,
         True,
     )
     assert "no better than k0_keeper" in output
@@ -74,7 +89,7 @@ def test_the_command_ends_with_a_comparison_and_says_when_nothing_was_gained(
 
 
 def test_a_goal_is_served_again_with_more_tables_than_shots():
-    tables = Tables(64, [episodes_for([Shot(0.0, 0.09, -8, 0)], CHALLENGE, FaultSettings())], 0)
+    tables = Tables(64, [episodes_for([Shot(-0.3, 0.09, -12, 0)], CHALLENGE, FaultSettings())], 0)
     tables.gather(new_keeper(0), 0.1)
     assert tables.goals > 64
 
@@ -84,9 +99,10 @@ def test_training_improves_a_keeper():
         SCRATCH, rounds=1, iterations=40, tables=128, episodes=1000, learning_rate=4e-3
     )
     trainer = KeeperTrainer(recipe, CHALLENGE)
-    before = trainer.validate()
-    (after,) = trainer.run_round().values()
-    assert after > before + 12
+    before, after = trainer.validate(), trainer.run_round()
+    slow, fast = (after[kind] - before[kind] for kind in before)
+    assert slow > 12
+    assert fast > 0
 
 
 def test_a_checkpoint_is_refused_once_the_start_file_has_changed(refused, tmp_path):
@@ -129,3 +145,63 @@ def test_the_second_loss_knows_the_setups_own_goal(goal_width, y, scores):
     setup = setup_with(table={"width": 0.9, "goal_width": goal_width})
     tables = Tables(1, [episodes_for([Shot(0.5, y, -2, 0)], setup, FaultSettings())], 0)
     assert tables.gather(new_keeper(0), 0.0)["truth"][0, 0, 3] == scores
+
+
+def test_the_keeper_sees_the_velocity_of_the_fastest_puck():
+    contract = load_defender("k0_fast", CHALLENGE).contract
+    assert contract.bare() == CONTRACT
+    observer, none, place = Observer(contract), np.zeros(0), np.zeros(2)
+    observed = observer.observe(none, none, place, place, np.array([0, 0, -MAX_SPEED, 9]))
+    assert observer.scale.physical(observed)[6:8] == pytest.approx([-MAX_SPEED, 9])
+
+
+@pytest.mark.parametrize("name", ["k0_fast", "kalman", "teacher"])
+def test_fast_shots_are_saved_through_a_blackout(name):
+    defender = Teacher(CHALLENGE) if name == "teacher" else load_defender(name, CHALLENGE)
+    shots, faults = load_shots("fast_validation", CHALLENGE, 40), FaultSettings(400, noise_mm=5)
+    episodes = episodes_for(shots, CHALLENGE, faults)
+    result = score(play(defender, [dataclasses.replace(e, late_steps=2) for e in episodes]))
+    assert (result.saves >= 38, result.broken) == (True, {})
+
+
+def test_imitation_brings_a_keeper_nearer_to_its_teacher():
+    def distance():
+        tables = Tables(32, [episodes_for(shots, CHALLENGE, FaultSettings())], 0)
+        played = tables.gather(trainer.keeper, 0.0, Teacher(CHALLENGE))
+        return (played["mean"] - played["advice"]).abs().mean()
+
+    recipe = dataclasses.replace(TINY, start=SCRATCH, imitation=7, learning_rate=4e-3)
+    trainer, shots = KeeperTrainer(recipe, CHALLENGE), load_shots("wild_validation", CHALLENGE, 30)
+    before = distance()
+    trainer.run_round()
+    assert distance() < 0.9 * before
+
+
+def test_players_shots_are_drawn_from_the_stroke_and_never_from_those_kept_aside():
+    steps = [(0.5, 0.3), *[(-0.01, 0)] * 10, *[(-0.12, 0.065)] * 8]
+    banked = Approach(0.5, 0.3, -0.5, 0, path=np.cumsum(steps, axis=0))
+    aside = Shot(0.8, -0.3, -2, 0.3)
+    players, rng = Players([banked, banked, aside] * 3), np.random.default_rng(0)
+    drawn = [players.draw(rng, CHALLENGE.physics, CHALLENGE.table) for _ in range(200)]
+    strokes = np.array([(s.x, s.y, math.hypot(s.vx, s.vy), s.vy / s.vx) for s in drawn])
+    assert strokes.mean(0) == pytest.approx([0.4, 0.3, 6.8, -0.54], rel=0.1)
+    assert (players.aside, {s.group for s in drawn}) == ([aside] * 3, {"one_rim"})
+    assert strokes[:, 2].min() > 4
+
+
+def test_the_command_learns_a_labs_shots_and_judges_on_those_kept_aside(cli, refused, tmp_path):
+    def write(count):
+        rows = (f"0.5,0.0{number},-6,0\n" for number in range(count))
+        shots.write_text("x,y,vx,vy\n" + "".join(rows))
+
+    shots = tmp_path / "shots.csv"
+    words = "train", "keeper", "--shots", shots, "--output", tmp_path / "mine.onnx", "--force"
+    words += "--rounds", 1, "--iterations", 1, "--tables", 16, "--episodes", 100
+    words += "--validation-shots", 2
+    write(8)
+    assert "found 8 shots on goal, expected at least 9" in refused(*words)
+    write(9)
+    code, output, progress = cli(*words)
+    assert (code, output.count("kept aside"), "Learning from 6 shots" in progress) == (0, 2, True)
+    write(10)
+    assert "was made with shots" in cli(*words)[2]
