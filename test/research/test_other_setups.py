@@ -48,5 +48,7 @@ def test_only_the_lagging_conditions_have_the_setups_driver():
 
 def test_a_released_robustness_studys_results_are_still_found():
     trial = HEADLINES["real_table"], "wild_test", None
-    names = [result_name(name, CHALLENGE, trial) for name in ("kalman", "belief")]
-    assert names == ["3108a71e7980_14f6419f9eef", "f477ecb2c3b3_14f6419f9eef"]
+    names = [result_name(name, CHALLENGE, trial) for name in ("belief", "kalman")]
+    assert names[0] == "f477ecb2c3b3_14f6419f9eef"
+    # Today's `kalman` is tuned otherwise, so the released one's results must not pass for its own.
+    assert names[1] != "3108a71e7980_14f6419f9eef"
