@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from airhockey_policy.arrays import Floats
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.controller import Controller
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.policy.activity import ATTACKER, GAME
-from airhockey_policy.setups import CHALLENGE
+from airhockey_policy.policy.activity import ATTACKER, GAME, KEEPER
+from airhockey_policy.world import CHALLENGE
 
 
 class Agent:
@@ -31,6 +31,7 @@ class Agent:
     def draw_action(self, observation: Floats) -> Floats:
         puck, joints, velocities = (observation[ids] for ids in self._ids)
         if not self._armed:
+            self.controller.disarm()
             self.controller.reset(joints)
             self._armed = True
         command = self.controller.step(puck[:2] + CHALLENGE.robot.base[:2], joints, velocities)
@@ -47,4 +48,6 @@ def build_agent(env_info: dict[str, Any], **kwargs: Any) -> Any:
             Agent.__init__(self, env_info, controller)
 
     play, attacker = kwargs.get("play", GAME), kwargs.get("attacker", ATTACKER)
-    return ChallengeAgent(Controller(kwargs.get("model", "k0_keeper"), None, play, attacker))
+    model = kwargs.get("model", KEEPER)
+    # In their simulator, commands go straight to the servo.
+    return ChallengeAgent(Controller(model, CHALLENGE, play, attacker, lagging_drive=False))

@@ -2,59 +2,47 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from airhockey_policy.arm.kinematics import Kinematics, joint_velocity, tip_velocity
-from airhockey_policy.arm.limiter import MAX_SPEED_FRACTION, Command, Limiter, shrink
-from airhockey_policy.arrays import Floats
-from airhockey_policy.settings import setting
+from airhockey_policy.arm.kinematics import joint_velocity, tip_velocity
+from airhockey_policy.arm.limiter import Command, Limiter, shrink
+from airhockey_policy.arm.placement import PlacedArm
+from airhockey_policy.arm.settings import ArmSettings, MotionSettings
+from airhockey_policy.common.arrays import Floats
 from airhockey_policy.table.geometry import PERIOD
 
 # Without the servo in the loop to damp it, a higher gain overshoots on every tick.
-OPEN_LOOP_HEIGHT_GAIN = 20.0
-_RETURN_GAIN = 15.0
-_RETURN_DECELERATION = 4.0
+OPEN_LOOP_HEIGHT_GAIN = 20.0  # 1/s
+_RETURN_GAIN = 15.0  # 1/s
+_RETURN_DECELERATION = 4.0  # m/s²
 _RETURN_SPEED_FRACTION = 0.65
 _RETURN_ACCELERATION_FRACTION = 0.7
-_ARRIVED, BACKING_OFF = 5e-4, 0.005
-
-
-@dataclass(frozen=True)
-class ArmSettings:
-    """The adapter's gains and speeds. A model carries those it was trained with."""
-
-    gain: float = setting(13.5, "Tip speed per metre of planar error", unit="1/s", low=1, high=40)
-    height_gain: float = setting(60.0, "The same for height", unit="1/s", low=5, high=60)
-    damping: float = setting(0.25, "Share of the planar tip speed subtracted", high=0.6)
-    height_damping: float = setting(0.3, "The same for height", high=0.6)
-    speed_fraction: float = setting(0.5, "Share of the joint speed limits", low=0.01, high=1)
-    acceleration_fraction: float = setting(
-        0.5, "Share of the joint acceleration limits", low=0.05, high=1
-    )
+_ARRIVED = 5e-4  # rad
+BACKING_OFF = 0.005  # m
 
 
 class Adapter:
     """Computes limited joint commands for one arm or a batch.
 
     The paper adds each step to the measured position, which crawls behind a driver that lags.
-    With `lagging_drive` the step is added to the last command instead.
+    With `lagging_drive` the step is added to the last command instead. A `pace` below 1 plays
+    the same moves more slowly, and leaves the limiter all of its power to brake.
     """
 
     def __init__(
         self,
-        kinematics: Kinematics,
+        kinematics: PlacedArm,
         settings: ArmSettings,
-        speed_scale: float = 1.0,
-        lagging_drive: bool = False,
-        speed_limit: float = MAX_SPEED_FRACTION,
+        motion: MotionSettings,
+        pace: float = 1.0,
     ) -> None:
+        speed_scale, speed_limit = motion.speed_scale, motion.speed_limit
         self._kinematics = kinematics
         self.limiter = Limiter(kinematics, speed_scale, speed_limit)
-        self._from_command = lagging_drive
+        self._from_command = motion.lagging_drive
         self._low, self._high = kinematics.workspace
         speeds, accelerations = kinematics.robot.chain.speeds, kinematics.robot.accelerations
+        speeds, accelerations = pace * speeds, pace**2 * accelerations
         self._gain = self._by_axis(settings.gain, settings.height_gain)
         self.open_loop_gain = np.minimum(self._gain, self._by_axis(np.inf, OPEN_LOOP_HEIGHT_GAIN))
         self.damping = self._by_axis(settings.damping, settings.height_damping)
@@ -119,10 +107,16 @@ class Adapter:
         # Slow enough to stop at home, which is only 6 cm from the end rim.
         gain = min(_RETURN_GAIN, np.sqrt(_RETURN_DECELERATION / (np.linalg.norm(error) + 1e-9)))
         posture = shrink(_RETURN_GAIN * offset, self._return_speed)
-        wanted = self._by_axis(gain, 2 * _RETURN_GAIN) * error
-        velocity: Floats = posture + joint_velocity(
-            jacobian, wanted - tip_velocity(jacobian, posture)
-        )
+        correction = self._by_axis(gain, 2 * _RETURN_GAIN) * error - tip_velocity(jacobian, posture)
+        command = self._return_at(previous, posture + joint_velocity(jacobian, correction))
+        if not np.array_equal(command.rate, self.limiter.brake(previous).rate):
+            return command
+        # After long play the posture can be so far off that the mallet's straight way meets a
+        # joint's end. The joints' own straight way cannot, so take that, at the playing height.
+        correction[:2] = 0
+        return self._return_at(previous, posture + joint_velocity(jacobian, correction))
+
+    def _return_at(self, previous: Command, velocity: Floats) -> Command:
         velocity = shrink(velocity, self._return_speed)
         velocity = previous.rate + shrink(velocity - previous.rate, self._return_step)
         return self.limiter.limit(previous, previous.position + velocity * PERIOD, velocity)

@@ -8,27 +8,35 @@ from collections.abc import Iterator
 import numpy as np
 
 from airhockey_policy.arm import constraints
-from airhockey_policy.arm.adapter import Adapter, ArmSettings
-from airhockey_policy.arm.kinematics import Kinematics, joint_velocity
+from airhockey_policy.arm.adapter import Adapter
+from airhockey_policy.arm.kinematics import joint_velocity
 from airhockey_policy.arm.limiter import Command
-from airhockey_policy.arrays import Floats
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.arm.placement import PlacedArm
+from airhockey_policy.arm.settings import ArmSettings, MotionSettings
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.table.geometry import PERIOD
 
-_LIFT = 0.2
+_LIFT = 0.2  # m
 # A way home may pass this far below the playing height: the joint above the mallet gives. It may
 # start as low as play may end, and then gets no lower.
-_SAG = 0.008
-_SLACK = 0.0005
+_SAG = 0.008  # m
+_SLACK = 0.0005  # m
 # The pace along a path changes by this share of full pace in a tick.
 _PACE_STEP = 0.25
 # Beyond the rims the mallet hangs free, and must pass this far above its playing height.
-_ABOVE_RIMS = 0.06
-_FAR_END_GAP = 0.074
+_ABOVE_RIMS = 0.06  # m
+_FAR_END_GAP = 0.074  # m
 _SMOOTHING_TICKS = 10
+# The way back to a blocked arm may go this far below the playing height.
+_GIVE = 0.003  # m
+# Commands get no further from a blocked arm than this, in seconds at the speed limits.
+_FURTHEST_BACK = 0.35
+# Lost commands put the arm no further back on its path than this.
+_REWIND_TICKS = 15
 
 
-def plan_homing(kinematics: Kinematics, start: Floats, speed: float) -> Floats:
+def plan_homing(kinematics: PlacedArm, start: Floats, speed: float) -> Floats:
     """Return one pose per tick, with no joint faster than `speed` in rad/s or m/s.
 
     Only the table is modelled: not people, cables, other objects or the arm against itself.
@@ -42,6 +50,24 @@ def plan_homing(kinematics: Kinematics, start: Floats, speed: float) -> Floats:
         if not (problem := _obstacle(kinematics, path, sag)):
             return path
     raise AirHockeyError(f"on every way home that was tried, {problem}: jog the arm nearer home")
+
+
+def plan_way_back(kinematics: PlacedArm, start: Floats, measured: Floats, speed: float) -> Floats:
+    """As `plan_homing`, from a command to the measured pose. Empty if that cannot be trusted.
+
+    A sagging arm or a drifting joint must not lead the mallet down, so the way keeps its height.
+    """
+    nowhere, robot = start[None][:0], kinematics.robot
+    if (np.abs(measured - start) > _FURTHEST_BACK * robot.chain.speeds).any():
+        return nowhere
+    height = kinematics.tip(start)[2]
+    floor = min(height, robot.tip_height - _GIVE)
+    waypoints, up = np.linspace(start, measured, 9), np.eye(len(kinematics.home_task))[2]
+    for _ in range(3):
+        task, jacobian = kinematics.linearise(waypoints)
+        waypoints += joint_velocity(jacobian, np.maximum(floor - task[:, 2:3], 0) * up)
+    path = _timed(waypoints, speed)
+    return nowhere if _obstacle(kinematics, path, robot.tip_height - floor + _SLACK) else path
 
 
 class Homing:
@@ -58,6 +84,18 @@ class Homing:
         """Go on from rest."""
         self._pace = 0.0
 
+    @property
+    def goal(self) -> Floats:
+        goal: Floats = self._poses[-1]
+        return goal
+
+    def pause_at(self, pose: Floats) -> None:
+        """Go on from rest, at the nearest place on the last stretch of the path."""
+        ticks = np.arange(len(self._poses))
+        near = (self._progress + np.arange(-100 * _REWIND_TICKS, 200) / 100).clip(0, ticks[-1])
+        poses = np.stack([np.interp(near, ticks, joint) for joint in self._poses.T], axis=1)
+        self._progress, self._pace = float(near[np.square(poses - pose).sum(1).argmin()]), 0.0
+
     def advance(self, pace: float) -> Floats:
         """Return the pose one tick further on."""
         self._pace += min(max(pace - self._pace, -_PACE_STEP), _PACE_STEP)
@@ -68,12 +106,12 @@ class Homing:
         return pose
 
 
-def _routes(kinematics: Kinematics, start: Floats) -> Iterator[Floats]:
+def _routes(kinematics: PlacedArm, start: Floats) -> Iterator[Floats]:
     home = kinematics.home
     if np.abs(start - home).max() > 0.02 and _in_play(kinematics, start):
         # Each start from a measured pose would add its sag to the last, so undo that first.
         sag = max(kinematics.robot.tip_height - kinematics.pose(start).tip[2], 0.0)
-        adapter = Adapter(kinematics, ArmSettings(), 0.3)
+        adapter = Adapter(kinematics, ArmSettings(), MotionSettings(speed_scale=0.3))
         commands = [Command.at_rest(_lifted(kinematics, start, sag)[-1])]
         while len(commands) < 250 and np.abs(commands[-1].position - home).max() > 0.005:
             commands.append(adapter.go_home(commands[-1]))
@@ -84,11 +122,11 @@ def _routes(kinematics: Kinematics, start: Floats) -> Iterator[Floats]:
     yield np.array([*_lifted(kinematics, start), *descent])
 
 
-def _in_play(kinematics: Kinematics, joints: Floats) -> bool:
+def _in_play(kinematics: PlacedArm, joints: Floats) -> bool:
     return bool(kinematics.constraints.clearances(joints, kinematics.pose(joints)).min() >= 0)
 
 
-def _lifted(kinematics: Kinematics, joints: Floats, height: float = _LIFT) -> list[Floats]:
+def _lifted(kinematics: PlacedArm, joints: Floats, height: float = _LIFT) -> list[Floats]:
     """Return poses that raise the tip straight up."""
     poses, steps = [joints], 20
     rise = np.eye(len(kinematics.home_task))[2] * height / steps
@@ -107,7 +145,7 @@ def _timed(waypoints: Floats, speed: float) -> Floats:
     return np.vstack([np.stack(joints, axis=1), waypoints[-1]])
 
 
-def _obstacle(kinematics: Kinematics, path: Floats, sag: float) -> str:
+def _obstacle(kinematics: PlacedArm, path: Floats, sag: float) -> str:
     pose, limits = kinematics.pose(path), kinematics.constraints
     clear = dict(zip(limits.names, limits.clearances(path, pose).T >= 0, strict=True))
     between_rims = clear.pop(constraints.TIP_X) & clear.pop(constraints.TIP_Y)

@@ -2,30 +2,48 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, replace
+from typing import Any
 
 from airhockey_policy import topics
-from airhockey_policy.arm.joint_states import SIMULATED_NAMES, parse_names
-from airhockey_policy.arm.supervisor import MotionSettings
+from airhockey_policy.arm.joint_states import parse_names
+from airhockey_policy.arm.robot import Mount
+from airhockey_policy.arm.settings import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.policy.activity import DEFEND, GAME, PlaySettings
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.scheduling import SchedulingSettings
+from airhockey_policy.common.settings import MAX_SEED, Setting, describe, setting
+from airhockey_policy.policy.activity import DEFEND, GAME, KEEPER, PlaySettings
 from airhockey_policy.policy.guard import GuardSettings
 from airhockey_policy.recording.bag_options import ApproachOptions, FrameOptions, TopicOptions
-from airhockey_policy.scheduling import SchedulingSettings
-from airhockey_policy.settings import MAX_SEED, describe, setting
-from airhockey_policy.setups.parameters import MountSettings, SetupSettings
-from airhockey_policy.simulation.drivers import DRIVER_MODELS
 from airhockey_policy.tracking.calibration import IDENTITY, UNITS, Calibration, load_calibration
-from airhockey_policy.tracking.camera_settings import CameraSettings
-from airhockey_policy.tracking.faults import FaultSettings
-from airhockey_policy.tracking.screening import ScreenSettings
+from airhockey_policy.tracking.camera.settings import CameraSettings
 from airhockey_policy.tracking.shot_detector import ShotSettings
+from airhockey_policy.tracking.tracker import TrackingSettings
+from airhockey_policy.world import CHALLENGE, Setup
+from airhockey_policy.world.driver import DRIVE, Driver
+from airhockey_policy.world.parameters import SetupSettings
+
+# The default of `joint_names`, which stands for the joints of the setup's robot.
+_NAMES_OF_THE_ROBOT = ",".join(f"joint_{number}" for number in range(1, 8))
 
 
-def _bag_option(name: str) -> str:
-    option = describe(TopicOptions)[name]
-    return setting(str(option.default), option.help, choices=option.choices)
+def _like(other: Setting, help: str = "") -> Any:
+    """Declare a field with the default and the valid values of another setting."""
+    return setting(**vars(other) | {"help": help or other.help})
+
+
+def _bag_option(name: str) -> Any:
+    return _like(describe(TopicOptions)[name])
+
+
+def on_this_ros(setup: Setup, controller: str) -> Setup:
+    """Return it for a real arm behind that controller, or refuse a driver that does not fit."""
+    setup.driver.require_fit(setup.robot)
+    if controller == "trajectory" and os.environ.get("ROS_DISTRO") == "humble":
+        return replace(setup, driver=setup.driver.on_humble())
+    return setup
 
 
 def bag_options(settings: FrameOptions) -> TopicOptions:
@@ -42,7 +60,7 @@ class NodeSettings(SetupSettings):
 @dataclass(frozen=True)
 class JointSettings(SetupSettings):
     joint_names: str = setting(
-        SIMULATED_NAMES, "The arm's joints, base first. By default those of the setup's robot"
+        _NAMES_OF_THE_ROBOT, "The arm's joints, base first. By default those of the setup's robot"
     )
     joint_states_topic: str = setting("joint_states", "Where the driver publishes its state")
 
@@ -51,7 +69,7 @@ class JointSettings(SetupSettings):
 
     def names(self) -> list[str]:
         chain = self.load_setup().robot.chain
-        usual = self.joint_names == SIMULATED_NAMES
+        usual = self.joint_names == _NAMES_OF_THE_ROBOT
         return chain.names if usual else parse_names(self.joint_names, len(chain))
 
 
@@ -64,7 +82,7 @@ class SensorSettings(FrameOptions, CameraSettings):
         "Motion capture's message: whichever is published, PoseStamped or PointStamped",
         choices=("auto", "pose", "point"),
     )
-    puck_body: str = setting("", "The puck's name in a list of bodies", kw_only=True)
+    puck_body: str = setting("", "The puck's name in a list of bodies")
 
     def __post_init__(self) -> None:
         if self.tracker == "tf" and not self.puck_frame:
@@ -77,14 +95,11 @@ class SensorSettings(FrameOptions, CameraSettings):
 
 
 @dataclass(frozen=True)
-class TrackerSettings(
-    NodeSettings, SchedulingSettings, ShotSettings, FaultSettings, ScreenSettings, SensorSettings
-):
+class TrackerSettings(NodeSettings, SchedulingSettings, TrackingSettings, SensorSettings):
     calibration: str = setting("", "A file from `airhockey calibrate`, or identity")
     up_axis: str = setting("z", "With identity: the sensor's up", choices=("z", "y"))
     units: str = setting("m", "With identity: the sensor's unit", choices=tuple(UNITS))
     seed: int = setting(0, "Seed of the injected faults", high=MAX_SEED, live=True)
-    cut_sensor: bool = setting(False, "Hear nothing of it, for a test", live=True, kw_only=True)
 
     def load_calibration(self) -> Calibration | None:
         source = self.calibration or (IDENTITY if self.tracker == "tf" and self.table_frame else "")
@@ -98,10 +113,10 @@ class PolicySettings(
     ShotSettings,
     GuardSettings,
     PlaySettings,
-    MountSettings,
+    Mount,
     JointSettings,
 ):
-    model: str = setting("k0", "A shipped model, a baseline or an ONNX file", live=True)
+    model: str = setting(KEEPER, "A shipped model, a baseline or an ONNX file", live=True)
 
 
 @dataclass(frozen=True)
@@ -121,27 +136,37 @@ class MalletSettings(
     SchedulingSettings,
     WatchdogSettings,
     MotionSettings,
-    MountSettings,
+    Mount,
     CommandSettings,
 ):
     simulated_arm: bool = setting(False, "Arm without being asked. Never for a real arm")
-    stamp_commands: bool = setting(False, "Stamp a command as its sample. For `airhockey bench`")
-    cut_joint_states: bool = setting(False, "Hear none, for a test", live=True, kw_only=True)
+    lagging_drive: bool = setting(
+        CHALLENGE.motion.lagging_drive,
+        "Add each step to the last command, not to the measured position. By default the setup's",
+    )
+    speed_limit: float = _like(
+        describe(Driver)["speed_limit"],
+        "Largest share of the joint speed limits that the driver can take. By default the setup's",
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        own_topics = self.command_topic == CommandSettings.command_topic
-        if self.simulated_arm and not own_topics:
+        if not self.simulated_arm:
+            self.load_setup()
+        elif self.command_topic != CommandSettings.command_topic:
             raise AirHockeyError("simulated_arm is refused with a driver's command_topic")
-        if self.stamp_commands and not own_topics:
-            raise AirHockeyError("stamp_commands is refused with a driver's command_topic")
         if self.lockstep and not self.simulated_arm:
             raise AirHockeyError("lockstep has no watchdogs, so it is refused with a real arm")
         if self.simulated_arm and self.controller != "trajectory":
             raise AirHockeyError("the simulated arm takes only controller trajectory")
 
+    def load_setup(self) -> Setup:
+        """A node that is started by hand, too, must know whose controller it drives."""
+        setup = super().load_setup()
+        return setup if self.simulated_arm else on_this_ros(setup, self.controller)
 
-@dataclass(frozen=True, kw_only=True)
+
+@dataclass(frozen=True)
 class BagShotSettings(FrameOptions, ApproachOptions):
     """Where the puck is in the bags that `shots` names. The live tracker is not concerned."""
 
@@ -150,31 +175,25 @@ class BagShotSettings(FrameOptions, ApproachOptions):
     bag_calibration: str = _bag_option("calibration")
     bag_up_axis: str = _bag_option("up_axis")
     bag_units: str = _bag_option("units")
+    bag_puck_body: str = _bag_option("puck_body")
 
 
 @dataclass(frozen=True)
-class _TableSettings(NodeSettings, JointSettings):
-    shots: str = setting("validation", "A split, a CSV file, or a bag or a folder of bags")
+class SimulatorSettings(NodeSettings, Mount, BagShotSettings, ShotSettings, JointSettings):
+    shots: str = setting(
+        "validation", "A split, a file of launches, a track, a bag, or a folder of tracks or bags"
+    )
     count: int = setting(20, "Shots after which the run ends; 0 is endless", high=10**7)
     results: str = setting("", "A file for the score as JSON")
     seed: int = setting(0, "Seed of the sensor's dither", high=MAX_SEED)
     arm: str = setting("sim", "With real, the mallet follows joint states", choices=("sim", "real"))
     puck: str = setting("sim", "With real, the tracker's puck is refereed", choices=("sim", "real"))
-    drive: str = setting(
-        "ideal", "The paper's arm, or a real driver", choices=("ideal", *DRIVER_MODELS)
-    )
+    drive: str = _like(DRIVE)
     serve: bool = setting(True, "Serve shot after shot; if false, only when fired", live=True)
-    await_recorder: bool = setting(False, "Serve once the recorder listens, or after 15 s")
-
-
-# In this order of bases, the fields of the last keep their places among the arguments.
-@dataclass(frozen=True)
-class SimulatorSettings(MountSettings, BagShotSettings, ShotSettings, _TableSettings):
     play: str = setting(
         DEFEND,
         "With game, a puck lies until it is played. From the launch on, the policy's counts",
         choices=(DEFEND, GAME),
-        kw_only=True,
     )
 
 
@@ -192,10 +211,11 @@ class PlayerSettings(NodeSettings, FrameOptions):
     bag_sensor_topic: str = _bag_option("sensor_topic")
     bag_joint_states_topic: str = _bag_option("joint_states_topic")
     bag_joint_names: str = _bag_option("joint_names")
+    bag_puck_body: str = _bag_option("puck_body")
 
 
 @dataclass(frozen=True)
-class DisplaySettings(NodeSettings, MountSettings, JointSettings):
+class DisplaySettings(NodeSettings, Mount, JointSettings):
     pass
 
 

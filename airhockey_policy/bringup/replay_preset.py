@@ -6,15 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from airhockey_policy.bringup.node_settings import PlayerSettings, bag_options
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.settings import Value
 from airhockey_policy.policy.guard import GuardSettings
 from airhockey_policy.recording import messages
-from airhockey_policy.recording.puck import TF, RecordedPuck
+from airhockey_policy.recording.puck import RecordedPuck
 from airhockey_policy.recording.recording import CAMERA_INFO, SENSOR, Recording
 from airhockey_policy.recording.timeline import JOINTS
-from airhockey_policy.settings import Value
 from airhockey_policy.tracking.calibration import IDENTITY
-from airhockey_policy.tracking.camera_settings import CameraSettings
+from airhockey_policy.tracking.camera.settings import CameraSettings
 from airhockey_policy.tracking.screening import ScreenSettings
 from airhockey_policy.tracking.shot_detector import ShotSettings
 
@@ -27,11 +27,6 @@ def open_recording(
         raise AirHockeyError("replay needs bag:=FOLDER, a recorded bag")
     options = replace(bag_options(settings), calibration=calibration, setup=setup)
     return Recording(Path(settings.bag).expanduser(), options)
-
-
-def played_puck(recording: Recording) -> str:
-    """Return the role to play as the sensor: a bag without images still has the tracked puck."""
-    return RecordedPuck(recording, images=True).role
 
 
 def replay_preset(settings: PlayerSettings, calibration: str, setup: str = "") -> dict[str, Value]:
@@ -49,7 +44,7 @@ def replay_preset(settings: PlayerSettings, calibration: str, setup: str = "") -
         return preset | {"calibration": IDENTITY, "repeat_is_lost": False}
     preset |= vars(recording.settings("tracker", ScreenSettings()))
     preset["calibration"] = puck.calibration
-    if puck.role == TF:
+    if puck.is_indirect:
         next(puck.readings())  # A wrong frame is refused before any node starts.
         return preset
     kind = recording.bag.topics[recording.topics[SENSOR]]

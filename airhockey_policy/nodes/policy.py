@@ -11,7 +11,7 @@ from std_srvs.srv import Trigger
 
 from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import PolicySettings
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.policy.activity import GAME, Activity
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.fitness import StepTimes
@@ -36,7 +36,7 @@ class PolicyNode(BaseNode[PolicySettings]):
         settings = self.settings
         self._loader = ModelLoader(self)
         defender = self._loader.take(settings.model)
-        self._session = Session(defender, self.setup.kinematics, settings, settings)
+        self._session = Session(defender, self.setup, settings, settings)
         self._announced: Defender | None = None
         self._model = self._next_model = settings.model
         self._mallet = mallet
@@ -99,12 +99,12 @@ class PolicyNode(BaseNode[PolicySettings]):
         self._loader.close()
         return 0
 
-    def take_puck(self, stamp: int, puck: Point | None) -> None:
-        self._joints.when_paired(stamp, lambda: self._answer(stamp, puck))
+    def take_puck(self, stamp: int, puck: Point | None, before: Point | None) -> None:
+        self._joints.when_paired(stamp, lambda: self._answer(stamp, puck, before))
 
-    def _answer(self, stamp: int, puck: Point | None) -> None:
+    def _answer(self, stamp: int, puck: Point | None, before: Point | None) -> None:
         joints, start = self._joints.latest, time.monotonic()
-        point = self._session.step(puck, joints) if joints else self.setup.table.home
+        point = self._session.step(puck, joints, before) if joints else self.setup.table.home
         target = *point, self.setup.robot.tip_height
         busy = self._session.running or self._session.activity is Activity.ATTACKING
         if busy and not self.settings.lockstep:
@@ -145,7 +145,9 @@ class PolicyNode(BaseNode[PolicySettings]):
             self._doing = activity
             self._activity.publish(String(data=topics.encode(activity=activity.value)))
             if activity is Activity.OUT_OF_REACH:
-                self.get_logger().warning("The puck is out of reach. Stop the arm to fetch it")
+                self.get_logger().warning(
+                    "The puck is out of reach. To fetch it, use the arm's own safety stop"
+                )
         if self._step_times.problem != self._reported:
             self._reported = self._step_times.problem
             self._fault.publish(String(data=self._reported))

@@ -4,43 +4,49 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import signal
 import time
 from pathlib import Path
 
 import numpy as np
 from geometry_msgs.msg import PointStamped, PoseArray, PoseStamped
-from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from airhockey_policy import topics
 from airhockey_policy.arm.state import ArmStatus, State
+from airhockey_policy.bringup import WITH_RECORDER
 from airhockey_policy.bringup.node_settings import CommandSettings, SimulatorSettings, bag_options
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.evaluation.sources import open_shots
-from airhockey_policy.files import check_writable, write_atomically
-from airhockey_policy.message_fields import puck_position, stamp_of
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.files import ReportKind, check_writable, write_atomically
+from airhockey_policy.nodes._simulated_arm import ControlledArm, SimulatedArm
 from airhockey_policy.policy.activity import GAME
 from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status
 from airhockey_policy.ros.joint_input import JointInput
-from airhockey_policy.ros.loop import Inbox, Loop, take_in_order
-from airhockey_policy.simulation.drives import DRIVES, FollowingDrive
+from airhockey_policy.ros.loop import Loop
+from airhockey_policy.ros.trajectory_cdr import read_message
+from airhockey_policy.simulation.drives import FollowingDrive, LaggingDrive, drive_for
 from airhockey_policy.simulation.match import Match, MirroredMatch, ServedMatch
-from airhockey_policy.simulation.open_table import Hand, OpenTable
-from airhockey_policy.simulation.trajectory_rules import read_trajectory
+from airhockey_policy.simulation.open_table import FarMallet, OpenTable
+from airhockey_policy.simulation.sensor import SensorDelay
+from airhockey_policy.simulation.shots.sources import open_shots
 from airhockey_policy.simulation.wall_clock import WallClock
 from airhockey_policy.simulation.world import STEPS_PER_TICK, World
 from airhockey_policy.table.geometry import PERIOD_NS, TABLE_FRAME
+from airhockey_policy.topics import puck_position, stamp_of
 
 # A pose that repeats exactly means "lost", so a resting puck must not.
-_DITHER = 1e-6
-_RESEND_INTERVAL = 0.1
-_PATIENCE, _RECORDER_PATIENCE = 60.0, 15.0
+_DITHER_M = 1e-6
+# While it catches up on a busy machine it must still be heard, or the arm stops.
+_LONGEST_SILENCE_S = 0.1
+_RESEND_INTERVAL_S = 0.1
+_PATIENCE_S = 60.0
+_RECORDER_PATIENCE_S = 15.0
 # DDS drops what it has not delivered when the publisher goes.
-_LAST_DELIVERY = 0.05
+_LAST_DELIVERY_S = 0.05
 _TRIPPED = (
     "a command broke the simulated driver's position or speed guard. As with the real "
     "driver, the arm cannot move until it is restarted"
@@ -53,24 +59,24 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         settings = self.settings
         self._results = Path(settings.results).expanduser() if settings.results else None
         if self._results:
-            check_writable(self._results)
-        self._names = settings.names()
+            check_writable(self._results, own=ReportKind.RESULTS)
+        self._sensor = SensorDelay(self.setup)
         self._rng = np.random.default_rng(settings.seed)
-        drive = FollowingDrive if settings.arm == "real" else DRIVES[settings.drive]
+        drive = FollowingDrive if settings.arm == "real" else drive_for
         self._drive = drive(World(1, self.setup.check()))
         self._tracked = False
         self._match = self._connect_puck()
         self._match.automatic = settings.serve
         self._match.clearing = settings.play == GAME
-        self._connect_arm()
+        self._arm = self._connect_arm()
         self._connect_opponent()
         self.create_subscription(String, topics.MALLET_STATE, self._on_mallet_state, wire.LATCHED)
         self._verdicts = self.create_publisher(String, topics.REFEREE, wire.QUEUED)
         self.create_service(Trigger, topics.FIRE, self._on_fire)
-        self._recorder_due = time.monotonic() + _RECORDER_PATIENCE * settings.await_recorder
+        recorded = bool(os.environ.get(WITH_RECORDER))
+        self._recorder_due = time.monotonic() + _RECORDER_PATIENCE_S * recorded
         self._heard_by_mallet = settings.arm == "real"
         self._mallet_state = ArmStatus("the mallet node has not been heard")
-        self._refusal = ""
         self._steps = 0
         self._stamp = PERIOD_NS
         self._answered = False
@@ -85,7 +91,13 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
 
     def status(self) -> Status:
         score = self._match.score
-        values = {"shots": len(score.outcomes), "saves": score.saves, "refusal": self._refusal}
+        values = {
+            "shots": len(score.outcomes),
+            "on_goal": score.shots_on_goal,
+            "misses": score.misses,
+            "saves": score.saves,
+            "refusal": self._arm.refusal if self._arm else "",
+        }
         if self._drive.tripped[0]:
             return Status(ERROR, _TRIPPED, values)
         if isinstance(self._match, MirroredMatch) and not self._tracked:
@@ -99,7 +111,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         print(score.summary(), flush=True)
         if isinstance(self._match, OpenTable) and (self._match.clearing or self._hand):
             print(self._match.final_score().summary(), flush=True)
-        time.sleep(_LAST_DELIVERY)
+        time.sleep(_LAST_DELIVERY_S)
         # A run that never played must not wipe out the results of one that did.
         if self._results and score.outcomes:
             write_atomically(self._results, f"{json.dumps(score.to_dict())}\n".encode())
@@ -110,7 +122,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         return self._mallet_state.state is State.ACTIVE
 
     @property
-    def _hand(self) -> Hand | None:
+    def _hand(self) -> FarMallet | None:
         return self._match.hand if isinstance(self._match, OpenTable) else None
 
     def _connect_puck(self) -> Match:
@@ -136,17 +148,16 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         self.create_subscription(PoseArray, topics.CLEAN_PUCK, track, wire.SENSOR)
         return match
 
-    def _connect_arm(self) -> None:
+    def _connect_arm(self) -> SimulatedArm | None:
         if self.settings.arm == "real":
             self._real_joints = JointInput(self)
-            return
-        # Never `joint_states_topic`: a simulated arm stays off a real driver's topics.
-        self._joints = self.create_publisher(
-            JointState, CommandSettings.joint_states_topic, wire.QUEUED
-        )
-        self._commands = Inbox(self, JointTrajectory, CommandSettings.command_topic, wire.LOSSLESS)
+            return None
+        if isinstance(self._drive, LaggingDrive) and not self.settings.lockstep:
+            return ControlledArm(self, self._drive)
+        arm = SimulatedArm(self, self._drive)
         if self.settings.lockstep:
-            self.loop.listen(self._commands, self._on_answer)
+            self.loop.listen(arm.commands, lambda data: self._on_answer(read_message(data)))
+        return arm
 
     def _connect_opponent(self) -> None:
         """A person may play a simulated arm only."""
@@ -190,7 +201,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
             self._referee()
             self._stamp += PERIOD_NS
             self._publish(self._stamp)
-            self._alarm.set(time.monotonic() + _RESEND_INTERVAL)
+            self._alarm.set(time.monotonic() + _RESEND_INTERVAL_S)
 
     def _resend(self) -> None:
         """Until discovery has connected the whole chain, a tick may be lost on the way."""
@@ -198,21 +209,31 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
             self._stamp += PERIOD_NS
             self._publish(self._stamp)
         self._check_progress()
-        self._alarm.set(time.monotonic() + _RESEND_INTERVAL)
+        self._alarm.set(time.monotonic() + _RESEND_INTERVAL_S)
 
     def _keep_time(self) -> None:
         """Simulate the cycles that have passed, and publish only the last, stamped as its end."""
-        now, epoch = self.clock.now(), time.time_ns()
-        if self.settings.arm == "real":
+        now = self.clock.now()
+        if isinstance(self._arm, ControlledArm):
+            for _ in self._arm.passed_cycles():
+                self._run_cycle([])
+                if self.clock.now() - now > _LONGEST_SILENCE_S:
+                    break
+            self._publish(round(1e9 * self._arm.reached))
+            left = self._arm.reached + self._drive.cycle_steps / 1000 - self.now() / 1e9
+            self._alarm.set(self.clock.now() + left)
+            return
+        if self._arm:
+            for age, message in self._arm.take_commands():
+                self._wall.add(now - age, message)
+        else:
             self._real_joints.refresh()
             if self._real_joints.latest:
                 self._drive.send(*self._real_joints.latest)
-        else:
-            for _, command in take_in_order({"": self._commands}):
-                age = self.clock.rate * max(epoch - command.sent, 0) / 1e9
-                self._wall.add(now - age, command.message)
         for commands in self._wall.cycles(now):
             self._run_cycle(commands)
+            if self.clock.now() - now > _LONGEST_SILENCE_S:
+                break
         self._publish(max(self.now() - round(1e9 * (self.clock.now() - self._wall.reached)), 0))
         self._alarm.set(self._wall.due)
 
@@ -228,15 +249,8 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
             self._referee()
 
     def _obey(self, message: JointTrajectory) -> None:
-        now = None if self.settings.lockstep else self.now() / 1e9
-        try:
-            point = read_trajectory(message, self._names, now, self.settings.drive == "ideal")
-        except AirHockeyError as error:
-            if str(error) != self._refusal:
-                self._refusal = str(error)
-                self.get_logger().error(f"Refused a trajectory: {error}")
-        else:
-            self._drive.send(*point)
+        assert self._arm
+        self._arm.obey(message)
 
     def _referee(self) -> None:
         match, was_playing = self._match, self._match.playing
@@ -249,9 +263,10 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
             self._check_progress()
             return
         played, count = len(self._match.score.outcomes), self.settings.count
+        on_goal = match.score.on_goal[-1]
         details = {"saves": match.score.saves, "broken": sorted(match.last_broken)}
-        self._announce("outcome", outcome=outcome.value, shot=played, **details)
-        verdict = "saved" if outcome.saved else "not saved"
+        self._announce("outcome", outcome=outcome.value, on_goal=on_goal, shot=played, **details)
+        verdict = "off goal" if not on_goal else "saved" if outcome.saved else "not saved"
         print(
             f"Shot {played}{f'/{count}' if count else ''}: {outcome.value} ({verdict})", flush=True
         )
@@ -272,28 +287,22 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         if self._hand:
             self._last_progress = time.monotonic()
         unattended = settings.count and settings.serve and settings.arm == settings.puck == "sim"
-        if unattended and time.monotonic() - self._last_progress > _PATIENCE:
-            raise AirHockeyError(f"no shot for {_PATIENCE:g} s ({self._mallet_state})")
+        if unattended and time.monotonic() - self._last_progress > _PATIENCE_S:
+            raise AirHockeyError(f"no shot for {_PATIENCE_S:g} s ({self._mallet_state})")
 
     def _publish(self, time_ns: int) -> None:
-        stamp, world = wire.to_stamp(time_ns), self._drive.world
-        if self.settings.arm == "sim":
-            joints = JointState(name=self._names)
-            joints.header.stamp = stamp
-            joints.position, joints.velocity = (
-                world.joints[0].tolist(),
-                world.velocities[0].tolist(),
-            )
-            self._joints.publish(joints)
+        if self._arm:
+            self._arm.publish(time_ns)
         # Until a mallet node reads our arm, a tracker in this namespace may be another system's.
         self._heard_by_mallet = self._heard_by_mallet or self.hears(
             "mallet", CommandSettings.joint_states_topic
         )
         if isinstance(self._match, ServedMatch) and self._heard_by_mallet:
             pose = PoseStamped()
-            pose.header.stamp, pose.header.frame_id = stamp, TABLE_FRAME
-            pose.pose.position.x, pose.pose.position.y = self._match.puck or (math.nan, math.nan)
-            pose.pose.position.z = self._rng.normal(0.0, _DITHER)
+            pose.header.stamp, pose.header.frame_id = wire.to_stamp(time_ns), TABLE_FRAME
+            puck = self._sensor.report(time_ns / 1e9, self._match.puck)
+            pose.pose.position.x, pose.pose.position.y = puck or (math.nan, math.nan)
+            pose.pose.position.z = self._rng.normal(0.0, _DITHER_M)
             self._puck.publish(pose)
         if self._hand:
             self._opponent.publish(cdr.write_point(time_ns, (*self._hand.mallet, 0.0)))

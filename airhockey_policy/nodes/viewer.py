@@ -12,11 +12,11 @@ from std_srvs.srv import Trigger
 
 from airhockey_policy import topics
 from airhockey_policy.bringup.node_settings import ViewerSettings
-from airhockey_policy.display.page import FIRE, STOP, Page, Request
 from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import OK, BaseNode, Status
 from airhockey_policy.ros.loop import Loop
-from airhockey_policy.ros.watcher import Watcher
+from airhockey_policy.tools.live_view.page import FIRE, STOP, Page, Request
+from airhockey_policy.tools.live_view.watcher import Watcher
 
 _FRAME = 1 / 25
 
@@ -25,7 +25,7 @@ class ViewerNode(BaseNode[ViewerSettings]):
     def __init__(self, loop: Loop) -> None:
         super().__init__("viewer", ViewerSettings(), loop)
         self._watcher = Watcher(self)
-        self._page = Page(self.settings.viewer_host, self.settings.viewer_port)
+        self._page = Page(self.settings.viewer_host, self.settings.viewer_port, self.setup)
         self._callers = {
             STOP: self.create_client(Trigger, topics.STOP),
             FIRE: self.create_client(Trigger, topics.FIRE),

@@ -5,12 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum
 
-from airhockey_policy.settings import setting
+from airhockey_policy.common.settings import setting
 
-DEFEND, GAME, ATTACKER = "defend", "game", "k0_attacker"
+DEFEND = "defend"
+GAME = "game"
+# The models that play unless others are named.
+KEEPER = "k0_keeper"
+ATTACKER = "k0_attacker"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class PlaySettings:
     play: str = setting(
         DEFEND, "With game, the arm also strikes a loose puck", choices=(DEFEND, GAME), live=True

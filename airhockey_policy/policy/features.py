@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from airhockey_policy.setups import Setup
+from airhockey_policy.world import Setup
 
-MALLET_XY, PUCK_XY = ("mallet_x", "mallet_y"), ("puck_x", "puck_y")
+MALLET_XY = ("mallet_x", "mallet_y")
+PUCK_XY = ("puck_x", "puck_y")
 MOTION = ("mallet_vx", "mallet_vy", "puck_vx", "puck_vy")
 VISIBILITY = "visible"
-_JOINT_SPEED, _MALLET_SPEED, _PUCK_SPEED = 1.0, 2.0, 5.0
+_JOINT_SPEED = 1.0  # rad/s
+_MALLET_SPEED = 2.0  # m/s
+_PUCK_SPEED = 5.0  # m/s
 
 
 def joint_features(joints: int) -> tuple[str, ...]:

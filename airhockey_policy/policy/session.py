@@ -7,7 +7,6 @@ from collections import deque
 import numpy as np
 
 from airhockey_policy.arm.joint_states import JointReading
-from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.policy.activity import Activity
 from airhockey_policy.policy.actor import Actor, Step
 from airhockey_policy.policy.attack import Attack
@@ -15,6 +14,7 @@ from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.guard import Guard, GuardSettings
 from airhockey_policy.table.geometry import Point
 from airhockey_policy.tracking.shot_detector import LOOK_BACK, ShotDetector, ShotSettings
+from airhockey_policy.world import Setup
 
 # After a late detection the model catches up over several ticks, so that none of them is late.
 MAX_STEPS_PER_TICK = 8
@@ -32,25 +32,25 @@ class Session:
     def __init__(
         self,
         defender: Defender,
-        kinematics: Kinematics,
+        setup: Setup,
         settings: ShotSettings,
         guard: GuardSettings | None = None,
         attacker: Defender | None = None,
     ) -> None:
-        self.actor = Actor(defender, kinematics)
+        self.actor = Actor(defender, setup.kinematics)
         self.pending: Defender | None = None
         self.shots = 0
         self.in_shot = self.steering = False
         self.acted: list[tuple[Step, Point]] = []
-        self._kinematics, self._settings = kinematics, settings
-        self._detector = ShotDetector(settings, kinematics.table)
-        self._guard = Guard(settings.lost_timeout_ms, kinematics)
+        self._setup, self._kinematics, self._settings = setup, setup.kinematics, settings
+        self._detector = ShotDetector(settings, setup.table)
+        self._guard = Guard(settings.lost_timeout_ms, setup)
         self._recent: deque[tuple[Point | None, JointReading]] = deque(maxlen=LOOK_BACK + 1)
         self._unconfirmed: list[tuple[Step, Point]] = []
         self._backlog: deque[tuple[int, Point | None, JointReading]] = deque()
         self._guard_speed = (guard or GuardSettings()).guard_speed
         self.running = self._fast = False
-        self.attack = Attack(attacker, kinematics) if attacker else None
+        self.attack = Attack(attacker, setup) if attacker else None
         self._next_attacker: Defender | None = None
 
     @property
@@ -76,7 +76,7 @@ class Session:
         """None ends the game at once. Another attacker waits for the end of the attack."""
         self._next_attacker = None
         if attacker is None or self.attack is None:
-            self.attack = Attack(attacker, self._kinematics) if attacker else None
+            self.attack = Attack(attacker, self._setup) if attacker else None
         elif attacker is not self.attack.actor.defender:
             self._next_attacker = attacker
             self.switch_if_idle()
@@ -88,15 +88,20 @@ class Session:
         self._detector.reset()
         self._end_shot()
 
-    def step(self, puck: Point | None, joints: JointReading) -> Point:
-        """Return the mallet's target in the table frame: exactly home if nothing is to be done."""
+    def step(self, puck: Point | None, joints: JointReading, before: Point | None = None) -> Point:
+        """Return the mallet's target in the table frame: exactly home if nothing is to be done.
+
+        `before` is `Tracked.before`. The model sees it as the first sample of the shot.
+        """
+        if before and not self._detector.in_shot:
+            self._recent.append((before, joints))
         self._recent.append((puck, joints))
         self._guard.see(puck)
         self.acted, detector, attack = [], self._detector, self.attack
         if attack:
             attack.see(puck, joints, self._kinematics.tip(joints.position)[:2])
         # The attacker's own strokes, off the end rim too, are no shots.
-        number = None if attack and attack.under_way else detector.update(puck)
+        number = None if attack and attack.under_way else detector.update(puck, before)
         if number is None:
             self._end_shot()
         else:

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from airhockey_policy.settings import setting
+from airhockey_policy.common.settings import setting
 from airhockey_policy.tracking.calibration import UNITS
 
-ON_GOAL, OFF_GOAL = "on_goal", "off_goal"
+ON_GOAL = "on_goal"
+OFF_GOAL = "off_goal"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class FrameOptions:
     puck_frame: str = setting("", "The puck's frame in TF, live or in a bag")
     table_frame: str = setting("", "The table's: at its centre, x along it and z up")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class ApproachOptions:
     approaches: str = setting(
         ON_GOAL, "Which of a bag's approaches are played", choices=(ON_GOAL, OFF_GOAL)
@@ -29,6 +30,7 @@ class TopicOptions(FrameOptions):
 
     namespace: str = setting("", "The recorded system's namespace, if there are several")
     sensor_topic: str = setting("", "The recorded poses or images, if there are several")
+    puck_body: str = setting("", "The puck's name, if the recorded poses are of several bodies")
     puck_topic: str = setting("", "The recorded tracker's PoseArray")
     target_topic: str = setting("", "The recorded policy's PointStamped")
     joint_states_topic: str = setting("", "The recorded JointState, if there are several")

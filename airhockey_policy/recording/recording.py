@@ -8,9 +8,9 @@ from typing import Any
 
 from airhockey_policy import topics
 from airhockey_policy.recording.puck import RecordedPuck
+from airhockey_policy.recording.resampling import Sample, on_grid
 from airhockey_policy.recording.roles import CAMERA_INFO, SENSOR, Roles
 from airhockey_policy.recording.timeline import JOINTS, Tick, Timeline
-from airhockey_policy.tracking.resampling import Sample, on_grid
 
 __all__ = ["CAMERA_INFO", "SENSOR", "STEP_TOPICS", "Recording"]
 STEP_TOPICS = topics.STEPS, topics.ATTACK_STEPS
@@ -34,7 +34,7 @@ class Recording(Roles):
         made: Iterator[tuple[int, str, int, Any]] = iter(())
         if not self.has_tracker:
             roles -= _BY_TICK
-            grid = on_grid(RecordedPuck(self).samples(), self.setup.table)
+            grid = on_grid(RecordedPuck(self).samples(), self.setup)
             made = ((sample.time, topics.PUCK, sample.time, sample) for sample in grid)
         timeline = Timeline(
             self.namespace,

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable, Iterator
+import statistics
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import islice
 from pathlib import Path
@@ -11,17 +12,20 @@ from typing import Any, TypeVar
 
 from airhockey_policy import topics
 from airhockey_policy.arm.joint_states import parse_names
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.settings import known_values, updated
 from airhockey_policy.recording import messages
 from airhockey_policy.recording.bag_options import TopicOptions
 from airhockey_policy.recording.bag_reader import Bag, Entry
 from airhockey_policy.recording.timeline import JOINTS, SETTINGS_TOPICS
-from airhockey_policy.settings import known_values, updated
-from airhockey_policy.setups import Setup, load_setup
-from airhockey_policy.setups.parameters import stored_setup
+from airhockey_policy.tracking.poses import BODIES
+from airhockey_policy.world import Setup, load_setup
+from airhockey_policy.world.driver import DRIVES, IDEAL
+from airhockey_policy.world.parameters import stored_setup
 
 S = TypeVar("S")
-SENSOR, CAMERA_INFO = "sensor", "camera_info"
+SENSOR = "sensor"
+CAMERA_INFO = "camera_info"
 # A role is one of the three names above, or the name of our own topic.
 _KINDS = {
     JOINTS: [messages.JOINT_STATE],
@@ -44,8 +48,20 @@ _OPTIONS = {
     topics.TARGET: "target_topic",
     JOINTS: "joint_states_topic",
 }
+_SIMULATED_COMMANDS = "joint_trajectory"
 # The latched topics, if they were recorded at all, come within so many ticks of the start.
 _OPENING_TICKS = 500
+
+
+def holds_bodies(kind: str) -> bool:
+    """Whether a message of this type is read by a `BodyReader`."""
+    return posixpath.basename(kind) in BODIES
+
+
+def _type_names(role: str) -> str:
+    return " or ".join(
+        [*map(posixpath.basename, _KINDS[role]), *(BODIES if role == SENSOR else ())]
+    )
 
 
 class Roles:
@@ -82,8 +98,30 @@ class Roles:
         return self._recorded("policy").get("lockstep") is True
 
     @property
+    def has_system(self) -> bool:
+        """Whether it is one of our own bags."""
+        return bool(self._recorded(self._witness))
+
+    @property
+    def has_simulated_arm(self) -> bool:
+        return self._recorded("simulator").get("arm") == "sim"
+
+    @property
+    def driver_kind(self) -> str:
+        """That behind which the arm ran. Early bags have it in the simulator's settings only."""
+        ideal = self._recorded("simulator").get("drive") == IDEAL
+        return IDEAL if ideal else (self.recorded_setup or self.setup).driver.kind
+
+    @property
+    def has_stand_in_driver(self) -> bool:
+        """Whether the driver of `setup` is one that a simulation put in the place of the lab's."""
+        driver = self.setup.driver
+        stand_in = driver.is_ideal or (self.has_simulated_arm and driver in DRIVES.values())
+        return stand_in and not self.options.setup
+
+    @property
     def recorded_setup(self) -> Setup | None:
-        """None for a bag that names no setup: a released one, or another recorder's."""
+        """None for a bag that names no setup: an early one, or another recorder's."""
         return self._own_setup() if "setup" in self._recorded(self._witness) else None
 
     @property
@@ -93,6 +131,13 @@ class Roles:
     def _own_setup(self) -> Setup:
         with self.blaming(topics.settings_topic(self._witness)):
             return stored_setup(self._recorded(self._witness))
+
+    def clock_shift(self, transits: Sequence[int]) -> int:
+        """Return what takes a topic's stamps to when its messages usually arrive, in ns.
+
+        `transits` are from each stamp to the arrival. In lockstep, stamps are the only true time.
+        """
+        return 0 if self.lockstep or not transits else statistics.median_low(transits)
 
     def settings(self, node: str, defaults: S) -> S:
         """Return `defaults` with the values that the node had at the start of the bag."""
@@ -104,6 +149,16 @@ class Roles:
         nodes = map(posixpath.dirname, SETTINGS_TOPICS)
         return {node: values for node in nodes if (values := self._recorded(node))}
 
+    def commands(self) -> Iterator[tuple[Entry, Any]]:
+        """Yield what the mallet node sent to the controller, where the recorder has put it."""
+        names = topics.RECORDED_COMMANDS, _SIMULATED_COMMANDS
+        wanted = {posixpath.join(self.namespace, name) for name in names}
+        kinds = messages.TRAJECTORY, messages.ARRAY
+        found = [name for name in wanted if self.bag.topics.get(name) in kinds]
+        return (
+            (entry, self.bag.decode(entry)) for entry in (self.bag.entries(found) if found else ())
+        )
+
     def require(self, *roles: str) -> None:
         for role in roles:
             if role not in self.topics:
@@ -113,9 +168,8 @@ class Roles:
         held = ", ".join(
             f"{name} ({kind.split('/')[-1]})" for name, kind in self.bag.topics.items()
         )
-        kinds = " or ".join(kind.split("/")[-1] for kind in _KINDS[role])
         return AirHockeyError(
-            f"{self.bag.path} lacks {role} ({kinds}), or has several: give the option "
+            f"{self.bag.path} lacks {role} ({_type_names(role)}), or has several: give the option "
             f"{_OPTIONS.get(role, 'namespace')}. It holds {held:.600}"
         )
 
@@ -137,9 +191,7 @@ class Roles:
     def messages(self, roles: Iterable[str]) -> Iterator[tuple[str, Entry, Any]]:
         role_of = {self.topics[role]: role for role in roles if role in self.topics}
         for entry in self.bag.entries(role_of) if role_of else ():
-            with self.blaming(entry.topic):
-                message = messages.decode(entry.data, self.bag.topics[entry.topic])
-            yield role_of[entry.topic], entry, message
+            yield role_of[entry.topic], entry, self.bag.decode(entry)
 
     def _recorded(self, node: str) -> dict[str, Any]:
         text = self._opening.get(topics.settings_topic(node))
@@ -167,18 +219,21 @@ class Roles:
         """Take the topic that was asked for, or the usual one, or the only one of its type."""
         ours = (f"/{topics.TARGET}", f"/{topics.CLEAN_PUCK}", f"/{topics.OPPONENT}")
         fitting = [name for name, kind in self.bag.topics.items() if kind in _KINDS[role]]
+        # Another robot's odometry is no rival to a pose, so these count only where there is none.
+        bodies = [name for name, kind in self.bag.topics.items() if holds_bodies(kind)]
+        bodies *= role == SENSOR
         if asked := vars(self.options).get(_OPTIONS.get(role, "")):
             named = (posixpath.join(self.namespace, asked), f"/{asked}")
-            self.topics[role] = next((name for name in named if name in fitting), "")
+            self.topics[role] = next((name for name in named if name in fitting + bodies), "")
             if not self.topics[role]:
                 raise AirHockeyError(
-                    f"{self.bag.path} has no {asked} of the type {' or '.join(_KINDS[role])}; "
-                    f"choose from: {', '.join(fitting) or 'none'}"
+                    f"{self.bag.path} has no {asked} of the type {_type_names(role)}; "
+                    f"choose from: {', '.join(fitting + bodies) or 'none'}"
                 )
-        elif usual in fitting:
+        elif usual in fitting + bodies:
             self.topics[role] = usual
         elif role != topics.TARGET:  # A lone PointStamped may as well be the sensor.
-            rest = [name for name in fitting if not name.endswith(ours)]
+            rest = [name for name in fitting if not name.endswith(ours)] or bodies
             self.topics |= {role: rest[0]} if len(rest) == 1 else {}
 
     def blaming(self, topic: str) -> AbstractContextManager[None]:

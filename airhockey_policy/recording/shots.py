@@ -7,23 +7,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.arm.placement import PlacedArm
 from airhockey_policy.arm.state import State
-from airhockey_policy.arrays import Floats
+from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.activity import Activity
 from airhockey_policy.recording.timeline import Tick
-from airhockey_policy.table.geometry import PERIOD
-from airhockey_policy.table.outcomes import Outcome
-from airhockey_policy.table.referee import (
+from airhockey_policy.rules.outcomes import Outcome
+from airhockey_policy.rules.referee import (
     CONTACT_SLACK,
     as_path,
     judge_paths,
     nearest_approach,
 )
-from airhockey_policy.table.threat import LONGEST_SHOT
+from airhockey_policy.rules.score import is_on_goal
+from airhockey_policy.rules.threat import LONGEST_SHOT
+from airhockey_policy.table.geometry import PERIOD
 from airhockey_policy.tracking.faults import FaultSettings
 
-UNKNOWN, UNFINISHED = "unknown", "unfinished"
+UNKNOWN = "unknown"
+UNFINISHED = "unfinished"
 # A second difference of white noise has 6 times its variance; 0.6745 is a normal's median size.
 NOISE_PER_MEDIAN = 1 / (0.6745 * 6**0.5)
 _FEWEST_CURVATURES = 8
@@ -34,10 +36,11 @@ class RecordedShot:
 
     On an `empty_table` there is no mallet, where otherwise its path would only be unknown.
     A shot that the end of the run cut short is not `finished`, and counts for nothing.
+    Only a shot that was `on_goal` can be `saved`.
     """
 
     def __init__(
-        self, ticks: Sequence[Tick], kinematics: Kinematics, empty_table: bool = False
+        self, ticks: Sequence[Tick], kinematics: PlacedArm, empty_table: bool = False
     ) -> None:
         last, self.table = ticks[-1], kinematics.table
         # A new model takes over when the policy has done with a shot, which may be before its end.
@@ -65,10 +68,11 @@ class RecordedShot:
         seen = (
             Outcome.CONCEDED
             if last.goal
-            else judge_paths(self.puck, self.mallet, touched, self.table)
+            else judge_paths(self.puck, self.mallet, self.table, touched)
         )
         self.outcome = last.verdict or (None if last.refereed and not last.ends_shot else seen)
         self.finished = last.ends_shot or self.outcome is not None
+        self.on_goal = self.outcome is not None and is_on_goal(self.outcome, last.aimed)
 
     @property
     def label(self) -> str:
@@ -98,7 +102,7 @@ class RecordedShot:
 
     @property
     def saved(self) -> bool:
-        return self.outcome is not None and self.outcome.saved
+        return self.on_goal and self.outcome is not None and self.outcome.saved
 
     @property
     def hidden_ms(self) -> float:
@@ -123,10 +127,10 @@ class RecordedShot:
             return "The tracker did not see how this shot ended."
         if self._empty_table:
             return ""
+        if not self.on_goal:
+            return "It was not on goal."
         if self._idle:
             return f"The arm was not defending ({self._idle})."
-        if self.outcome is Outcome.STOPPED:
-            return ""
         if self.outcome is not Outcome.CONCEDED:
             return "The puck was neither cleared nor stopped."
         if self._attacked:
@@ -164,7 +168,7 @@ class RecordedShot:
 class ShotCollector:
     """Fed every tick, it returns each shot once it is over."""
 
-    def __init__(self, kinematics: Kinematics, empty_table: bool = False) -> None:
+    def __init__(self, kinematics: PlacedArm, empty_table: bool = False) -> None:
         self._kinematics, self._empty_table = kinematics, empty_table
         self._recent: deque[Tick] = deque(maxlen=LONGEST_SHOT)
         self._ticks: deque[Tick] = deque(maxlen=2 * LONGEST_SHOT)

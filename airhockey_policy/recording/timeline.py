@@ -12,25 +12,26 @@ import numpy as np
 from airhockey_policy import topics
 from airhockey_policy.arm.joint_states import JointReader, JointReading
 from airhockey_policy.arm.state import ArmStatus, State
-from airhockey_policy.arrays import Floats
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.message_fields import puck_position, stamp_of
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.settings import known_values, updated
 from airhockey_policy.policy.activity import GAME, Activity
-from airhockey_policy.recording.following import ShotFollower
-from airhockey_policy.settings import known_values, updated
-from airhockey_policy.setups import CHALLENGE, Setup
-from airhockey_policy.table.game import End, Rally, Umpire
+from airhockey_policy.recording.holes import Hole, listed_holes
+from airhockey_policy.recording.shot_finding import ShotFollower
+from airhockey_policy.rules.game import End, Rally, Umpire
+from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.table.geometry import Point
-from airhockey_policy.table.outcomes import Outcome
+from airhockey_policy.topics import puck_position, stamp_of
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.tracking.shot_detector import ShotSettings
+from airhockey_policy.world import Setup
 
 JOINTS = "joint_states"
 SETTINGS_TOPICS = [topics.settings_topic(n) for n in ("tracker", "policy", "mallet", "simulator")]
 
 
 class Event(NamedTuple):
-    """Something that is not a sample. `kind` is fault, state, model, attacker or parameter."""
+    """What is no sample. `kind` is fault, hole, state, model, attacker or parameter."""
 
     time: int
     kind: str
@@ -43,8 +44,9 @@ class Tick:
 
     `clean` is the sample before injected faults, or `seen` if that is not known. `shot` counts
     from 1 and stays until the next launch; `step` is None between shots. `faults` are those that
-    the tracker was set to inject, if that is known. `verdict` and `broken` are a referee's.
-    Without one, `goal` says that the shot went in. `rally` is the one that has just ended.
+    the tracker was set to inject, if that is known. `verdict` and `broken` are a referee's, and
+    `aimed` is false if it called the shot off goal. Without a referee, `goal` says that the shot
+    went in. `rally` is the one that has just ended.
     """
 
     time: int
@@ -67,13 +69,11 @@ class Tick:
     ends_shot: bool = True
     goal: bool = False
     broken: list[str] | None = None
+    aimed: bool = True
     game: bool = False
     rally: Rally | None = None
     activity: Activity | None = None
     attack_rows: list[Floats] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self.state = ArmStatus(self.state)
 
     @property
     def latency_ms(self) -> float | None:
@@ -93,7 +93,7 @@ class Timeline:
         namespace: str,
         joint_names: Sequence[str] | None,
         refereed: bool,
-        setup: Setup = CHALLENGE,
+        setup: Setup,
     ) -> None:
         self.refereed = refereed
         self.settings: dict[str, dict[str, Any]] = {}
@@ -116,6 +116,7 @@ class Timeline:
         self._was_active = False
         self._faults: FaultSettings | None = None
         self._problems: dict[str, str] = {}
+        self._holes: set[Hole] = set()
 
     def add(self, role: str, message: Any, arrived: int, sent: int) -> Tick | None:
         """Return the tick before, when a `puck` message opens a new one."""
@@ -235,6 +236,7 @@ class Timeline:
         if self._ended:
             self._open.verdict, self._step = Outcome(call["outcome"]), self._step or 0
             self._open.broken = call.get("broken")
+            self._open.aimed = bool(call.get("on_goal", True))
         else:
             self._step = int(call["step"])
 
@@ -249,6 +251,10 @@ class Timeline:
             if node == "mallet" and "latency_median_ms" in values:
                 median, worst = values["latency_median_ms"], values["latency_max_ms"]
                 self._open.command_latency_ms = float(median), float(worst)
+            elif node == "recorder":
+                holes = [hole for hole in listed_holes(values) if hole not in self._holes]
+                self._holes.update(holes)
+                self._open.events += [Event(start, "hole", text) for start, text in holes]
             elif node in ("tracker", "policy") or (node == "simulator" and level > 1):
                 # A puck out of reach is a warning for the operator, and no fault.
                 harmless = int(values.get("activity") == Activity.OUT_OF_REACH.value)

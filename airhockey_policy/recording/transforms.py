@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.recording import messages
 from airhockey_policy.recording.bag_reader import Bag
 from airhockey_policy.tracking.frames import FramePuck, FrameTree
@@ -50,6 +50,5 @@ class Transforms:
 
     def _read(self, topics: list[str]) -> Iterator[tuple[int, bool, list[Any]]]:
         for entry in self._bag.entries(topics) if topics else ():
-            with self._bag.blaming(entry.topic):
-                transforms = messages.decode(entry.data, messages.TF).transforms
+            transforms = self._bag.decode(entry).transforms
             yield entry.arrived, entry.topic in self._static, transforms

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import errno
 import hashlib
+import os
 import socket
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -18,20 +19,24 @@ from rosgraph_msgs.msg import Clock as ClockMessage
 from std_msgs.msg import String
 
 from airhockey_policy import topics
+from airhockey_policy.bringup import WITH_RECORDER
 from airhockey_policy.bringup.node_settings import CONTROL_NODES, NodeSettings
-from airhockey_policy.bringup.parameter_file import ROS_PARAMETERS, is_foreign
-from airhockey_policy.clocks import Clock, SimulatedClock
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.bringup.parameter_file import RETIRED, ROS_PARAMETERS, is_foreign
+from airhockey_policy.common.clocks import Clock, SimulatedClock
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.scheduling import SchedulingSettings, apply_scheduling
+from airhockey_policy.common.settings import describe, updated
 from airhockey_policy.ros import cdr, wire
+from airhockey_policy.ros.description import with_factory_calibration
 from airhockey_policy.ros.loop import Inbox, Loop
-from airhockey_policy.scheduling import SchedulingSettings, apply_scheduling
-from airhockey_policy.settings import describe, updated
-from airhockey_policy.setups.parameters import configured
+from airhockey_policy.world.parameters import configured
 
 S = TypeVar("S", bound=NodeSettings)
 _ROS_PARAMETERS = ("use_sim_time", *ROS_PARAMETERS)
-_SILENT_CLOCK = 2.0
-OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+_SILENT_CLOCK_S = 2.0
+OK = DiagnosticStatus.OK
+WARN = DiagnosticStatus.WARN
+ERROR = DiagnosticStatus.ERROR
 
 
 class Status(NamedTuple):
@@ -46,20 +51,13 @@ class BaseNode(Node, Generic[S]):
     def __init__(self, name: str, defaults: S, loop: Loop) -> None:
         super().__init__(name)
         self.loop, self.done = loop, False
+        self.process = f"process {os.getpid()} on {socket.gethostname()}"
+        self._launch = {"with_recorder": bool(os.environ.get(WITH_RECORDER))}
         self._claims: list[socket.socket] = []
         self.claim(name)
         loop.add(self)
-        # rclpy silently ignores an override that is never declared, and has no public list of them.
-        # Nodes that share a process share their arguments too, and each takes those of its name.
-        others = tuple(f"{other}." for other in CONTROL_NODES if other != name)
-        given = {
-            key.removeprefix(f"{name}."): parameter.value
-            for key, parameter in self._parameter_overrides.items()
-            if not key.startswith(_ROS_PARAMETERS + others)
-        }
-        if foreign := [key for key in given if key not in vars(defaults) and is_foreign(key)]:
-            self.get_logger().info(f"Ignored parameters that are not ours: {', '.join(foreign)}")
-        self.settings = configured(defaults, {k: v for k, v in given.items() if k not in foreign})
+        settings = configured(defaults, self._take_given(name, vars(defaults)))
+        self.settings = with_factory_calibration(self, settings)
         self.simulated = self._follow_clock() if self.get_parameter("use_sim_time").value else None
         self.clock = self.simulated or Clock()
         self.setup = self.settings.load_setup()
@@ -127,19 +125,40 @@ class BaseNode(Node, Generic[S]):
 
     def publish_status(self) -> None:
         level, message, values = self.status()
-        if self.simulated and time.monotonic() - self.simulated.heard > _SILENT_CLOCK:
+        if self.simulated and time.monotonic() - self.simulated.heard > _SILENT_CLOCK_S:
             silence = "use_sim_time is set, and nothing arrives on /clock"
             level, message = (level, f"{silence}; {message}") if level == ERROR else (WARN, silence)
+        values = {**values, **self._rates, **self._launch}
         status = DiagnosticStatus(
             level=level,
             name=f"{self.get_name()}: status",
             message=message,
             hardware_id=self.get_fully_qualified_name(),
-            values=[KeyValue(key=k, value=str(v)) for k, v in {**values, **self._rates}.items()],
+            values=[KeyValue(key=k, value=str(v)) for k, v in values.items()],
         )
         array = DiagnosticArray(status=[status])
         array.header.stamp = wire.to_stamp(self.now())
         self._diagnostics.publish(array)
+
+    def _take_given(self, node: str, known: Collection[str]) -> dict[str, object]:
+        """Return the values given at launch, of which rclpy would ignore a misspelt one.
+
+        Its public way to list them is to declare them all, which fails on anybody's empty list.
+        """
+        # Nodes that share a process share their arguments too, and each takes those of its name.
+        others = tuple(f"{other}." for other in CONTROL_NODES if other != node)
+        given, foreign = {}, []
+        for key, parameter in self._parameter_overrides.items():
+            name = key.removeprefix(f"{node}.")
+            if key.startswith(_ROS_PARAMETERS + others) or (name in RETIRED and name not in known):
+                continue
+            if name not in known and is_foreign(name, parameter.value):
+                foreign.append(name)
+            else:
+                given[name] = parameter.value
+        if foreign:
+            self.get_logger().info(f"Ignored parameters that are not ours: {', '.join(foreign)}")
+        return given
 
     def _follow_clock(self) -> SimulatedClock:
         clock = SimulatedClock()

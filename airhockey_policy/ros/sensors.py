@@ -12,23 +12,24 @@ from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo
 
 from airhockey_policy.bringup.node_settings import SensorSettings
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.message_fields import stamp_of
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.client import Client
-from airhockey_policy.ros.sensor_types import PLAIN, camera_info_topic, find_source, sensor_type
-from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
+from airhockey_policy.ros.sensor_types import PLAIN, camera_info_topic, find_source
+from airhockey_policy.table.geometry import Table
+from airhockey_policy.topics import stamp_of
 from airhockey_policy.tracking.calibration import Calibration
 from airhockey_policy.tracking.frames import FramePuck
 from airhockey_policy.tracking.poses import BodyReader
 
 if TYPE_CHECKING:
-    from airhockey_policy.tracking.camera_feed import CameraFeed
-    from airhockey_policy.tracking.images import Pixels
+    from airhockey_policy.tracking.camera.feed import CameraFeed
+    from airhockey_policy.tracking.camera.images import Pixels
 
-__all__ = ["GRAPH_INTERVAL", "Sensor", "StillPuck", "camera_info_topic", "sensor_type"]
 GRAPH_INTERVAL = 0.05
-_DISCOVERY_TIME, _SETTLING_TIME, _MEASURING_TIME = 6.0, 0.1, 0.5
+_DISCOVERY_TIME = 6.0
+_SETTLING_TIME = 0.1
+_MEASURING_TIME = 0.5
 _MIN_READINGS = 5
 # Called with the position, None if there is no puck to see, and the stamp in nanoseconds.
 OnSample = Callable[[Sequence[float] | None, int], None]
@@ -45,18 +46,19 @@ class Sensor:
         settings: SensorSettings,
         calibration: Calibration | None,
         on_sample: OnSample,
+        table: Table,
         listen: Listen | None = None,
-        table: Table = CHALLENGE_TABLE,
     ) -> None:
         self.kind: Any = None
         self.camera: CameraFeed | None = None
         self._problem, self._frames = "", FramePuck(settings.puck_frame, settings.table_frame)
+        self.tree = self._frames.tree
         self._node, self._settings, self._on_sample = node, settings, on_sample
         self._listen = listen or self._subscribe
         if settings.tracker == "camera":
-            from airhockey_policy.tracking import camera_feed  # Nothing else needs OpenCV.
+            from airhockey_policy.tracking.camera import feed
 
-            self.camera = camera = camera_feed.CameraFeed(settings, calibration, table)
+            self.camera = camera = feed.CameraFeed(settings, calibration, table)
             topic = camera_info_topic(settings)
             self._read(CameraInfo, topic, lambda info: setattr(camera, "info", info), wire.SENSOR)
         if listen is None:
@@ -66,7 +68,7 @@ class Sensor:
     @property
     def problem(self) -> str:
         """Why the sensor's messages cannot be used, if they cannot."""
-        if self._frames.tree.frames and not self._frames.found:
+        if self.tree.frames and not self._frames.found:
             return f"{self._settings.topic} {self._frames.lack()}"
         return self._problem
 
@@ -102,8 +104,12 @@ class Sensor:
         self._listen(kind, topic, lambda data: take(deserialize_message(data, kind)), qos=qos)
 
     def _take(self, data: bytes) -> None:
-        stamp, _, point = cdr.read_point(data)
-        self._on_sample(point, stamp)
+        try:
+            (stamp, _, point), self._problem = cdr.read_point(data), ""
+        except AirHockeyError as error:
+            self._problem = f"{self._settings.topic}: {error}"
+        else:
+            self._on_sample(point, stamp)
 
     def _take_tf(self, message: Any, static: bool) -> None:
         if reading := self._frames.take(message.transforms, static):
@@ -132,10 +138,12 @@ class Sensor:
 class StillPuck:
     """Averages a sensor's readings of a puck at rest, for calibration."""
 
-    def __init__(self, client: Client, settings: SensorSettings) -> None:
+    def __init__(self, client: Client, settings: SensorSettings, table: Table) -> None:
         self._client, self._settings = client, settings
         self._readings: list[Sequence[float] | None] = []
-        self.sensor = Sensor(client.node, settings, None, lambda raw, _: self._readings.append(raw))
+        self.sensor = Sensor(
+            client.node, settings, None, lambda raw, _: self._readings.append(raw), table
+        )
         if not client.spin(_DISCOVERY_TIME, lambda: self._readings):
             raise AirHockeyError(
                 self.sensor.problem

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from airhockey_policy.arrays import Bools, Floats
-from airhockey_policy.simulation.drivers import DRIVER_LAG_MS, DRIVER_MODELS, Driver, DriverModel
+from airhockey_policy.common.arrays import Bools, Floats
+from airhockey_policy.simulation.drivers import SimulatedDriver
 from airhockey_policy.simulation.world import ALL, STEPS_PER_TICK, Rows, World
 
-__all__ = ["DRIVER_LAG_MS", "DRIVES", "FollowingDrive", "IdealDrive", "LaggingDrive"]
-_CATCH_UP_DISTANCE = 0.15
+_CATCH_UP_DISTANCE = 0.15  # rad
+_INSTANT = 1e-9  # s
 
 
 class IdealDrive:
@@ -37,45 +34,61 @@ class IdealDrive:
 
 
 class LaggingDrive(IdealDrive):
-    """A real controller and driver before the servo: positions only, with a guard that may trip.
+    """The setup's controller and driver before the servo: positions only, and a guard that trips.
 
-    `lag_ms` replaces the filter of a `model` that has one.
+    The servo gets a set point every `cycle_steps` ms, from however many cycles fall into those.
+
+    Attributes:
+        epoch: the time on the driver's clock, in seconds, at which the simulation began.
     """
 
-    cycle_steps = DriverModel.cycle_ms
-
-    def __init__(
-        self, world: World, lag_ms: float = DRIVER_LAG_MS, model: DriverModel | None = None
-    ) -> None:
+    def __init__(self, world: World) -> None:
         super().__init__(world)
-        model = model or DriverModel()
-        filtered = replace(model, lag_ms=model.lag_ms and lag_ms)
-        self._driver = Driver(filtered, world.joints, world.setup.robot.chain)
-        self.cycle_steps, self.tripped = model.cycle_ms, self._driver.tripped
-        self._into_cycle = 0
-        # An unfiltered stream stops and goes within each tick. No servo is fed that forward.
-        self._velocities = deque[Floats](
-            maxlen=1 if model.lag_ms else STEPS_PER_TICK // model.cycle_ms
-        )
+        driver = world.setup.driver
+        self.driver = SimulatedDriver(driver, world.joints, world.setup.robot.chain)
+        self.cycle_steps = 10 if driver.rate_hz <= 100 else 5
+        self.tripped, self.epoch = self.driver.tripped, 0.0
+        self._steps = self._cycles = 0
+        span = max(round(self.cycle_steps / 1000 / self.driver.cycle), 1)
+        self._velocities = deque[Floats](maxlen=span)
+
+    @property
+    def now(self) -> float:
+        """How far the simulation has come, on the driver's clock."""
+        return self.epoch + self._steps / 1000
 
     def place_arm(self, joints: Floats, rows: Rows = ALL) -> None:
         super().place_arm(joints, rows)
-        self._driver.place(joints, rows)
+        self.driver.place(joints, rows)
 
     def send(self, position: Floats, velocity: Floats, duration: int = STEPS_PER_TICK) -> None:
-        self._driver.send(position, duration)
+        self.driver.send(position, duration / 1000, self.now)
 
     def advance(self, steps: int = STEPS_PER_TICK, rows: Rows = ALL) -> Bools:
-        touched, driver, length = np.zeros_like(self.tripped[rows]), self._driver, self.cycle_steps
+        touched, length = np.zeros_like(self.tripped[rows]), self.cycle_steps
         while steps:
-            if not self._into_cycle:
-                driver.cycle()
-                self._velocities.append(driver.velocity)
-                self.world.command(driver.position, np.mean(self._velocities, axis=0), length)
-            run = min(steps, length - self._into_cycle)
+            if not self._steps % length:
+                self._command_the_servo()
+            run = min(steps, length - self._steps % length)
             touched |= self.world.advance(run, rows)
-            steps, self._into_cycle = steps - run, (self._into_cycle + run) % length
+            steps, self._steps = steps - run, self._steps + run
         return touched
+
+    def run_driver(self, ahead: float = 2 * _INSTANT) -> float:
+        """Run the cycles that begin within `ahead` seconds. Returns by how much they go beyond."""
+        driver, until = self.driver, self._steps / 1000 + ahead
+        while (time := self._cycles * driver.cycle) < until - _INSTANT:
+            driver.run_cycle(self.epoch + time)
+            self._velocities.append(driver.velocity)
+            self._cycles += 1
+        return time - until
+
+    def _command_the_servo(self) -> None:
+        driver, beyond = self.driver, self.run_driver(self.cycle_steps / 1000)
+        velocity = sum(self._velocities) / len(self._velocities)
+        self.world.command(
+            driver.position - driver.velocity * beyond, np.asarray(velocity), self.cycle_steps
+        )
 
 
 class FollowingDrive(IdealDrive):
@@ -87,8 +100,6 @@ class FollowingDrive(IdealDrive):
         super().send(position, velocity, duration)
 
 
-DRIVES: dict[str, Callable[..., IdealDrive]] = {"ideal": IdealDrive, "lagging": LaggingDrive} | {
-    name: partial(LaggingDrive, model=model)
-    for name, model in DRIVER_MODELS.items()
-    if model != DriverModel()
-}
+def drive_for(world: World) -> IdealDrive:
+    """Return the drive of the world's own setup."""
+    return IdealDrive(world) if world.setup.driver.is_ideal else LaggingDrive(world)

@@ -8,21 +8,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from airhockey_policy.arm import constraints
+from airhockey_policy.recording.approaches import Approach
+from airhockey_policy.rules.outcomes import RETURN_SPEED, Outcome
+from airhockey_policy.rules.referee import Referee
+from airhockey_policy.rules.score import Score
+from airhockey_policy.rules.shot import MAX_SPEED, Shot
 from airhockey_policy.simulation.drives import IdealDrive
+from airhockey_policy.simulation.shots.aiming import is_aimed
 from airhockey_policy.simulation.world import STEPS_PER_TICK
 from airhockey_policy.table.geometry import PERIOD, Point, ticks
-from airhockey_policy.table.outcomes import RETURN_SPEED, Outcome
-from airhockey_policy.table.referee import Referee
-from airhockey_policy.table.score import Score
-from airhockey_policy.table.shot_files import MAX_SPEED
-from airhockey_policy.table.splits import Shot
-from airhockey_policy.tracking.approaches import Approach
 from airhockey_policy.tracking.shot_detector import ShotDetector, ShotSettings
 
 # The puck rolls on after the verdict, so that the policy too can see that the shot is over.
 ROLL_ON_TICKS = ticks(200)
 _PAUSE_TICKS = ticks(700)
-_HOME_SPEED = 0.02
+_HOME_SPEED = 0.02  # rad/s
 
 
 class Match:
@@ -47,6 +47,9 @@ class Match:
     def mallet(self) -> Point:
         x, y = self.world.pose.tip[0, :2].tolist()
         return x, y
+
+    def summary(self) -> str:
+        return self.score.summary()
 
     def advance(self, steps: int) -> None:
         if steps:
@@ -74,7 +77,7 @@ class Match:
             return None
         outcome = self._referee.verdict(self.touched)
         assert outcome is not None  # The simulator's own puck is never hidden.
-        self.score.add(outcome, self._broken)
+        self.score.add(outcome, self._broken, self._is_aimed())
         self.last_broken = self._broken
         self.playing, self.step, self._broken = False, 0, set()
         return outcome
@@ -89,6 +92,10 @@ class Match:
         x, _, vx, _, _ = self.world.puck[0].tolist()
         return bool(0 < x < self._table.half_length and vx > RETURN_SPEED)
 
+    def _is_aimed(self) -> bool:
+        """Whether the shot in play would have scored on an empty table, as far as is known."""
+        return True
+
     def _between_shots(self, arm_is_active: bool) -> None:
         """What happens on a tick without a shot in play."""
 
@@ -101,7 +108,7 @@ class ServedMatch(Match):
     """Serves `shots` in order, over and over, each once the arm is back home.
 
     Unless it is `automatic`, it serves only when `requested`. The puck of an `Approach` follows
-    its recording, and is sensed as it was then, until the mallet touches it.
+    its recording, and is sensed as it was then, until our mallet touches it or a recorded one did.
     """
 
     def __init__(self, drive: IdealDrive, shots: Sequence[Shot]) -> None:
@@ -122,12 +129,24 @@ class ServedMatch(Match):
         self._milliseconds += steps
         self._follow()
 
+    @property
+    def _shot(self) -> Shot:
+        """The one in play, or else the next."""
+        return self._shots[len(self.score.outcomes) % len(self._shots)]
+
+    def _is_aimed(self) -> bool:
+        return is_aimed(self._shot, self.world.setup.physics, self._table)
+
     def _follow(self) -> None:
         if self._recording is None:
             return
         tick, part = divmod(self._milliseconds, STEPS_PER_TICK)
         path = self._recording.path
         if self.touched or not self.playing or tick >= len(path):
+            self._recording = None
+            return
+        if self._recording.onward and tick == len(path) - 1:
+            self.world.launch(self._recording.onward)
             self._recording = None
             return
         ahead = min(tick + 1, len(path) - 1)
@@ -145,7 +164,7 @@ class ServedMatch(Match):
             and world.is_home()
             and np.abs(world.velocities).max() < _HOME_SPEED
         ):
-            shot = self._shots[len(self.score.outcomes) % len(self._shots)]
+            shot = self._shot
             world.launch(shot)
             self.requested = False
             self._start(0)

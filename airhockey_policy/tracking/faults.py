@@ -8,9 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from airhockey_policy.settings import setting
+from airhockey_policy.common.settings import setting
 from airhockey_policy.table.geometry import (
-    CHALLENGE_TABLE,
     PERIOD,
     Point,
     Table,
@@ -47,12 +46,16 @@ class FaultSettings:
     false_detections: float = _fault(0.0, "Probability of a sample anywhere on the table", "", 1)
 
 
+# A long blackout at any moment of a shot, on top of a poor sensor.
+HARD_FAULTS = FaultSettings(
+    blackout_ms=400, blackout_spread_ms=300, flicker=0.1, noise_mm=5, latency_ms=20
+)
+
+
 class FaultInjector:
     """Corrupts one stream of samples, one call per tick. `settings` may be replaced at any time."""
 
-    def __init__(
-        self, settings: FaultSettings, rng: np.random.Generator, table: Table = CHALLENGE_TABLE
-    ) -> None:
+    def __init__(self, settings: FaultSettings, rng: np.random.Generator, table: Table) -> None:
         self.settings, self.rng, self._table = settings, rng, table
         self._past: deque[Point | None] = deque(maxlen=HISTORY)
         self._wander: Point | None = None
@@ -77,6 +80,13 @@ class FaultInjector:
         if sample is None or hidden or (settings.flicker and rng.random() < settings.flicker):
             return None
         return sample[0] + dx, sample[1] + dy
+
+    def apply_to_origin(self, origin: Point) -> Point | None:
+        """Corrupt where a launch came from. A sensor that is late has not seen the launch yet."""
+        if self.settings.latency_ms or self.settings.jitter_ms:
+            return None
+        dx, dy = self._error()
+        return origin[0] + dx, origin[1] + dy
 
     def _in_blackout(self, step: int | None) -> bool:
         settings, last_step, self._last_step = self.settings, self._last_step, step

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from airhockey_policy.arm.chain import homogeneous
-from airhockey_policy.arrays import Floats
-from airhockey_policy.message_fields import stamp_of
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.topics import stamp_of
 
 Position = tuple[float, float, float]
 
@@ -65,6 +65,14 @@ class FrameTree:
             point[:3] = matrix[:3, :3].T @ (point[:3] - matrix[:3, 3])
         x, y, z = point[:3].tolist()
         return x, y, z
+
+    def pose(self, frame: str) -> tuple[str, Floats]:
+        """Return the root of a frame's chain, and the frame in it as a matrix, NaN if lost."""
+        *chain, root = self._ancestry(frame)
+        pose = np.eye(4)
+        for link in chain:
+            pose = _matrix(self._links[link].transform, turned=True) @ pose
+        return root, pose
 
     def _route(self, puck: str, table: str) -> tuple[list[str], list[str]] | None:
         """Return the frames from each of the two up to, but without, the one that they share."""

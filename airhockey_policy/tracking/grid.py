@@ -2,36 +2,33 @@
 
 from __future__ import annotations
 
-import math
 from collections import deque
 from typing import NamedTuple
 
+from airhockey_policy.table.flight import rebound
 from airhockey_policy.table.geometry import (
-    CHALLENGE_TABLE,
     PERIOD,
     Point,
-    Table,
 )
-from airhockey_policy.table.physics import Physics
-from airhockey_policy.tracking.rhythm import LONGEST_GAP, Rhythm
+from airhockey_policy.tracking.arrivals import LONGEST_GAP, Arrivals
+from airhockey_policy.tracking.fast_samples import Sample, averaged, launch_origin
+from airhockey_policy.world import Setup
 
-_MIN_WINDOW, _MAX_WINDOW = 0.002, 0.005
-_MIN_AGE = 0.018
-_RESTITUTION = Physics().rim_restitution
-_SHORTEST_BASELINE = 0.015
+_MIN_WINDOW = 0.002  # s
+_MAX_WINDOW = 0.005  # s
+_MIN_AGE = 0.018  # s
+_SHORTEST_BASELINE = 0.015  # s
 
 
 class Tick(NamedTuple):
-    """`point` is None while hidden. `stamp` is the sample's in ns, or None after silence."""
+    """`point` is None while hidden. `stamp` is the sample's in ns, or None after silence.
+
+    `before` is set on the tick that a launch has brought forward: see `launch_origin`.
+    """
 
     point: Point | None
     stamp: int | None
-
-
-class _Sample(NamedTuple):
-    point: Point
-    stamp: int
-    arrival: float
+    before: Point | None = None
 
 
 class TickGrid:
@@ -41,36 +38,45 @@ class TickGrid:
     that has them, the puck is carried forward. Times are seconds on the node's clock.
     """
 
-    def __init__(self, now: float, table: Table = CHALLENGE_TABLE) -> None:
-        self._rhythm, self._table = Rhythm(), table
+    def __init__(self, now: float, setup: Setup) -> None:
+        self._arrivals, self._table = Arrivals(), setup.table
+        self._restitution = setup.physics.rim_restitution
         self._next = now + PERIOD
-        self._recent: deque[_Sample] = deque(maxlen=32)
-        self._latest: _Sample | None = None
-        self._earlier: _Sample | None = None
+        self._recent: deque[Sample] = deque(maxlen=32)
+        self._latest: Sample | None = None
+        self._earlier: Sample | None = None
         self._uses, self._lost = 0, False
 
     @property
     def interval(self) -> float:
         """The usual seconds from one sample to the next."""
-        return self._rhythm.interval
+        return self._arrivals.interval
 
     @property
     def deadline(self) -> float:
         """When to call `expire`, unless a sample has caused the tick by then."""
         return self._next + self._window
 
-    def add(self, point: Point | None, stamp: int, now: float) -> Tick | None:
-        """Take a sample, None if the puck is lost, and return the tick if it causes one."""
-        self._rhythm.add(now)
+    def add(
+        self, point: Point | None, stamp: int, now: float, watchful: bool = False
+    ) -> Tick | None:
+        """Take a sample, None if the puck is lost, and return the tick if it causes one.
+
+        While `watchful`, the launch of a fast shot causes one at once, and the grid follows it.
+        """
+        self._arrivals.add(now)
         self._lost = point is None
         if point is not None:
-            self._earlier, self._latest, self._uses = self._latest, _Sample(point, stamp, now), 0
+            self._earlier, self._latest, self._uses = self._latest, Sample(point, stamp, now), 0
             if self._earlier is None or stamp < self._earlier.stamp:
                 self._recent.clear()
             self._recent.append(self._latest)
+            if watchful and (before := launch_origin(self._recent)):
+                self._next = now
+                return Tick(point, self.expire(now).stamp, before)
         elif self._uses:
             self._latest = None
-        if now < self._next - self._window or self._rhythm.pause:
+        if now < self._next - self._window or self._arrivals.pause:
             return None
         if self._in_step:
             self._next += 0.2 * (now - self._next)
@@ -80,7 +86,7 @@ class TickGrid:
     def expire(self, now: float) -> Tick:
         """Tick now. After a stall the grid restarts, so that ticks never come in a burst."""
         self._next = PERIOD + (now if now - self._next > 0.75 * PERIOD else self._next)
-        sample, pause = self._latest, self._rhythm.pause
+        sample, pause = self._latest, self._arrivals.pause
         patience = pause + PERIOD if pause else max(1.2 * self.interval + 0.003, _MIN_AGE)
         if sample is None or now - sample.arrival > patience or (self._lost and self._uses):
             self._latest = None
@@ -88,7 +94,9 @@ class TickGrid:
         self._uses += 1
         if pause:
             return self._carried(sample, now)
-        return Tick(self._bridged(sample) if self._uses > 1 else sample.point, sample.stamp)
+        return Tick(
+            self._bridged(sample) if self._uses > 1 else averaged(self._recent), sample.stamp
+        )
 
     @property
     def _in_step(self) -> bool:
@@ -101,14 +109,14 @@ class TickGrid:
             return PERIOD / 2
         return min(max(0.55 * self.interval, _MIN_WINDOW), _MAX_WINDOW)
 
-    def _bridged(self, sample: _Sample) -> Point:
+    def _bridged(self, sample: Sample) -> Point:
         """Carry a slow sensor's frame forward: repeated as it is, the puck would seem to stop."""
         if self._earlier is None or sample.stamp <= self._earlier.stamp:
             return sample.point
         between = max((sample.stamp - self._earlier.stamp) / 1e9, self.interval)
         return self._onward(self._earlier.point, sample.point, (self._uses - 1) * PERIOD / between)
 
-    def _carried(self, sample: _Sample, now: float) -> Tick:
+    def _carried(self, sample: Sample, now: float) -> Tick:
         """Return where a sample would show the puck if it came now, and as fast as any has."""
         transit = min(recent.arrival - recent.stamp / 1e9 for recent in self._recent)
         lead = min(max(now - transit - sample.stamp / 1e9, 0), LONGEST_GAP)
@@ -121,6 +129,5 @@ class TickGrid:
     def _onward(self, old: Point, new: Point, share: float) -> Point:
         x, y = (b + share * (b - a) for a, b in zip(old, new, strict=True))
         end, side = self._table.half_length, max(self._table.rim_y, abs(new[1]))
-        if abs(y) > side:
-            y = math.copysign(side, y) - _RESTITUTION * (y - math.copysign(side, y))
+        y = rebound(y, y, side, self._restitution)[0]
         return min(max(x, -end), end), min(max(y, -side), side)

@@ -8,19 +8,19 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from airhockey_policy.settings import setting
-from airhockey_policy.table.geometry import CHALLENGE_TABLE, Point, Table
-from airhockey_policy.table.shot_files import MAX_SPEED
+from airhockey_policy.common.settings import setting
+from airhockey_policy.rules.shot import MAX_SPEED
+from airhockey_policy.table.geometry import Point, Table
 from airhockey_policy.tracking.bodies import Bodies
 from airhockey_policy.tracking.calibration import Calibration
 
 # The goals reach this far behind the goal lines.
-_GOAL_DEPTH = 0.2
-_JUMP_SLACK = 0.02
+_GOAL_DEPTH = 0.2  # m
+_JUMP_SLACK = 0.02  # m
 # Drivers that poll at 100 Hz stamp a burst of frames almost alike.
-_SHORTEST_INTERVAL = 0.01
-_LONGEST_INTERVAL = 0.05
-_DELAY_SAMPLING = 0.04
+_SHORTEST_INTERVAL = 0.01  # s
+_LONGEST_INTERVAL = 0.05  # s
+_DELAY_SAMPLING = 0.04  # s
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Screen:
         self,
         settings: ScreenSettings,
         calibration: Calibration | None,
-        table: Table = CHALLENGE_TABLE,
+        table: Table,
     ) -> None:
         self._settings, self._calibration, self._table = settings, calibration, table
         self.rejected: Counter[str] = Counter()

@@ -6,23 +6,26 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 
-from airhockey_policy.settings import setting
-from airhockey_policy.table.geometry import CHALLENGE_TABLE, PERIOD, Point, Table
-from airhockey_policy.table.threat import Threat
+from airhockey_policy.common.settings import setting
+from airhockey_policy.rules.threat import Threat, is_reachable
+from airhockey_policy.table.geometry import PERIOD, Point, Table
 from airhockey_policy.tracking.trail import Sighting, Trail
 
 # How many ticks before its detection a shot may have begun.
 LOOK_BACK = 60
-_MIN_TRAVEL = 0.04
+_MIN_TRAVEL = 0.04  # m
 _MAX_START_SAMPLES = 12
-_FLICKER_TICKS, _LINE_TOLERANCE = 3, 0.06
-_DEFENCE_GAP = 0.07585
+_FLICKER_TICKS = 3
+_LINE_TOLERANCE = 0.06  # m
+_DEFENCE_GAP = 0.07585  # m
 # A hand dribbles and carries below this speed, and a stroke of a dribble is shorter than this.
-HAND_SPEED, _HAND_STROKE = 1.2, 0.3
+HAND_SPEED = 1.2  # m/s
+_HAND_STROKE = 0.3  # m
 # A puck on the far half needs an answer once it is this many seconds from the mallet.
 WARNING = 0.6
 # Spans in ticks: for the speed right now, and for one that noise must not decide.
-_BRIEF, _STEADY = 4, 10
+_BRIEF = 4
+_STEADY = 10
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class ShotDetector:
     answer, and is dropped if the puck stops coming before then.
     """
 
-    def __init__(self, settings: ShotSettings, table: Table = CHALLENGE_TABLE) -> None:
+    def __init__(self, settings: ShotSettings, table: Table) -> None:
         self._settings, self._table = settings, table
         self._defence_x = table.ahead(_DEFENCE_GAP)
         self.confirmed: bool = False
@@ -58,17 +61,25 @@ class ShotDetector:
         """In any direction, in m/s, over the last few ticks in which the puck was seen."""
         return math.hypot(*self._trail.velocity(_BRIEF, self._launch.tick)) if self._launch else 0.0
 
+    @property
+    def in_shot(self) -> bool:
+        return self._launch is not None
+
     def reset(self) -> None:
         """End the shot, if there is one, and forget every sample."""
         self._trail = Trail()
         self._begin(None)
 
-    def update(self, sample: Point | None) -> int | None:
+    def update(self, sample: Point | None, before: Point | None = None) -> int | None:
         """Return this tick's step within the shot, or None between shots.
 
         A shot is recognised a few ticks late, so its first step returned is 1 or more. At least
-        one None separates two shots.
+        one None separates two shots. A sample that comes with `Tracked.before` is step 1 at once.
         """
+        if self._launch is None and sample and before and is_reachable(before, sample, 1):
+            self._trail = Trail()
+            self._trail.add(before)
+            self._begin(self._trail.seen[0])
         self._trail.add(sample)
         if self._launch is None:
             if launch := self._find_launch():

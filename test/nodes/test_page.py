@@ -75,7 +75,7 @@ def test_a_browser_watches_controls_and_plays_the_simulation():
     arguments = "viewer:=true", "count:=0", "serve:=false", "blackout_ms:=600", OWN_PORT
     with (
         private_domain() as domain,
-        up(domain, "sim", *arguments) as system,
+        up(domain, "sim", "model:=k0", *arguments) as system,
         opened(url := address(system)) as page,
         connect("/airhockey", domain) as client,
     ):
@@ -154,6 +154,8 @@ def test_with_a_real_arm_the_page_stops_it_offers_no_game_and_admits_a_lost_link
                     says(page, re.compile("Why: .*airhockey arm resumes"))
                     os.kill(rig.system.nodes()["viewer"], signal.SIGKILL)
                     says(page, "No connection: the run has ended")
+                    press(page, "Collapse panel area")
+                    page.locator("#airhockey-pulse").wait_for(state="detached")
                     with another_view(address(rig.system), "stranger"):
                         says(page, "Another run has this address now")
                     says(page, "Nothing here is live any more")

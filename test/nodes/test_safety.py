@@ -6,11 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from airhockey_policy.arm import iiwa
-from airhockey_policy.arm.kinematics import Kinematics
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.topics import stamp_of
 from support.paths import needs_ros
-from support.rig import IIWA_ROS2, LBR, lab, resting
+from support.rig import ARM, IIWA_ROS2, LBR, lab, resting
 from support.system import wait_for
 
 pytestmark = needs_ros
@@ -29,6 +28,7 @@ class TestFaults:
     @pytest.fixture
     def rig(self, shared):
         shared.blocked = shared.driver_silent = False
+        shared.receipts, shared.driver_clock_offset = True, 0
         shared.puck = resting(0.5, 0.0)
         shared.arm()
         return shared
@@ -48,15 +48,25 @@ class TestFaults:
     def test_robot_starts_disarmed_and_silent(self, shared):
         assert shared.before_arming == ("disarmed: waiting to be armed", [])
 
-    def test_commands_are_valid_on_every_release(self, rig):
-        rig.wait(lambda: np.abs(rig.joints - iiwa.HOME_POSE).max() < 1e-3)
-        rig.ticks(5)
+    def test_commands_are_stamped_paths_on_the_drivers_clock(self, rig):
+        rig.stop()
+        rig.driver_clock_offset = 7
+        rig.arm()
+        rig.start_moving()
+        rig.wait(lambda: len(rig.messages[-1].points) > 3)
         message = rig.messages[-1]
-        (point,) = message.points
-        assert (message.header.stamp.sec, message.header.stamp.nanosec) == (0, 0)
+        assert message.header.stamp.sec > rig.pucks[-1].header.stamp.sec + 3
         assert message.joint_names == LBR["names"]
-        assert (len(point.positions), len(point.velocities)) == (7, 0)
-        assert point.time_from_start.nanosec == 20_000_000
+        assert {(len(p.positions), len(p.velocities)) for p in message.points} == {(7, 0)}
+        rig.stop()
+
+    def test_without_receipts_commands_are_single_points_and_get_time_to_catch_up(self, rig):
+        rig.receipts = False
+        rig.wait(lambda: "No usable receipts" in rig.system.output)
+        rig.start_moving()
+        assert (stamp_of(rig.messages[-1]), len(rig.messages[-1].points)) == (0, 1)
+        rig.blocked = True
+        rig.wait(lambda: rig.messages[-1].points[0].time_from_start.nanosec > 40_000_000)
 
     def test_stop_brakes_and_latches(self, rig):
         rig.start_moving()
@@ -142,6 +152,7 @@ class TestFaults:
     def test_a_blocked_arm_brakes(self, rig):
         rig.joints, rig.blocked = rig.joints + np.eye(7)[0] * 0.1, True
         self.assert_latched(rig, "following error")
+        assert rig.commands[-1] == pytest.approx(ARM.home + np.eye(7)[0] * 0.1, abs=2e-3)
 
     def test_a_jump_of_the_drivers_clock_brakes(self, rig):
         rig.start_moving()
@@ -155,38 +166,33 @@ class TestFaults:
         self.assert_latched(rig, "the ROS clock jumped")
         rig.client.set_parameter("mallet", "use_sim_time", False)
 
-    def test_an_arm_that_has_fallen_behind_is_given_more_time(self, rig):
-        rig.start_moving()
-        rig.blocked = True
-        rig.wait(lambda: rig.messages[-1].points[0].time_from_start.nanosec > 40_000_000)
-
     @pytest.mark.parametrize("velocities", ["none", "nan"])
     def test_a_blackout_or_missing_velocities_are_no_fault(self, rig, velocities):
         rig.velocities = velocities
         rig.start_moving()
         rig.puck = lambda: None
         rig.wait(lambda: rig.targets[-1].point.x == -0.86)
-        rig.wait(lambda: np.abs(rig.joints - iiwa.HOME_POSE).max() < 1e-3)
+        rig.wait(lambda: np.abs(rig.joints - ARM.home).max() < 1e-3)
         assert rig.state.startswith("active")
         rig.velocities = "true"
 
     def test_homing_is_slow_and_starts_from_the_measured_pose(self, rig):
         rig.stop()
-        start = iiwa.HOME_POSE + np.array([0.2, -0.2, 0, 0.1, 0, 0, 0.3])
+        start = ARM.home + np.array([0.2, -0.2, 0, 0.1, 0, 0, 0.3])
         rig.joints = rig.goal = start
         rig.arm()
-        rig.wait(lambda: np.allclose(rig.commands[-1], iiwa.HOME_POSE))
+        rig.wait(lambda: np.allclose(rig.commands[-1], ARM.home))
         commands = np.array(rig.commands)
         assert np.abs(commands[0] - start).max() < 0.002
         assert rig.differences(1).max() <= 0.5 * 0.02 + 1e-9
-        assert Kinematics().pose(commands).tip[:, 2].min() > 0.056
+        assert ARM.pose(commands).tip[:, 2].min() > 0.056
 
     def test_arming_is_refused_with_the_mallet_in_the_table(self, rig):
         rig.stop()
-        rig.joints = rig.goal = iiwa.HOME_POSE + np.eye(7)[1] * 0.1
+        rig.joints = rig.goal = ARM.home + np.eye(7)[1] * 0.1
         rig.ticks(10)
         code, output = rig.run("arm")
-        rig.joints = rig.goal = iiwa.HOME_POSE
+        rig.joints = rig.goal = ARM.home
         assert code != 0
         assert "too low" in output
 
@@ -227,7 +233,7 @@ def test_a_dead_policy_brakes_and_ends_the_run(tmp_path):
         rig.wait_for_silence()
         assert rig.system.wait() == 1
         rig.assert_braked_within_limits()
-        assert (rig.differences(1) <= 0.6 * 0.801 * iiwa.SPEED_LIMITS * 0.02).all()
+        assert (rig.differences(1) <= 0.6 * 0.801 * ARM.robot.chain.speeds * 0.02).all()
 
 
 @pytest.mark.long

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from airhockey_policy.bringup.wiring import plan
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.setups import load_setup
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.world import load_setup
 from support.findings import sound
 from support.paths import needs_ros
 from support.rig import UR, lab
@@ -59,6 +59,8 @@ def test_a_ur_is_examined_armed_and_driven_on_its_drivers_topics(tmp_path):
     with lab(tmp_path, *arguments, driver=UR, joints=arm.home + 0.05 * np.eye(6)[0]) as rig:
         findings = sound(*rig.run("doctor", "--json"))
         assert findings["setup"]["found"].startswith("ur5e at a 1.948 x 1.038 m table")
+        for check in ("controller state", "controller settings", "description", "robot"):
+            assert findings[check]["found"].startswith("could not check")
         assert "homing would take" in findings["arm"]["found"]
         rig.arm()
         rig.start_moving()
@@ -78,11 +80,11 @@ def test_the_driver_follows_the_robot(monkeypatch):
         mallet("robot", driver="ur")
 
 
-def test_a_mount_among_the_parameters_overrides_the_file_and_is_simulated(tmp_path):
+def test_a_mount_among_the_parameters_overrides_the_default_and_is_simulated(tmp_path):
     def given(**values):
-        return {"setup": "ur5e", "params_file": parameter_file(tmp_path, **values).split(":=")[1]}
+        return {"params_file": parameter_file(tmp_path, **values).split(":=")[1]}
 
-    for node in plan("sim", given(base_z=0.03)).nodes:
-        assert load_setup(node.parameters["setup"]).robot.base == (-1.3, 0, 0.03)
+    for node in plan("sim", given(base_z=-0.07)).nodes:
+        assert load_setup(node.parameters["setup"]).robot.base == (-1.51, 0, -0.07)
     with pytest.raises(AirHockeyError, match="mm out of reach"):
-        plan("robot", given(base_x=-1.9))
+        plan("robot", given(base_x=-2.5))

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from airhockey_policy.world import CHALLENGE
 from support.system import HANG_SECONDS, wait_for
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -38,8 +39,8 @@ def address(system):
 @contextlib.contextmanager
 def another_view(url, model):
     """The view of another run, which takes the port of one that has gone."""
-    from airhockey_policy.display.page import Page
-    from airhockey_policy.display.view import View
+    from airhockey_policy.tools.live_view.page import Page
+    from airhockey_policy.tools.live_view.view import View
 
     def free():
         with socket.socket() as probe:
@@ -47,9 +48,9 @@ def another_view(url, model):
 
     host, port = urlsplit(url).hostname, urlsplit(url).port
     wait_for(free)
-    with contextlib.closing(Page(host, port)) as view:
+    with contextlib.closing(Page(host, port, CHALLENGE)) as view:
         assert view.address == url
-        view.show(View(model=model))
+        view.show(View(CHALLENGE, model=model))
         yield
 
 

@@ -3,20 +3,22 @@ import math
 import numpy as np
 import pytest
 
-from airhockey_policy.arm import constraints, iiwa
-from airhockey_policy.arm.adapter import Adapter, ArmSettings
+from airhockey_policy.arm.adapter import Adapter
 from airhockey_policy.arm.homing import plan_homing
 from airhockey_policy.arm.joint_states import JointReader, JointReading
-from airhockey_policy.arm.kinematics import HOME_TIP, Kinematics, joint_velocity
+from airhockey_policy.arm.kinematics import joint_velocity
 from airhockey_policy.arm.limiter import Command
-from airhockey_policy.arm.pacing import Pacer
-from airhockey_policy.arm.supervisor import MotionSettings, State, Supervisor
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.table.geometry import HOME_XY
+from airhockey_policy.arm.points import Pacer
+from airhockey_policy.arm.settings import ArmSettings, MotionSettings
+from airhockey_policy.arm.supervisor import State, Supervisor
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.policy.interception import FREE_CONTRACT
 from support.paths import reference
+from support.setups import ARM, HOME_XY, IIWA, setup_with
 
-ARM = Kinematics()
 NAMES = list("abcdefg")
+HOME_TIP = *HOME_XY, 0.0645
+MOVED = setup_with(robot={"base_x": -1.504, "base_y": 0.02, "base_z": -0.07, "striker_length": 0.6})
 
 
 def active(arm=None, **motion):
@@ -40,8 +42,8 @@ def test_forward_kinematics_match_the_reference():
 
 
 def test_home_is_found_for_any_mounting():
-    assert np.array_equal(ARM.home, iiwa.HOME_POSE)
-    for arm in (ARM, Kinematics((-1.504, 0.02, -0.07), 0.6)):
+    assert np.array_equal(ARM.home, IIWA.chain.posture)
+    for arm in (ARM, MOVED.kinematics):
         assert arm.pose(arm.home).tip == pytest.approx(HOME_TIP, abs=1e-6)
 
 
@@ -75,9 +77,9 @@ def test_no_input_yields_a_command_outside_the_limits(seed):
             commands.append(command.position)
     commands = np.array(commands)
     assert np.ptp(commands, axis=0).max() > 0.1
-    assert constraints.clearances(commands, ARM.pose(commands)).min() > 0
-    assert (np.abs(np.diff(commands, axis=0)) / 0.02 <= 0.8501 * scale * iiwa.SPEED_LIMITS).all()
-    assert (np.abs(np.diff(commands, 2, axis=0)) / 0.02**2 <= iiwa.ACCELERATION_LIMITS).all()
+    assert ARM.constraints.clearances(commands, ARM.pose(commands)).min() > 0
+    assert (np.abs(np.diff(commands, axis=0)) / 0.02 <= 0.8501 * scale * IIWA.chain.speeds).all()
+    assert (np.abs(np.diff(commands, 2, axis=0)) / 0.02**2 <= IIWA.accelerations).all()
     assert supervisor.state is State.STOPPED
     assert np.array_equal(commands[-1], commands[-2])
 
@@ -99,14 +101,14 @@ def test_new_arm_settings_wait_for_the_end_of_the_shot():
     follow(supervisor, 10)
     supervisor.configure(ArmSettings(speed_fraction=0.1), MotionSettings())
     follow(supervisor, 5)
-    assert np.abs(supervisor.command.velocity / iiwa.SPEED_LIMITS).max() == pytest.approx(
+    assert np.abs(supervisor.command.velocity / IIWA.chain.speeds).max() == pytest.approx(
         0.5, abs=0.02
     )
     supervisor.set_target(HOME_XY)
     follow(supervisor, 60)
     supervisor.set_target((-0.6, 0.4))
     follow(supervisor, 10)
-    assert np.abs(supervisor.command.velocity / iiwa.SPEED_LIMITS).max() == pytest.approx(
+    assert np.abs(supervisor.command.velocity / IIWA.chain.speeds).max() == pytest.approx(
         0.1, abs=0.01
     )
 
@@ -137,7 +139,7 @@ def test_homing_is_slow_and_clear_of_the_table_or_refused():
         assert tip[0, 2] > 0.0445
         assert (tip[:, 2] > np.where(over_a_rim, 0.12, min(0.056, tip[0, 2] - 0.0005))).all()
         assert np.abs(np.diff(path, axis=0)).max() <= 0.25 * 0.02 + 1e-9
-        assert (np.abs(np.diff(path, 2, axis=0)) / 0.02**2 < 0.25 * iiwa.ACCELERATION_LIMITS).all()
+        assert (np.abs(np.diff(path, 2, axis=0)) / 0.02**2 < 0.25 * IIWA.accelerations).all()
         assert np.array_equal(path[-1], ARM.home)
     assert 30 < homed < len(starts)
 
@@ -177,11 +179,11 @@ def test_joints_are_read_by_name_and_missing_velocities_are_derived(speeds):
 @pytest.mark.parametrize("slow", [False, True])
 @pytest.mark.parametrize("target_interval_ms", [1, 20, 70])
 def test_commands_keep_their_rate_whatever_the_targets_do(target_interval_ms, slow):
-    pacer, sent = Pacer(), []
+    pacer, sent, wanted = Pacer(), [], False
     for millisecond in range(2000):
-        if millisecond % target_interval_ms == 0:
-            pacer.target_arrived()
-        if millisecond / 1000 >= pacer.due:
+        wanted |= millisecond % target_interval_ms == 0
+        if millisecond / 1000 >= pacer.due(wanted):
+            wanted = False
             pacer.sent(millisecond / 1000, slow)
             sent.append(millisecond)
     assert 14 <= np.diff(sent).min() <= np.diff(sent).max() <= 31
@@ -189,10 +191,10 @@ def test_commands_keep_their_rate_whatever_the_targets_do(target_interval_ms, sl
 
 
 def test_the_shortcuts_for_one_arm_change_nothing():
-    kinematics, rng = Kinematics((-1.5, 0.02, -0.07), 0.6), np.random.default_rng(0)
+    kinematics, rng = MOVED.kinematics, np.random.default_rng(0)
     for joints in rng.uniform(-2, 2, (20, 7)):
         assert kinematics.tip(joints) == pytest.approx(kinematics.pose(joints).tip, abs=1e-12)
-    plain, prepared = (Adapter(kinematics, ArmSettings(), lagging_drive=True) for _ in range(2))
+    plain, prepared = (Adapter(kinematics, ArmSettings(), MOVED.motion) for _ in range(2))
     command = Command.at_rest(kinematics.home)
     for target in rng.uniform((-0.9, -0.3), (-0.6, 0.3), (20, 2)):
         expected = plain.track(command, target, *command[:2])
@@ -211,3 +213,16 @@ def test_a_late_joint_state_does_not_hold_the_arm_back():
         starved.tick()
     tips = [ARM.tip(supervisor.command.position) for supervisor in (steady, starved)]
     assert math.dist(*tips) < 0.005
+
+
+@pytest.mark.parametrize("seconds_a_turn", [3, -1.5])
+def test_the_arm_gets_home_after_following_a_puck_in_circles_for_30_s(seconds_a_turn):
+    supervisor = active(FREE_CONTRACT.arm, lagging_drive=True)
+    for angle in math.tau * 0.02 * np.arange(1500) / seconds_a_turn:
+        supervisor.set_target((-0.56 + 0.36 * math.cos(angle), 0.47 * math.sin(angle)))
+        follow(supervisor, 1)
+    assert np.abs(supervisor.command.position - ARM.home).max() > 1
+    supervisor.set_target(HOME_XY)
+    path = np.array([supervisor.tick().position for _ in range(150)])
+    assert path[-1] == pytest.approx(ARM.home, abs=1e-6)
+    assert ARM.constraints.clearances(path, ARM.pose(path)).min() > 0

@@ -3,17 +3,13 @@
 import numpy as np
 import pytest
 
-from airhockey_policy.arm.adapter import ArmSettings
 from airhockey_policy.arm.control import ArmControl
 from airhockey_policy.arm.joint_states import JointReading
-from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.arm.settings import ArmSettings, MotionSettings
 from airhockey_policy.arm.state import SHUTTING_DOWN, ArmStatus, State
-from airhockey_policy.arm.supervisor import MotionSettings
 from airhockey_policy.arm.watchdog import WatchdogSettings
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.table.geometry import HOME_XY
-
-ARM = Kinematics()
+from airhockey_policy.common.errors import AirHockeyError
+from support.setups import ARM, HOME_XY
 
 
 class Bench:
@@ -74,10 +70,11 @@ def test_a_jump_of_the_clock_stops_the_arm():
 
 def test_an_arm_that_does_not_follow_is_stopped_and_stays_so():
     bench = Bench().activate()
-    states = [bench.tick(target=(-0.8, 0.3), follows=False) for _ in range(40)]
+    states = [bench.tick(target=(-0.8, 0.3), follows=False) for _ in range(150)]
     assert states[-1] is State.STOPPED
     assert "following error" in bench.control.status.reason
     assert np.array_equal(*bench.commands[-2:])
+    assert bench.commands[-1] == pytest.approx(bench.position)
     count = len(bench.commands)
     assert {bench.tick() for _ in range(50)} == {State.STOPPED}
     assert len(bench.commands) == count

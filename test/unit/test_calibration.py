@@ -6,15 +6,16 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.tracking import fitting
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.table.geometry import CHALLENGE_TABLE
+from airhockey_policy.tracking import calibration_fit
 from airhockey_policy.tracking.calibration import load_calibration
-from airhockey_policy.tracking.camera import PuckFinder
-from airhockey_policy.tracking.camera_settings import CameraSettings
-from airhockey_policy.tracking.images import ENCODINGS, Lens, decode
+from airhockey_policy.tracking.camera.detector import PuckFinder
+from airhockey_policy.tracking.camera.images import ENCODINGS, Lens, decode
+from airhockey_policy.tracking.camera.settings import CameraSettings
 from support import pictures
 
-TABLE = np.array(list(fitting.PLACES.values()))
+TABLE = np.array(list(calibration_fit.places(CHALLENGE_TABLE).values()))
 
 
 def sensed(points, scale=1.0, y_up=False):
@@ -67,7 +68,7 @@ def test_a_degenerate_fit_is_refused(refused, tmp_path, sensor, table, cause):
 
 def test_a_mirrored_camera_fit_is_refused():
     with pytest.raises(AirHockeyError, match="mirrored"):
-        fitting.fit("camera", pictures.project(TABLE * (1, -1)), TABLE)
+        calibration_fit.fit("camera", pictures.project(TABLE * (1, -1)), TABLE, CHALLENGE_TABLE)
 
 
 @pytest.mark.parametrize(
@@ -113,7 +114,7 @@ def message(picture, encoding, big_endian=False):
 
 def locate(image):
     calibration = pictures.calibration()
-    pixel = PuckFinder(CameraSettings(), calibration).find(
+    pixel = PuckFinder(CameraSettings(), calibration, CHALLENGE_TABLE).find(
         decode(image), Lens(pictures.camera_info())
     )
     return pixel and calibration.to_table(pixel)[:2]

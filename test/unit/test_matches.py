@@ -5,13 +5,14 @@ import json
 import numpy as np
 import pytest
 
+from airhockey_policy.rules.game import End, GameScore, Rally, Umpire
+from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.drives import IdealDrive
-from airhockey_policy.simulation.duel import OURS, Duel
 from airhockey_policy.simulation.open_table import OpenTable
+from airhockey_policy.simulation.two_players import OURS, TwoPlayers
 from airhockey_policy.simulation.world import World
-from airhockey_policy.table.game import End, GameScore, Rally, Umpire
 from airhockey_policy.table.geometry import CHALLENGE_TABLE
-from airhockey_policy.table.splits import Shot
+from airhockey_policy.world import CHALLENGE
 
 
 def path(*legs):
@@ -45,15 +46,20 @@ def test_every_third_fault_is_a_point_for_the_other_side():
 
 
 def test_a_puck_crosses_between_two_worlds_as_it_does_in_one():
-    shot, alone = Shot(-0.5, 0.1, 2.0, 1.2, 5.0), World()
-    duel = Duel(IdealDrive(World()), IdealDrive(World()), np.random.default_rng(0), OURS)
-    duel.place(shot)
+    shot, alone = Shot(-0.5, 0.1, 2.0, 1.2, 5.0), World(1, CHALLENGE)
+    players = TwoPlayers(
+        IdealDrive(World(1, CHALLENGE)),
+        IdealDrive(World(1, CHALLENGE)),
+        np.random.default_rng(0),
+        OURS,
+    )
+    players.place(shot)
     alone.launch(shot)
     for _ in range(35):
-        duel.advance(20)
+        players.advance(20)
         alone.advance(20)
-    assert duel.puck[0] > 0.5
-    assert duel.puck == pytest.approx(alone.puck[0, :2], abs=1e-6)
+    assert players.puck[0] > 0.5
+    assert players.puck == pytest.approx(alone.puck[0, :2], abs=1e-6)
 
 
 def test_a_match_against_a_player_who_never_clears_gives_its_fault(cli, refused, tmp_path):
@@ -72,7 +78,7 @@ def test_a_match_against_a_player_who_never_clears_gives_its_fault(cli, refused,
 
 
 def test_a_person_takes_over_from_the_served_shots_and_strikes_the_puck():
-    table = OpenTable(IdealDrive(World()), [Shot(0.5, 0, -2, 0)])
+    table = OpenTable(IdealDrive(World(1, CHALLENGE)), [Shot(0.5, 0, -2, 0)])
 
     def play(ticks, target):
         for _ in range(ticks):

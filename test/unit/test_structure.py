@@ -1,84 +1,88 @@
 import ast
-import importlib
-import subprocess
-import sys
-from collections import Counter
+import graphlib
 
 import pytest
 
-from airhockey_policy.moved import MOVED
-from support.paths import ROOT, needs_ros
+from support.paths import ROOT
 
 PACKAGE = ROOT / "airhockey_policy"
 # Each imports only those before it.
 ORDER = [
-    *(
-        "arrays",
-        "clocks",
-        "errors",
-        "moved",
-        "files",
-        "yaml_text",
-        "settings",
-        "scheduling",
-        "topics",
-    ),
-    *("table", "message_fields", "arm", "setups", "tracking", "policy", "controller", "__init__"),
-    *("challenge", "simulation", "recording", "evaluation", "learning", "study", "display"),
-    *("bringup", "ros", "nodes", "doctor", "acceptance", "bench", "cli", "__main__"),
+    *("common", "table", "arm", "world", "rules", "topics", "tracking", "policy", "controller"),
+    *("__init__", "challenge", "recording", "simulation", "training", "research"),
+    *("bringup", "ros", "tools", "nodes", "cli", "__main__"),
 ]
 
 
+FILES = {
+    ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file
+    for file in PACKAGE.rglob("*.py")
+}
+NODES = {module: list(ast.walk(ast.parse(file.read_text()))) for module, file in FILES.items()}
+
+
+def package_of(module):
+    return [*module.split("."), "__init__"][1]
+
+
 def imports():
-    """Yield each source file, its package, and a name that it imports, wherever it does so."""
-    for file in PACKAGE.rglob("*.py"):
-        package = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                yield from ((file.name, package, start + alias.name) for alias in node.names)
+    """Yield each module and one that it imports, wherever it does so."""
+    for module, nodes in NODES.items():
+        for node in nodes:
+            if isinstance(node, ast.Import):
+                yield from ((module, alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                names = (f"{node.module}.{a.name}" for a in node.names if a.name != "__version__")
+                yield from ((module, name if name in FILES else node.module) for name in names)
+
+
+OURS = [(module, other) for module, other in imports() if other in FILES]
 
 
 def test_each_package_imports_only_those_before_it():
-    upward = [
-        (package, file, name)
-        for file, package, name in imports()
-        if name.startswith("airhockey_policy.")
-        and name != "airhockey_policy.__version__"
-        and ORDER.index(name.split(".")[1]) > ORDER.index(package)
+    rank = {module: ORDER.index(package_of(module)) for module in FILES}
+    assert [(module, other) for module, other in OURS if rank[other] > rank[module]] == []
+
+
+def test_no_files_import_each_other_in_a_circle():
+    order = graphlib.TopologicalSorter()
+    for module, other in OURS:
+        order.add(module, other)
+    assert len(list(order.static_order())) > 200
+
+
+def test_only_the_command_line_imports_the_research():
+    users = {package_of(module) for module, other in OURS if package_of(other) == "research"}
+    assert users == {"research", "cli"}
+
+
+def test_no_parameter_defaults_to_the_challenges_world():
+    defaults = [
+        (module, ast.unparse(default))
+        for module, nodes in NODES.items()
+        for node in nodes
+        if isinstance(node, ast.arguments)
+        for default in filter(None, [*node.defaults, *node.kw_defaults])
     ]
-    assert upward == []
+    assert [pair for pair in defaults if "CHALLENGE" in pair[1]] == []
+
+
+def test_the_architecture_page_names_every_package():
+    page = (ROOT / "docs/architecture.md").read_text()
+    assert [name for name in ORDER if not name.startswith("_") and f"`{name}" not in page] == []
 
 
 @pytest.mark.parametrize(
-    ("library", "users"), [("rclpy", {"ros", "nodes", "doctor", "bench"}), ("torch", {"learning"})]
+    ("library", "users"),
+    [("rclpy", {"ros", "nodes", "tools"}), ("torch", {"training", "research"})],
 )
 def test_ros_and_torch_stay_in_their_packages(library, users):
-    assert {package for _, package, name in imports() if name.split(".")[0] == library} <= users
+    assert {
+        package_of(module) for module, name in imports() if name.split(".")[0] == library
+    } <= users
 
 
 def test_each_file_in_nodes_is_one_node():
     for file in (PACKAGE / "nodes").glob("[!_]*.py"):
         classes = [n.name for n in ast.parse(file.read_text()).body if isinstance(n, ast.ClassDef)]
         assert classes == [f"{file.stem.title()}Node"]
-
-
-@needs_ros
-@pytest.mark.parametrize(("old", "new"), MOVED.items())
-def test_a_moved_module_is_the_same_under_its_released_path(old, new):
-    package, _, name = f"airhockey_policy.{old}".rpartition(".")
-    module = getattr(__import__(package, fromlist=[name]), name)
-    assert module is importlib.import_module(f"airhockey_policy.{new}")
-
-
-@needs_ros
-def test_a_moved_program_runs_under_its_released_path():
-    words = ["-m", "airhockey_policy.nodes.main", "tracker", "--ros-args", "-p", "seed:=-1"]
-    result = subprocess.run([sys.executable, *words], capture_output=True, text=True, timeout=180)
-    assert (result.returncode, "seed is -1" in result.stderr) == (2, True)
-
-
-def test_no_two_modules_share_a_name_but_for_their_place_in_a_trainer_or_a_study():
-    names = Counter(file.stem for file in PACKAGE.rglob("[!_]*.py"))
-    shared = {name for name, count in names.items() if count > 1}
-    assert shared == {"training", "network", "run", "summary"}

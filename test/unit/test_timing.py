@@ -7,25 +7,25 @@ import math
 import numpy as np
 import pytest
 
-from airhockey_policy.clocks import ArmClock, Clock, SimulatedClock
+from airhockey_policy.common.clocks import ArmClock, Clock, SimulatedClock
 from airhockey_policy.tracking.calibration import load_calibration
-from airhockey_policy.tracking.grid import TickGrid
-from airhockey_policy.tracking.screening import Screen, ScreenSettings
-from support.paths import needs_ros
+from airhockey_policy.tracking.tracker import Tracker, TrackingSettings
+from airhockey_policy.world import CHALLENGE
 
 
 def circle(seconds):
     return 0.4 + 0.3 * math.cos(2 * seconds), 0.3 * math.sin(2 * seconds)
 
 
-class Tracker:
+class Node:
     """As the node. Events are (steady time, stamp, position), with no position for /clock."""
 
     def __init__(self, simulated=False):
         self.time, self.ticks = 0.0, []
         self.clock = (SimulatedClock if simulated else Clock)(lambda: self.time)
-        self.grid = TickGrid(0.0)
-        self.screen = Screen(ScreenSettings(), load_calibration("identity", "mocap"))
+        identity = load_calibration("identity", "mocap")
+        self.tracker = Tracker(CHALLENGE, identity, TrackingSettings())
+        self.grid = self.tracker.grid
 
     def run(self, events, until):
         for time, stamp, position in events:
@@ -33,11 +33,10 @@ class Tracker:
             if position is None:
                 self.clock.hear(round(stamp * 1e9))
                 continue
-            received = self.clock.stamp() / 1e9 if hasattr(self.clock, "stamp") else time
-            if self.screen.is_timely(stamp, received):
-                point = self.screen.locate((*position, 0.0), stamp)
-                if tick := self.grid.add(point, round(stamp * 1e9), self.clock.now()):
-                    self.ticks.append((time, tick.point))
+            received = self.clock.stamp() if hasattr(self.clock, "stamp") else round(time * 1e9)
+            sample = (*position, 0.0), round(stamp * 1e9), received, self.clock.now()
+            if tick := self.tracker.take(*sample):
+                self.ticks.append((time, tick.seen))
         self._wait(until)
         return self
 
@@ -47,7 +46,7 @@ class Tracker:
     def _wait(self, time):
         while (due := self.clock.steady_time_of(self.grid.deadline)) <= time:
             self.time = max(due + 1e-9, self.time)
-            self.ticks.append((self.time, self.grid.expire(self.clock.now()).point))
+            self.ticks.append((self.time, self.tracker.expire(self.clock.now()).seen))
         self.time = max(time, self.time)
 
 
@@ -63,7 +62,7 @@ def test_poses_in_bursts_keep_the_puck_on_its_path_until_they_end(pauses, stampe
             departure + 1e-4 + (0.06 + time - departure) * (1e-5 if stamped_on_receipt else 0.03)
         )
         events.append((arrival, arrival if stamped_on_receipt else time, circle(time)))
-    tracker = Tracker().run(sorted(events), 5)
+    tracker = Node().run(sorted(events), 5)
     ticks = tracker.between(0.5, 3.9)
     assert abs(len(ticks) - 170) <= 1
     assert all(point and math.dist(point, circle(time)) < 0.02 for time, point in ticks)
@@ -83,7 +82,7 @@ def simulated(rate, clock_step=0.01, back=0.0):
             )
 
     both = heapq.merge(events(clock_step, 0, False), events(0.01, 1e-4, True))
-    return Tracker(simulated=True).run(both, 4 / rate + 5)
+    return Node(simulated=True).run(both, 4 / rate + 5)
 
 
 @pytest.mark.parametrize(
@@ -122,12 +121,3 @@ def test_only_an_arm_that_is_stamped_by_the_simulator_follows_its_time(arm_offse
     assert clock.steady_time_of(clock.now() + 0.03) < time + 0.11
     time += 1
     assert clock.now() - readings[60] == pytest.approx(1, abs=0.11)
-
-
-@needs_ros
-def test_a_time_of_arrival_that_is_only_the_time_of_the_take_is_not_believed():
-    from airhockey_policy.ros.loop import arrival
-
-    assert arrival(received=900, sent=800, asked=1000) == 900
-    assert arrival(received=1001, sent=800, asked=1000) == 800
-    assert arrival(received=10**12, sent=800, asked=1000) == 10**12

@@ -1,9 +1,12 @@
 import pytest
 
-from airhockey_policy.bringup.node_settings import MalletSettings
+from airhockey_policy.bringup.node_settings import MalletSettings, PolicySettings
 from airhockey_policy.bringup.wiring import plan
-from airhockey_policy.errors import AirHockeyError
-from airhockey_policy.settings import updated
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.settings import updated
+from airhockey_policy.world import load_setup
+from airhockey_policy.world.driver import DRIVERS
+from airhockey_policy.world.parameters import configured
 from support.paths import ROOT, needs_ros
 
 pytestmark = needs_ros
@@ -85,14 +88,56 @@ def test_driver_presets(driver, controller, joint, states, commands):
     assert (mallet["simulated_arm"], mallet["lagging_drive"]) == (False, True)
 
 
-@pytest.mark.parametrize(
-    ("distribution", "driver", "limit"),
-    [("jazzy", "lbr", 0.8), ("humble", "lbr", 0.6), ("jazzy", "iiwa_ros2", 0.5)],
-)
-def test_each_driver_gets_its_speed_limit(monkeypatch, distribution, driver, limit):
+@pytest.mark.parametrize(("distribution", "humble"), [("jazzy", False), ("humble", True)])
+def test_a_real_arms_node_knows_humble_however_it_is_started(monkeypatch, distribution, humble):
     monkeypatch.setenv("ROS_DISTRO", distribution)
-    assert parameters("robot", driver=driver)["mallet"]["speed_limit"] == limit
-    assert parameters("sim", drive="humble_lbr")["mallet"]["speed_limit"] == 0.6
+    launched = parameters("robot")["mallet"]
+    assert (load_setup(launched["setup"]).driver.humble, launched["speed_limit"]) == (humble, 0.8)
+    assert MalletSettings().load_setup().driver.humble == humble
+    assert not MalletSettings(simulated_arm=True).load_setup().driver.humble
+
+
+@pytest.mark.parametrize(
+    ("mode", "arguments", "driver"),
+    [
+        ("sim", {}, DRIVERS["lbr"]),
+        ("sim", {"setup": "gantry", "lockstep": True}, DRIVERS["ros2_control"]),
+        ("sim", {"drive": "ideal"}, DRIVERS["ideal"]),
+        ("hil", {"setup": "ur5e", "arm": "sim"}, DRIVERS["ur"]),
+        ("hil", {"driver": "iiwa_ros2"}, DRIVERS["iiwa_ros2"]),
+        ("robot", {"setup": "gantry"}, DRIVERS["ros2_control"]),
+    ],
+)
+def test_every_node_gets_the_one_driver_and_the_keeper(monkeypatch, mode, arguments, driver):
+    monkeypatch.setenv("ROS_DISTRO", "jazzy")
+    nodes = parameters(mode, **arguments)
+    assert {load_setup(values["setup"]).driver for values in nodes.values()} == {driver}
+    mallet, motion = nodes["mallet"], (driver.speed_limit, not driver.is_ideal)
+    assert (mallet["speed_limit"], mallet["lagging_drive"]) == motion
+    assert nodes["policy"]["model"] == "k0_keeper"
+
+
+def test_bare_nodes_default_to_what_the_robot_runs():
+    mallet = configured(MalletSettings(), {"setup": "gantry"})
+    assert (mallet.speed_limit, mallet.lagging_drive) == (0.8, True)
+    assert configured(MalletSettings(), {}) == MalletSettings()
+    assert PolicySettings().model == "k0_keeper"
+
+
+def test_a_lower_speed_limit_reaches_every_nodes_setup(file):
+    text = "mallet: {ros__parameters: {speed_limit: 0.4}}"
+    for values in parameters("robot", setup="darmstadt", params_file=file(text)).values():
+        assert load_setup(values["setup"]).driver.speed_limit == 0.4
+
+
+def test_a_real_arm_refuses_the_ideal_driver(file):
+    with pytest.raises(AirHockeyError, match="driver is ideal"):
+        plan("robot", {"setup": file("driver: {kind: ideal}")})
+
+
+def test_no_launch_switches_on_an_instrument(file):
+    text = "/**: {ros__parameters: {cut_sensor: true, cut_joint_states: true}}"
+    assert plan("robot", {"params_file": file(text)}).nodes == plan("robot", {}).nodes
 
 
 def test_arguments_override_the_file_which_overrides_the_defaults(file):
@@ -108,6 +153,7 @@ def test_arguments_override_the_file_which_overrides_the_defaults(file):
     [
         ("sim", "mallet: {ros__parameters: {command_topic: /lbr/x}}", "needs 'joint_trajectory'"),
         ("robot", "mallet: {ros__parameters: {simulated_arm: true}}", "needs False"),
+        ("robot", "mallet: {ros__parameters: {lagging_drive: false}}", "needs True"),
         ("hil", "/**: {ros__parameters: {lockstep: true}}", "needs False"),
         ("sim", "tracker: {ros__parameters: {model: k0}}", "unknown parameter of /tracker 'model'"),
         ("sim", "polcy: {ros__parameters: {model: k0}}", "unknown node"),

@@ -11,30 +11,32 @@ from numpy.typing import ArrayLike
 
 from airhockey_policy.arm.adapter import Adapter
 from airhockey_policy.arm.kinematics import TILT_LEVER
-from airhockey_policy.arrays import Floats, Ints
-from airhockey_policy.errors import AirHockeyError
+from airhockey_policy.common.arrays import Floats, Ints
+from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.settings import setting
 from airhockey_policy.policy.contract import ACTION_SIZE, Contract
 from airhockey_policy.policy.observation import Observer, Scale
-from airhockey_policy.settings import setting
-from airhockey_policy.setups import Setup
-from airhockey_policy.simulation.drivers import DRIVER_LAG_MS, DriverModel
+from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.simulation.model import mallet_damping
 from airhockey_policy.simulation.planar import kernel, records
+from airhockey_policy.simulation.planar.arm import CYCLE_MS
 from airhockey_policy.simulation.planar.records import Record
 from airhockey_policy.simulation.task import Episode, starting_joints
-from airhockey_policy.table.outcomes import Outcome
+from airhockey_policy.world import Setup
 
 
 @dataclass(frozen=True)
 class PlanarSettings:
-    lag_ms: float = setting(DRIVER_LAG_MS, "The driver's filter", unit="ms", high=200)
+    lag_ms: float = setting(
+        0.0, "The driver's filter, in place of the setup's", unit="ms", high=200
+    )
     lag_spread_ms: float = setting(0.0, "Largest random addition to that", unit="ms", high=200)
     restitution_spread: float = setting(0.04, "Deviation from one bounce to the next", high=0.3)
     glide_spread: float = setting(0.01, "The same along the rim", high=0.3)
 
 
 class PlanarTask:
-    """As `DefenceTask` with the lagging drive. Table i plays the episodes i, i + size and so on.
+    """As `DefenceTask` behind a driver. Table i plays the episodes i, i + size and so on.
 
     A table whose shot has ended restarts on the following step. The episodes must share one setup.
     Their seeds are not used: `reset` seeds all that is random. While `attacking`, an episode lasts
@@ -57,7 +59,7 @@ class PlanarTask:
     ) -> None:
         if not episodes or any(episode.setup != episodes[0].setup for episode in episodes):
             raise AirHockeyError("the planar simulator needs episodes, all on one setup")
-        self._settings = settings or PlanarSettings()
+        self._settings = settings or PlanarSettings(lag_ms=episodes[0].setup.driver.lag_ms)
         self._world = _world(episodes[0].setup.check(), contract)
         _fill(self._world, attacking=attacking, front=episodes[0].setup.kinematics.playable.front)
         self.episodes = _episodes(episodes, self._settings)
@@ -79,7 +81,7 @@ class PlanarTask:
         """Start every table anew, the first of them on the episode `first`."""
         rng, size, settings = np.random.default_rng(seed), len(self.states), self._settings
         lags = settings.lag_ms + settings.lag_spread_ms * rng.random(len(self.episodes))
-        self.episodes["filter_gain"] = 1 - np.exp(-DriverModel.cycle_ms / np.maximum(lags, 0.1))
+        self.episodes["filter_gain"] = 1 - np.exp(-CYCLE_MS / np.maximum(lags, 0.1))
         self.states["random"] = rng.integers(2**64, size=size, dtype=np.uint64)
         self.states["outcome"], self.states["episode"] = 1, first + np.arange(size) - size
         self.step(np.zeros((size, ACTION_SIZE)))
@@ -110,7 +112,7 @@ def _world(setup: Setup, contract: Contract) -> Record:
     if contract.observes_joints and not contract.setup.is_built_as(setup):
         raise AirHockeyError("the planar simulator takes joints only of its own setup's arm")
     kinematics, chain = setup.kinematics, setup.robot.chain
-    adapter = Adapter(kinematics, contract.arm, 1.0, True, DriverModel.speed_limit)
+    adapter = Adapter(kinematics, contract.arm, setup.motion)
     limits, world = kinematics.constraints, np.zeros(1, records.WORLD)
     _fill(
         world["arm"],
@@ -131,6 +133,7 @@ def _world(setup: Setup, contract: Contract) -> Record:
         workspace_low=kinematics.workspace[0],
         workspace_high=kinematics.workspace[1],
         mounts=kinematics.mounts[:, :3],
+        delay=setup.driver.delay,
         end=kinematics.striker[:3],
         lever=TILT_LEVER * kinematics.tip_link[:3, 2],
     )
@@ -162,13 +165,19 @@ def _episodes(episodes: Sequence[Episode], settings: PlanarSettings) -> Record:
     rows = np.zeros(len(episodes), records.EPISODE)
     for name in ("drag", "dry_drag", "rim_restitution", "rim_glide"):
         rows[name] = [getattr(episode.physics, name) for episode in episodes]
+    sensing = [episode.sensing for episode in episodes]
     for name in records.FAULTS.names or ():
-        rows["faults"][name] = [getattr(episode.faults, name) for episode in episodes]
+        rows["faults"][name] = [getattr(faults, name) for faults in sensing]
     rows["restitution_spread"] = settings.restitution_spread
     rows["glide_spread"] = settings.glide_spread
     rows["mallet_damping"] = [mallet_damping(episode.physics) for episode in episodes]
     rows["late_steps"] = [episode.late_steps for episode in episodes]
-    rows["puck"] = [(s.x, s.y, s.vx, s.vy, s.spin) for s in (episode.shot for episode in episodes)]
+    rows["drift_s"] = [episode.drift_s for episode in episodes]
+    for name, shots in (
+        ("puck", (e.start for e in episodes)),
+        ("shot", (e.shot for e in episodes)),
+    ):
+        rows[name] = [(shot.x, shot.y, shot.vx, shot.vy, shot.spin) for shot in shots]
     joints = starting_joints(episodes[0].setup.kinematics, episodes)
     rows["joints"][:, : joints.shape[1]] = joints
     return rows

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import math
 
-from airhockey_policy.arrays import Floats
-from airhockey_policy.simulation.planar import arm as robot
-from airhockey_policy.simulation.planar import disc, sensor
-from airhockey_policy.simulation.planar.records import Record, compiled
-from airhockey_policy.table.loose import CLEARING_TICKS
-from airhockey_policy.table.outcomes import (
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.rules.game import CLEARING_TICKS
+from airhockey_policy.rules.outcomes import (
     CONTACT_REWARD,
     REST_SPEED,
     RETURN_SPEED,
     TIMEOUT_STEPS,
     Outcome,
 )
+from airhockey_policy.simulation.planar import arm as robot
+from airhockey_policy.simulation.planar import disc, sensor
+from airhockey_policy.simulation.planar.records import Record, compiled
+from airhockey_policy.table.geometry import PERIOD
 
 # A table's `outcome` is an index into these. The first is a shot that goes on.
 OUTCOMES = (None, *Outcome)
@@ -47,6 +48,7 @@ def step(
                 x, y = _target(contract, actions[row, 0], 0), _target(contract, actions[row, 1], 1)
             robot.track(arm, state, x, y)
             robot.drive(arm, state, episode.filter_gain)
+            _strike(episode, state)
             if disc.advance(table, episode, state) and not state.touched:
                 state.touched, reward = 1, CONTACT_REWARD
             state.step += 1
@@ -93,6 +95,15 @@ def _judge_attack(table: Record, front: float, state: Record) -> int:
 
 
 @compiled
+def _strike(episode: Record, state: Record) -> None:
+    """As `DefenceTask._strike`."""
+    left = episode.drift_s - PERIOD * state.step
+    if episode.drift_s and 0 <= left < PERIOD:
+        for k in range(5):
+            state.puck[k] = episode.shot[k] - (left * episode.shot[k + 2] if k < 2 else 0.0)
+
+
+@compiled
 def _target(contract: Record, action: float, axis: int) -> float:
     offset = contract.action_half_range[axis] * min(max(action, -1.0), 1.0)
     target: float = (contract.action_centre[axis] + offset) / contract.stretch[axis]
@@ -101,12 +112,14 @@ def _target(contract: Record, action: float, axis: int) -> float:
 
 @compiled
 def _start(arm: Record, episode: Record, state: Record) -> None:
-    state.step = state.touched = state.outcome = 0
+    state.step = state.touched = state.touching = state.outcome = 0
     for k in range(5):
         state.puck[k] = episode.puck[k]
     for j in range(arm.joints):
         state.position[j] = state.joints[j] = episode.joints[j]
         state.velocity[j] = state.rate[j] = state.speeds[j] = 0.0
+        for age in range(len(state.sent)):
+            state.sent[age, j] = episode.joints[j]
     robot.settle(arm, state)
     for axis in range(2):
         state.mallet[axis], state.mallet_velocity[axis] = state.commanded.task[axis], 0.0

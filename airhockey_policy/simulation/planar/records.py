@@ -10,8 +10,8 @@ import numba
 import numpy as np
 
 from airhockey_policy.arm.chain import MAX_JOINTS
+from airhockey_policy.common.settings import describe
 from airhockey_policy.policy.features import measured_features
-from airhockey_policy.settings import describe
 from airhockey_policy.tracking.faults import HISTORY, FaultSettings
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -19,6 +19,8 @@ Record = Any
 MAX_FEATURES = len(measured_features(MAX_JOINTS)) + 1
 # Each joint, the tip's three coordinates, each link's height, and the tilt.
 MAX_BOUNDS = 2 * MAX_JOINTS + 4
+# So many commands span the longest `Driver.delay`.
+SENT_TICKS = 4
 
 
 def compiled(function: F) -> F:
@@ -51,6 +53,7 @@ ARM = _record(
     mounts=(MAX_JOINTS, 3, 4),
     end=3,
     lever=3,
+    delay=float,
     # Room to work in. All tables share it, so that it stays in the processor's cache.
     **dict.fromkeys(("wanted", "next_rate", "trial"), MAX_JOINTS),
     jacobian=(5, MAX_JOINTS),
@@ -73,6 +76,8 @@ EPISODE = _record(
     **dict.fromkeys(("drag", "dry_drag", "rim_restitution", "rim_glide"), float),
     **dict.fromkeys(("restitution_spread", "glide_spread", "mallet_damping", "filter_gain"), float),
     late_steps=int,
+    drift_s=float,
+    shot=5,
     puck=5,
     joints=MAX_JOINTS,
     faults=FAULTS,
@@ -80,11 +85,13 @@ EPISODE = _record(
 # All that changes on one table. `position`, `velocity` and `rate` are a `Command`'s.
 STATE = _record(
     **dict.fromkeys(("episode", "step", "touched", "outcome", "sighted_at", "onset"), int),
+    **dict.fromkeys(("touching", "hard"), int),
     **dict.fromkeys(("position", "velocity", "rate", "joints", "speeds"), MAX_JOINTS),
     **dict.fromkeys(("mallet", "mallet_velocity", "seen", "seen_velocity", "sighted", "wander"), 2),
     random=np.uint64,
     puck=5,
     past=(HISTORY, 2),
+    sent=(SENT_TICKS, MAX_JOINTS),
     room=MAX_BOUNDS,
     commanded=POSE,
 )

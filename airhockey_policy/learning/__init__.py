@@ -1,1 +1,0 @@
-"""Training and export. The only package that imports torch."""

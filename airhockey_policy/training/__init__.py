@@ -1,0 +1,1 @@
+"""Training the keeper and the attacker, on one PPO, and their export."""
