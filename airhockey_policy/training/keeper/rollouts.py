@@ -29,7 +29,7 @@ TRUTH_SIZE = 28
 HALF_VX = 14
 _CROSSING_X = Interception().crossing_x
 # A puck that lingers after a contact is left to the guard, which usually holds.
-_PENALTIES = {Outcome.CONCEDED: 1.0, Outcome.TIMEOUT_AFTER_CONTACT: 0.3}
+_PENALTIES = {Outcome.CONCEDED: 1.0, Outcome.TIMEOUT_AFTER_CONTACT: 0.6}
 _COSTS = np.array([_PENALTIES.get(outcome, 0.0) if outcome else 0.0 for outcome in OUTCOMES])
 _CONCEDED = OUTCOMES.index(Outcome.CONCEDED)
 # Goals from slow shots are so much rarer that they would otherwise be lost among the fast ones'.
