@@ -95,7 +95,7 @@ class Controller:
         """Forget the arm without braking it, as when a simulator has put it elsewhere."""
         self.target: Point = self.setup.table.home
         self._ticks = 0
-        self._reader = JointReader(self._names)
+        self._reader = JointReader(self._names, self.setup.robot.chain)
         self._joints: JointReading | None = None
         self._session = Session(
             self._defender,

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from airhockey_policy.arm.kinematics import joint_velocity, tip_velocity
-from airhockey_policy.arm.limiter import Command, Limiter, shrink
+from airhockey_policy.arm.kinematics import joint_velocity, shrink, tip_velocity
+from airhockey_policy.arm.limiter import Command, Limiter
 from airhockey_policy.arm.placement import PlacedArm
 from airhockey_policy.arm.settings import ArmSettings, MotionSettings
 from airhockey_policy.common.arrays import Floats
@@ -55,6 +55,7 @@ class Adapter:
     def prepare(self, command: Command) -> None:
         """Work out now, while nothing waits, what the step after `command` will need."""
         self._prepared = command.position, *self._linearise(command.position)
+        self.limiter.prepare(command)
 
     def track(
         self, previous: Command, target: Floats, joints: Floats, velocities: Floats
@@ -99,9 +100,10 @@ class Adapter:
 
         `track` has no posture term, so without this the elbow would wander from shot to shot.
         """
-        offset = self._kinematics.home - previous.position
+        home = self._kinematics.home_near(previous.position)
+        offset = home - previous.position
         if np.abs(offset).max() < _ARRIVED:
-            return self.limiter.limit(previous, self._kinematics.home, np.zeros_like(offset))
+            return self.limiter.limit(previous, home, np.zeros_like(offset))
         tip, jacobian = self._linearise(previous.position)
         error = self._kinematics.home_task - tip
         # Slow enough to stop at home, which is only 6 cm from the end rim.

@@ -13,6 +13,7 @@ from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.errors import AirHockeyError
 
 MAX_JOINTS = 12
+MAX_CAPSULES = 120
 Vector = tuple[float, ...]
 NO_TURN = (1.0, 0.0, 0.0, 0.0)
 
@@ -21,7 +22,11 @@ NO_TURN = (1.0, 0.0, 0.0, 0.0)
 class Joint:
     """It turns about, or slides along, the z axis of a frame that is fixed to the link before.
 
-    `orientation` is that frame's, as a unit (w, x, y, z) quaternion.
+    Attributes:
+        name: of the driver's joint. Several that move as one have the same name and limits.
+        orientation: that frame's, as a unit (w, x, y, z) quaternion.
+        endless: whether it turns for ever. `low` and `high` are then only a usual range.
+        ratio: of its own travel to the driver's joint's.
     """
 
     name: str
@@ -31,9 +36,13 @@ class Joint:
     high: float
     speed: float
     sliding: bool = False
+    endless: bool = False
+    ratio: float = 1.0
 
     def __post_init__(self) -> None:
         _require_frame(f"the joint {self.name}", self.offset, self.orientation)
+        if not abs(self.ratio) < 100:
+            raise AirHockeyError(f"a joint mimics {self.name} {self.ratio:g} times over")
         if not (-100 < self.low < self.high < 100 and 0 < self.speed < 100):
             raise AirHockeyError(
                 f"the joint {self.name} has the limits {self.low:g} to {self.high:g} and the speed "
@@ -42,13 +51,31 @@ class Joint:
 
 
 @dataclass(frozen=True)
+class Capsule:
+    """All that is within `radius` of a line, in the frame that a joint moves. -1 is the base."""
+
+    name: str
+    joint: int
+    start: Vector
+    end: Vector
+    radius: float
+
+    def __post_init__(self) -> None:
+        for point in (self.start, self.end):
+            _require_frame(f"the link {self.name}", point, NO_TURN)
+        if not 0 < self.radius < 10:
+            raise AirHockeyError(f"the link {self.name} has the radius {self.radius:g} m")
+
+
+@dataclass(frozen=True)
 class Chain:
     """From the base link to the tip link, whose pose in the last link `tip_offset` and
-    `tip_orientation` give.
+    `tip_orientation` give. Its length, and that of a list of joint positions, is that of `driven`.
 
     Attributes:
         posture: joint positions near which home is looked for first, with the arm facing +x.
         watched: the name and index of each link that must stay clear of the table.
+        capsules: hold the links.
     """
 
     joints: tuple[Joint, ...]
@@ -56,34 +83,69 @@ class Chain:
     tip_orientation: Vector = NO_TURN
     posture: Vector = ()
     watched: tuple[tuple[str, int], ...] = ()
+    capsules: tuple[Capsule, ...] = ()
 
     def __post_init__(self) -> None:
-        if not 2 <= len(self) <= MAX_JOINTS:
-            raise AirHockeyError(f"{len(self)} joints move the tip, expected 2 to {MAX_JOINTS}")
+        if len(self) < 2 or len(self.joints) > MAX_JOINTS:
+            raise AirHockeyError(
+                f"{len(self.joints)} joints move the tip, expected 2 to {MAX_JOINTS}"
+            )
         _require_frame("the tip link", self.tip_offset, self.tip_orientation)
         if len(self.posture) not in (0, len(self)) or not math.isfinite(sum(self.posture)):
             raise AirHockeyError(f"posture has {len(self.posture)} numbers, expected {len(self)}")
-        if any(index not in range(len(self)) for _, index in self.watched):
+        if any(index not in range(len(self.joints)) for _, index in self.watched):
             raise AirHockeyError("a watched link is not in the chain")
+        if any(capsule.joint not in range(-1, len(self.joints)) for capsule in self.capsules):
+            raise AirHockeyError("a capsule's link is not in the chain")
+        if len(self.capsules) > MAX_CAPSULES:
+            raise AirHockeyError(f"its links have over {MAX_CAPSULES} parts: remove small ones")
 
     def __len__(self) -> int:
-        return len(self.joints)
+        return len(self.driven)
+
+    @cached_property
+    def driven(self) -> list[Joint]:
+        """One for each of the driver's joints, base first."""
+        return list({joint.name: joint for joint in self.joints}.values())
 
     @property
     def names(self) -> list[str]:
-        return [joint.name for joint in self.joints]
+        return [joint.name for joint in self.driven]
+
+    @cached_property
+    def coupling(self) -> Floats:
+        """Takes positions of the driven joints, as a row, to those of all joints."""
+        return np.array([[j.ratio * (j.name == name) for j in self.joints] for name in self.names])
 
     @cached_property
     def low(self) -> Floats:
-        return np.array([joint.low for joint in self.joints])
+        return np.array([joint.low for joint in self.driven])
 
     @cached_property
     def high(self) -> Floats:
-        return np.array([joint.high for joint in self.joints])
+        return np.array([joint.high for joint in self.driven])
+
+    @cached_property
+    def ends(self) -> Floats:
+        """As `low` and `high`, but infinite for an endless joint."""
+        endless = [joint.endless for joint in self.driven]
+        return np.where(endless, [[-np.inf], [np.inf]], [self.low, self.high])
 
     @cached_property
     def speeds(self) -> Floats:
-        return np.array([joint.speed for joint in self.joints])
+        return np.array([joint.speed for joint in self.driven])
+
+    def nearest(self, joints: Floats, to: Floats) -> Floats:
+        """Return the same pose, with each endless joint within half a turn of `to`."""
+        if self._turns is None:
+            return joints
+        pose: Floats = joints + self._turns * np.round((to - joints) / math.tau)
+        return pose
+
+    @cached_property
+    def _turns(self) -> Floats | None:
+        turns = np.array([math.tau * joint.endless for joint in self.driven])
+        return turns if turns.any() else None
 
 
 def _require_frame(owner: str, offset: Vector, orientation: Vector) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from airhockey_policy.arm.chain import homogeneous
+from airhockey_policy.arm.chain import Joint, homogeneous
 from airhockey_policy.arm.pose import Pose
 from airhockey_policy.arm.robot import Robot
 from airhockey_policy.common.arrays import Floats
@@ -21,6 +21,8 @@ TIP_Y = "tip y"
 TIP_Z = "tip height"
 TILT = "tip tilt"
 _SHARE = 0.95
+# A gantry's travel is often no more than the table needs, so a share of it cannot be spared.
+_SLIDE_GAP = 0.005  # m
 
 
 class Constraints:
@@ -32,13 +34,12 @@ class Constraints:
     def __init__(self, robot: Robot, table: Table) -> None:
         chain, height = robot.chain, robot.tip_height
         self.speeds = _SHARE * chain.speeds
-        middle, half = (chain.high + chain.low) / 2, _SHARE * (chain.high - chain.low) / 2
         side, end = round(table.half_width - table.mallet_radius, 9), table.ahead(0.0)
         # Behind a short striker the wrist cannot be as high as the Challenge's.
         lowest_link = min(MIN_LINK_HEIGHT, height + robot.striker_length / 2 - 0.03)
         rows = [
-            (f"joint {index + 1} position", at - reach, at + reach, 0.005 if j.sliding else 0.02)
-            for index, (j, at, reach) in enumerate(zip(chain.joints, middle, half, strict=True))
+            (f"joint {number} position", *_range(joint), _SLIDE_GAP if joint.sliding else 0.02)
+            for number, joint in enumerate(chain.driven, 1)
         ]
         rows += [(TIP_X, end, np.inf, 0.008), (TIP_Y, -side, side, 0.004)]
         rows.append((TIP_Z, height - HEIGHT_TOLERANCE, height + HEIGHT_TOLERANCE, 0.008))
@@ -72,3 +73,12 @@ class Constraints:
         for row, joint in zip(*np.nonzero(np.abs(velocities) > self.speeds), strict=True):
             names[row].add(f"joint {joint + 1} speed")
         return names
+
+
+def _range(joint: Joint) -> tuple[float, float]:
+    if joint.endless:
+        return -np.inf, np.inf
+    middle, half = (joint.high + joint.low) / 2, _SHARE * (joint.high - joint.low) / 2
+    if joint.sliding:
+        half = max(half, (joint.high - joint.low) / 2 - _SLIDE_GAP)
+    return middle - half, middle + half

@@ -125,6 +125,9 @@ class ArmControl:
 
     def take_joints(self, joints: JointReading, heard: float, stamp: float | None = None) -> None:
         """`stamp` is the reading's time on the driver's clock, which must not jump."""
+        if (command := self._supervisor.command) and self.commanding:  # A driver may wrap at ±π.
+            position = self._kinematics.robot.chain.nearest(joints.position, command.position)
+            joints = joints if position is joints.position else joints._replace(position=position)
         self._supervisor.joints, self._watchdog.joints_heard = joints, heard
         self._delivery.feedback.take_joints(joints, heard, stamp)
         if stamp is not None:

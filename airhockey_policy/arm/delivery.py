@@ -7,9 +7,9 @@ from collections.abc import Iterable
 
 from airhockey_policy.arm.bridge import Bridge
 from airhockey_policy.arm.feedback import Feedback
-from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.limiter import Command, Limiter
 from airhockey_policy.arm.link import Link
+from airhockey_policy.arm.placement import PlacedArm
 from airhockey_policy.arm.points import Points
 from airhockey_policy.arm.stream import PATIENCE, Stream
 from airhockey_policy.arm.trajectory import Trajectory
@@ -33,7 +33,7 @@ class Delivery:
         slider: the share of its speed that the driver is known to allow.
     """
 
-    def __init__(self, kinematics: Kinematics, link: Link | None, leash: float) -> None:
+    def __init__(self, kinematics: PlacedArm, link: Link | None, leash: float) -> None:
         self.feedback, self.slider = Feedback(), 1.0
         self._link, self._leash, self._limiter = link, leash, Limiter(kinematics, 1.0, 1.0)
         self._proven = self._refuted = False

@@ -1,4 +1,4 @@
-"""A slow path from wherever the arm stands to home, clear of the table."""
+"""A slow path from wherever the arm stands to home, near the table and clear of it."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ import numpy as np
 
 from airhockey_policy.arm import constraints
 from airhockey_policy.arm.adapter import Adapter
-from airhockey_policy.arm.kinematics import joint_velocity
+from airhockey_policy.arm.collisions import MARGIN
+from airhockey_policy.arm.kinematics import joint_velocity, shrink, tip_velocity
 from airhockey_policy.arm.limiter import Command
 from airhockey_policy.arm.placement import PlacedArm
 from airhockey_policy.arm.settings import ArmSettings, MotionSettings
@@ -34,12 +35,18 @@ _GIVE = 0.003  # m
 _FURTHEST_BACK = 0.35
 # Lost commands put the arm no further back on its path than this.
 _REWIND_TICKS = 15
+# On the way the mallet gets at most this much further from the table than it starts.
+_STRAYING = 0.15  # m
+# Capsules are thicker than the links, so an arm may start this deep in them, and get no deeper.
+_DEEPEST_START = 0.02  # m
+_CARRYING_STEPS = 150
+_CARRYING_STEP = 0.05  # rad
 
 
 def plan_homing(kinematics: PlacedArm, start: Floats, speed: float) -> Floats:
     """Return one pose per tick, with no joint faster than `speed` in rad/s or m/s.
 
-    Only the table is modelled: not people, cables, other objects or the arm against itself.
+    The table, the obstacles and the arm itself are modelled, but not people or cables.
     """
     low = kinematics.robot.tip_height - kinematics.tip(start)[2]
     sag = min(max(_SAG, low + _SLACK), constraints.HEIGHT_TOLERANCE)
@@ -47,7 +54,8 @@ def plan_homing(kinematics: PlacedArm, start: Floats, speed: float) -> Floats:
         raise AirHockeyError(f"at the present pose {problem}: jog the arm clear by hand")
     for waypoints in _routes(kinematics, start):
         path = _timed(waypoints, speed)
-        if not (problem := _obstacle(kinematics, path, sag)):
+        whole = np.vstack([start, path])
+        if not (problem := _obstacle(kinematics, whole, sag) or _straying(kinematics, whole)):
             return path
     raise AirHockeyError(f"on every way home that was tried, {problem}: jog the arm nearer home")
 
@@ -107,7 +115,7 @@ class Homing:
 
 
 def _routes(kinematics: PlacedArm, start: Floats) -> Iterator[Floats]:
-    home = kinematics.home
+    home = kinematics.home_near(start)
     if np.abs(start - home).max() > 0.02 and _in_play(kinematics, start):
         # Each start from a measured pose would add its sag to the last, so undo that first.
         sag = max(kinematics.robot.tip_height - kinematics.pose(start).tip[2], 0.0)
@@ -119,7 +127,26 @@ def _routes(kinematics: PlacedArm, start: Floats) -> Iterator[Floats]:
     yield np.array([start, home])
     descent = _lifted(kinematics, home)[::-1]
     yield np.array([start, *descent])
-    yield np.array([*_lifted(kinematics, start), *descent])
+    ascent = _lifted(kinematics, start)
+    yield np.array([*ascent, *descent])
+    for poses in ([start], ascent):
+        yield np.array([*poses, *_carried(kinematics, poses[-1], descent[0]), *descent])
+    # Where the posture must change much, the tip swings least while the base stands still.
+    for count in range(1, len(start)):
+        for inner, outer in ((ascent[-1], descent[0]), (descent[0], ascent[-1])):
+            yield np.array([*ascent, np.r_[inner[:count], outer[count:]], *descent])
+
+
+def _carried(kinematics: PlacedArm, joints: Floats, goal: Floats) -> list[Floats]:
+    """Return poses that take the tip straight to the goal's, and the posture towards it too."""
+    poses, place = [joints], kinematics.pose(goal).tip
+    steps = np.full(len(goal), _CARRYING_STEP)
+    for _ in range(_CARRYING_STEPS):
+        task, jacobian = (part[:3] for part in kinematics.linearise(poses[-1]))
+        posture = shrink(goal - poses[-1], steps)
+        way = shrink(place - task, np.full(3, _CARRYING_STEP / 2)) - tip_velocity(jacobian, posture)
+        poses.append(poses[-1] + shrink(posture + joint_velocity(jacobian, way), steps))
+    return poses
 
 
 def _in_play(kinematics: PlacedArm, joints: Floats) -> bool:
@@ -147,7 +174,13 @@ def _timed(waypoints: Floats, speed: float) -> Floats:
 
 def _obstacle(kinematics: PlacedArm, path: Floats, sag: float) -> str:
     pose, limits = kinematics.pose(path), kinematics.constraints
-    clear = dict(zip(limits.names, limits.clearances(path, pose).T >= 0, strict=True))
+    room, count = limits.clearances(path, pose), path.shape[1]
+    # A joint may start at its very end, as a gantry does that has found its switches.
+    low, high = kinematics.robot.chain.ends
+    within = (low - _SLACK <= path[0]) & (path[0] <= high + _SLACK)
+    sliding = [joint.sliding for joint in kinematics.robot.chain.driven]
+    room[:, :count] -= np.where(within & sliding, np.minimum(room[0, :count], 0) - 1e-9, 0)
+    clear = dict(zip(limits.names, room.T >= 0, strict=True))
     between_rims = clear.pop(constraints.TIP_X) & clear.pop(constraints.TIP_Y)
     between_rims &= pose.tip[:, 0] < kinematics.table.half_length - _FAR_END_GAP
     height = pose.tip[:, 2] - kinematics.robot.tip_height
@@ -161,4 +194,17 @@ def _obstacle(kinematics: PlacedArm, path: Floats, sag: float) -> str:
     if depth.max() > 0:
         below = "the table" if between_rims[depth.argmax()] else "a rim"
         return f"the mallet is {math.ceil(1000 * depth.max())} mm too low to clear {below}"
+    clearances = kinematics.collisions.clearances(path)
+    least = (clearances[0] - _SLACK).clip(-_DEEPEST_START, MARGIN - _SLACK)
+    if (clearances < least).any():
+        return kinematics.collisions.describe(np.where(clearances < least, clearances, np.inf))
+    return ""
+
+
+def _straying(kinematics: PlacedArm, path: Floats) -> str:
+    table, tips = kinematics.table, kinematics.pose(path).tip
+    beyond = np.abs(tips[:, :2]) - (table.half_length, table.half_width)
+    distances = np.linalg.norm(np.maximum(beyond, 0), axis=1)
+    if distances.max() > distances[0] + _STRAYING:
+        return f"the mallet would swing {distances.max():.2f} m out from the table"
     return ""

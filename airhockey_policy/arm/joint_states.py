@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from airhockey_policy.arm.chain import Chain
 from airhockey_policy.arm.robot import Robot
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.errors import AirHockeyError
 
 _PLAUSIBLE_ANGLE = 2 * math.pi + 0.1  # rad
+_MANY_TURNS = 1e6  # rad
 _PLAUSIBLE_SPEED = 100.0  # rad/s
 # Differences over less time than this are mostly the jitter of the stamps.
 _DIFFERENCE_INTERVAL = 0.008  # s
@@ -55,6 +58,8 @@ class Consistency:
     def __init__(self, names: Sequence[str], robot: Robot) -> None:
         self.doubt = ""
         self._names = set(names)
+        pairs = zip(names, robot.chain.driven, strict=True)
+        self._endless = {name for name, joint in pairs if joint.endless}
         self._fastest = float(robot.chain.speeds.max())
         self._acceleration = float(robot.accelerations.max())
         self._last: dict[str, _Sample] = {}
@@ -86,6 +91,8 @@ class Consistency:
                 position - last.position,
                 min(abs(stamp - last.stamp), _LONGEST_INTERVAL),
             )
+            if name in self._endless and math.isfinite(step):
+                step = math.remainder(step, math.tau)
             impossible = abs(step) > self._reach(last, now, interval) + _SLACK
             if impossible or _is_unlikely(last, step, interval):
                 self.doubt = f"{name} is both {last.position:.3f} and {position:.3f} rad"
@@ -111,8 +118,9 @@ def _is_unlikely(last: _Sample, step: float, interval: float) -> bool:
 class JointReader:
     """`problem` says why the latest message was of no use, and is empty after a good one."""
 
-    def __init__(self, names: Sequence[str]) -> None:
-        self.names = list(names)
+    def __init__(self, names: Sequence[str], chain: Chain) -> None:
+        self.names, self._chain = list(names), chain
+        self._plausible = [_MANY_TURNS if j.endless else _PLAUSIBLE_ANGLE for j in chain.driven]
         self.problem = "none has arrived"
         self._layout: list[str] = []
         self._columns: list[int] = []
@@ -134,7 +142,7 @@ class JointReader:
         if len(positions) != len(names):
             return self._refuse(f"they have {len(positions)} positions for {len(names)} names")
         position = [positions[column] for column in self._columns]
-        if not all(abs(angle) < _PLAUSIBLE_ANGLE for angle in position):
+        if not all(map(operator.lt, map(abs, position), self._plausible)):
             return self._refuse("a position is NaN or not in radians")
         if stamp == self._stamp:
             return self._refuse("their stamp does not advance")
@@ -153,7 +161,8 @@ class JointReader:
         then, earlier = self._anchor
         if stamp - then < _DIFFERENCE_INTERVAL:
             return JointReading(position, earlier.velocity)
-        self._anchor = stamp, JointReading(position, (position - earlier.position) / (stamp - then))
+        step = position - self._chain.nearest(earlier.position, position)
+        self._anchor = stamp, JointReading(position, step / (stamp - then))
         return self._anchor[1]
 
     def _refuse(self, problem: str) -> JointReading | None:

@@ -32,8 +32,12 @@ class Kinematics:
         self.robot, self.table, chain = robot, table, robot.chain
         self.constraints = Constraints(robot, table)
         mounts = np.stack([homogeneous(joint.offset, joint.orientation) for joint in chain.joints])
-        mounts[0] = homogeneous(robot.base, yawed(robot.base_yaw)) @ mounts[0]
+        self.base = homogeneous(robot.base, yawed(robot.base_yaw))
+        mounts[0] = self.base @ mounts[0]
         self.mounts = mounts
+        self._coupling = (
+            None if np.array_equal(chain.coupling, np.eye(len(chain))) else chain.coupling
+        )
         sliding = [joint.sliding for joint in chain.joints]
         self._sliding = np.array(sliding) if any(sliding) else None
         # A turn about z is linear in its cosine and sine, so all joints are set in one expression.
@@ -43,16 +47,24 @@ class Kinematics:
         self._with_cosine = (1 - slides) * mounts @ np.diag([1.0, 1.0, 0.0, 0.0])
         self._with_sine = (1 - slides) * mounts @ quarter_turn
         self._with_travel, self._fixed = slides * mounts @ slide, mounts - self._with_cosine
-        self._spans = [span for span in (1, 2, 4, 8) if span < len(chain)]
+        self._spans = [span for span in (1, 2, 4, 8) if span < len(chain.joints)]
         self.tip_link = homogeneous(chain.tip_offset, chain.tip_orientation)
         self.striker = self.tip_link @ (0.0, 0.0, robot.striker_length, 1.0)
         self._end = self.striker[:3].tolist()
         self._inward = list(zip(sliding, mounts[:, :3].tolist(), strict=True))[::-1]
         self.home_task = self.task_at(np.array(table.home))
 
+    def spread(self, values: Floats) -> Floats:
+        """From the driven joints (..., n) to all of them, those that mimic included."""
+        return values if self._coupling is None else values @ self._coupling
+
+    def gather(self, values: Floats) -> Floats:
+        """The way back from `spread`."""
+        return values if self._coupling is None else values @ np.linalg.pinv(self._coupling)
+
     def pose(self, joints: Floats) -> Pose:
         """Return the pose at joint positions (..., n)."""
-        values = joints[..., None, None]
+        values = self.spread(joints)[..., None, None]
         links = np.cos(values) * self._with_cosine + np.sin(values) * self._with_sine + self._fixed
         if self._sliding is not None:
             links += values * self._with_travel
@@ -64,7 +76,8 @@ class Kinematics:
     def tip(self, joints: Floats) -> tuple[float, float, float]:
         """Return `pose(joints).tip` for one arm. With cold caches, plain floats beat NumPy."""
         x, y, z = self._end
-        for value, (sliding, rows) in zip(joints.tolist()[::-1], self._inward, strict=True):
+        values = self.spread(joints).tolist()[::-1]
+        for value, (sliding, rows) in zip(values, self._inward, strict=True):
             if sliding:
                 u, v, z = x, y, z + value
             else:
@@ -81,6 +94,10 @@ class Kinematics:
 
     def linearise(self, joints: Floats) -> tuple[Floats, Floats]:
         """Return the task (..., 3 or 5) at these joint positions, and its Jacobian."""
+        task, jacobian = self._linearise(joints)
+        return task, jacobian if self._coupling is None else jacobian @ self._coupling.T
+
+    def _linearise(self, joints: Floats) -> tuple[Floats, Floats]:
         pose = self.pose(joints)
         task, jacobian, axes = pose.tip, pose.jacobian(), pose.links[..., :3, 2]
         if self._sliding is not None:
@@ -117,4 +134,11 @@ def joint_velocity(jacobian: Floats, velocity: Floats) -> Floats:
     transposed = jacobian.swapaxes(-1, -2)
     square = jacobian @ transposed + _DAMPING[jacobian.shape[-2]]
     result: Floats = (transposed @ np.linalg.solve(square, velocity[..., None]))[..., 0]
+    return result
+
+
+def shrink(vector: Floats, limits: Floats) -> Floats:
+    """Scale joint vectors (..., n) down to `limits`, keeping their direction."""
+    excess = (np.abs(vector) / limits).max(axis=-1, keepdims=True)
+    result: Floats = vector / np.maximum(excess, 1.0)
     return result

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
+from airhockey_policy.arm.collisions import MARGIN, Box, Collisions
 from airhockey_policy.arm.constraints import TILT, TIP_X, TIP_Y, TIP_Z
-from airhockey_policy.arm.kinematics import Kinematics, joint_velocity, tip_velocity
-from airhockey_policy.arm.limiter import shrink
+from airhockey_policy.arm.kinematics import Kinematics, joint_velocity, shrink, tip_velocity
+from airhockey_policy.arm.robot import GANTRY, URDF, Robot
 from airhockey_policy.common.arrays import Bools, Floats
 from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.table.geometry import Table
 from airhockey_policy.table.reach import Reach
 
 _SEEDS = 256
@@ -30,10 +33,22 @@ _STROKE = 0.1  # m
 class PlacedArm(Kinematics):
     """A robot at a table, with what follows from where it stands: its home and its reach."""
 
+    def __init__(self, robot: Robot, table: Table, obstacles: Sequence[Box] = ()) -> None:
+        super().__init__(robot, table)
+        self.obstacles = obstacles
+
+    @cached_property
+    def collisions(self) -> Collisions:
+        return Collisions(self, self.obstacles)
+
     @cached_property
     def home(self) -> Floats:
         """The joint positions at which the arm waits."""
         return find_home(self)
+
+    def home_near(self, joints: Floats) -> Floats:
+        """Return `home`, with each endless joint as many turns on as it is in `joints`."""
+        return self.robot.chain.nearest(self.home, joints)
 
     @cached_property
     def workspace(self) -> tuple[Floats, Floats]:
@@ -50,23 +65,25 @@ class PlacedArm(Kinematics):
         return Reach(self.table, (back, right), (front, left))
 
 
-def find_home(arm: Kinematics) -> Floats:
+def find_home(arm: PlacedArm) -> Floats:
     """Try the chain's own posture, turned to face home, and then postures of every kind.
 
     If none can defend the goal, this returns the nearest, and `reachable_box` says what it lacks.
     """
     chain = arm.robot.chain
     if chain.posture:
-        home = arm.reach(arm.home_task[:3], _facing_home(arm))
+        home = arm.reach(arm.home_task[:3], chain.posture + turn_to_home(arm))
         if _defends(arm, home[None])[0]:
             return home
     low, high = np.maximum(chain.low, -math.pi), np.minimum(chain.high, math.pi)
     seeds = np.random.default_rng(0).uniform(low, high, (_SEEDS, len(chain)))
     poses = _walk(arm, np.vstack([home, seeds]) if chain.posture else seeds, None, _SEARCH_STEPS)
     misses = _misses(arm, poses, np.array(arm.table.home))
-    order = np.lexsort((-_agility(arm, poses), misses.round(3), ~_allowed(arm, poses)))
+    order = np.lexsort(
+        (-_agility(arm, poses), ~_allowed(arm, poses), misses.round(3), ~_within_limits(arm, poses))
+    )
     finalists = poses[order[:_FINALISTS]]
-    turns = np.array([not joint.sliding for joint in chain.joints]) * np.round(finalists / math.tau)
+    turns = np.array([not joint.sliding for joint in chain.driven]) * np.round(finalists / math.tau)
     unwound = finalists - math.tau * turns
     finalists = np.where((chain.low < unwound) & (unwound < chain.high), unwound, finalists)
     best: Floats = finalists[_defends(arm, finalists).argmax()]
@@ -83,11 +100,14 @@ def reachable_box(arm: PlacedArm) -> tuple[Floats, Floats]:
         for axis in (0, 1)
     )
     points = np.stack(np.meshgrid(xs, ys, indexing="ij"), axis=-1)
-    poses = _walk(arm, np.tile(arm.home, (len(xs), len(ys), 1)), points)
+    poses = poses_at(arm, points)
     reached: Bools = (_misses(arm, poses, points) < _CLOSE) & _allowed(arm, poses)
     reached &= _leak(arm, poses) < _MOST_LEAK
     least, most = needed.min(0), needed.max(0)
-    reached |= ((least <= points) & (points <= most)).all(-1)
+    before_goal = ((least <= points) & (points <= most)).all(-1)
+    if (clearances := arm.collisions.clearances(poses[before_goal])).min() < MARGIN:
+        raise _refusal(arm, f"before the goal, {arm.collisions.describe(clearances)}")
+    reached |= before_goal
     boxes, middle = [], int(np.abs(ys).argmin())
     for last in np.flatnonzero(xs >= most[0]):
         row = np.asarray(reached[: last + 1].all(0))
@@ -115,28 +135,50 @@ def _needed(arm: Kinematics) -> dict[str, tuple[float, float]]:
 def _require_defence(arm: PlacedArm) -> None:
     for name, place in _needed(arm).items():
         point = np.array(place)
-        pose = _walk(arm, arm.home, point)
+        pose = poses_at(arm, point)
         miss, room = float(_misses(arm, pose, point)), _room(arm, pose)
         if miss >= _CLOSE:
             cause = f"{name} is {1000 * miss:.0f} mm out of reach"
         elif room.min() < 0:
             cause = f"at {name}, {arm.constraints.names[room.argmin()]} is outside its limit"
-        elif not _allowed(arm, pose):
+        elif not _within_limits(arm, pose):
             cause = f"at {name}, the striker does not point down"
+        elif not _allowed(arm, pose):
+            cause = f"at {name}, {arm.collisions.describe(arm.collisions.clearances(pose))}"
         else:
             continue
-        raise AirHockeyError(
-            f"{cause} for this {arm.robot.kind}: check the base's pose, striker_length and upright"
-        )
+        raise _refusal(arm, cause)
 
 
-def _facing_home(arm: Kinematics) -> Floats:
-    robot = arm.robot
-    posture, (x, y) = np.array(robot.chain.posture), arm.table.home
-    if robot.kind in ("iiwa14", "iiwa7", "ur5e"):
+def _refusal(arm: Kinematics, cause: str) -> AirHockeyError:
+    return AirHockeyError(
+        f"{cause} for this {arm.robot.name}: check the base's pose, striker_length and upright, "
+        "or let `airhockey place --setup SETUP --output NEW.yaml` find a mount"
+    )
+
+
+def turn_to_home(arm: Kinematics) -> Floats:
+    """Return what a preset's posture needs added, to face home and not the base's +x."""
+    robot, (x, y) = arm.robot, arm.table.home
+    turn = np.zeros(len(robot.chain))
+    if robot.kind not in (URDF, GANTRY):
         bearing = math.atan2(y - robot.base_y, x - robot.base_x)
-        posture[0] += math.remainder(bearing - robot.base_yaw, math.tau)
-    return posture
+        turn[0] = math.remainder(bearing - robot.base_yaw, math.tau)
+    return turn
+
+
+def poses_at(arm: PlacedArm, points: Floats) -> Floats:
+    """Return the joint positions in which the arm comes from home to `points` (..., 2)."""
+    return _walk(arm, np.broadcast_to(arm.home, (*points.shape[:-1], len(arm.home))), points)
+
+
+def speeds_along(arm: Kinematics, joints: Floats, axis: int) -> Floats:
+    """Return the mallet's top speed along x or y, in m/s, in each of the poses (k, n)."""
+    way, jacobian = np.eye(len(arm.home_task))[axis], arm.linearise(joints)[1]
+    velocity = joint_velocity(jacobian, np.broadcast_to(way, (len(joints), len(way))))
+    effort = (np.abs(velocity) / arm.robot.chain.speeds).max(-1) + 1e-9
+    speeds: Floats = tip_velocity(jacobian, velocity)[:, axis] / effort
+    return speeds
 
 
 def _walk(arm: Kinematics, joints: Floats, points: Floats | None, steps: int = _STEPS) -> Floats:
@@ -145,7 +187,7 @@ def _walk(arm: Kinematics, joints: Floats, points: Floats | None, steps: int = _
     for _ in range(steps):
         task, jacobian = arm.linearise(joints)
         step = shrink(joint_velocity(jacobian, goal - task), np.full(len(chain), 0.15))
-        joints = (joints + step).clip(chain.low, chain.high)
+        joints = (joints + step).clip(*chain.ends)
     return joints
 
 
@@ -169,13 +211,18 @@ def _room(arm: Kinematics, joints: Floats) -> Floats:
     return np.where(np.isin(limits.names, (TIP_X, TIP_Y, TIP_Z, TILT)), np.inf, room)
 
 
-def _allowed(arm: Kinematics, joints: Floats) -> Bools:
+def _allowed(arm: PlacedArm, joints: Floats) -> Bools:
+    clear = arm.collisions.clearances(joints).min(-1) >= MARGIN
+    return np.asarray(clear & _within_limits(arm, joints))
+
+
+def _within_limits(arm: Kinematics, joints: Floats) -> Bools:
     down = arm.constraints.downness(arm.pose(joints))[..., 0] > _LEAST_DOWNNESS
     allowed: Bools = down & (_room(arm, joints).min(-1) >= 0)
     return allowed
 
 
-def _defends(arm: Kinematics, homes: Floats) -> Bools:
+def _defends(arm: PlacedArm, homes: Floats) -> Bools:
     points = np.array(list(_needed(arm).values()))
     poses = _walk(arm, np.repeat(homes[:, None], len(points), axis=1), points)
     return np.asarray(((_misses(arm, poses, points) < _CLOSE) & _allowed(arm, poses)).all(-1))
@@ -183,11 +230,7 @@ def _defends(arm: Kinematics, homes: Floats) -> Bools:
 
 def _agility(arm: Kinematics, joints: Floats) -> Floats:
     """Favour a posture that is fast across the goal, has room to its limits, and points down."""
-    across = np.eye(len(arm.home_task))[1]
-    jacobian = arm.linearise(joints)[1]
-    velocity = joint_velocity(jacobian, np.broadcast_to(across, (len(joints), len(across))))
-    effort = (np.abs(velocity) / arm.robot.chain.speeds).max(-1) + 1e-9
-    speed = tip_velocity(jacobian, velocity)[:, 1] / effort
+    speed = speeds_along(arm, joints, 1)
     down = arm.constraints.downness(arm.pose(joints))[:, 0]
     agility: Floats = speed.clip(0, 2) * _room(arm, joints).min(-1).clip(0, 0.2) * (1 + down)
     return agility

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from airhockey_policy.arm.chain import NO_TURN, Chain, Joint, Vector
+from airhockey_policy.arm import preset_capsules
+from airhockey_policy.arm.chain import NO_TURN, Capsule, Chain, Joint, Vector
 
 _S = math.sqrt(0.5)
 
@@ -16,7 +17,9 @@ _IIWA_TURNS = NO_TURN, _FLIPPED, _FLIPPED, _TILTED, _FLIPPED, _TILTED, _FLIPPED
 _IIWA_ENDS = 2.96706, 2.0944, 2.96706, 2.0944, 2.96706, 2.0944, 3.05433
 
 
-def _iiwa(offsets: Sequence[Vector], degrees_per_second: Sequence[float]) -> Chain:
+def _iiwa(
+    offsets: Sequence[Vector], degrees_per_second: Sequence[float], capsules: tuple[Capsule, ...]
+) -> Chain:
     """The tip link is link 7."""
     speeds = map(math.radians, degrees_per_second)
     parts = enumerate(zip(offsets, _IIWA_TURNS, _IIWA_ENDS, speeds, strict=True), 1)
@@ -24,6 +27,7 @@ def _iiwa(offsets: Sequence[Vector], degrees_per_second: Sequence[float]) -> Cha
         tuple(Joint(f"joint_{n}", at, turn, -end, end, fast) for n, (at, turn, end, fast) in parts),
         posture=(0.0, -0.1960673, 0.0, -1.8436390, 0.0, 0.9704222, 0.0),
         watched=(("elbow", 3), ("wrist", 6)),
+        capsules=capsules,
     )
 
 
@@ -34,6 +38,7 @@ IIWA14 = _iiwa(
         *((0.0, 0.1845, 0.0), (0.0, 0.0, 0.2155), (0.0, 0.081, 0.0)),
     ],
     (85, 85, 100, 75, 130, 135, 135),
+    preset_capsules.IIWA14,
 )
 # KUKA's figures, as in lbr_fri_ros2_stack: 0.34, 0.4, 0.4 and 0.091 m from axis to axis.
 IIWA7 = _iiwa(
@@ -42,6 +47,7 @@ IIWA7 = _iiwa(
         *((0.0, 0.2075, 0.0), (0.0, 0.0, 0.1925), (0.0, 0.091, 0.0)),
     ],
     (98, 98, 100, 130, 140, 180, 180),
+    preset_capsules.IIWA7,
 )
 
 
@@ -61,9 +67,11 @@ UR5E = Chain(
     ),
     posture=(0.0, -1.4, 1.9, -2.07, -math.pi / 2, 0.0),
     watched=(("elbow", 2), ("wrist", 3), ("flange", 5)),
+    capsules=preset_capsules.UR5E,
 )
 
-# Its joints read the mallet's x and y from the base. They outreach any table, so rims bound them.
+# Its joints read the mallet's x and y from the base. Until a setup gives their travel, they
+# outreach any table.
 GANTRY = Chain(
     (
         Joint("gantry_x", (0.0, 0.0, 0.0), (_S, 0.0, _S, 0.0), -3.0, 3.0, 2.0, sliding=True),

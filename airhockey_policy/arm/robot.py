@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import PurePath
 
-from airhockey_policy.arm.chain import Chain, Vector
+from airhockey_policy.arm.chain import Chain, Joint, Vector
 from airhockey_policy.arm.presets import CHAINS, IIWA14
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.settings import setting
 
 URDF = "urdf"
+GANTRY = "gantry"
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,35 @@ class Robot(Mount):
     chain: Chain = IIWA14
 
     @property
+    def name(self) -> str:
+        """The preset's, or that of the URDF file."""
+        return PurePath(self.urdf).stem or self.kind
+
+    @property
     def base(self) -> Vector:
         """A gantry cannot change its height, so that is whatever puts the mallet on the table."""
-        z = self.tip_height + self.striker_length if self.kind == "gantry" else self.base_z
+        z = self.tip_height + self.striker_length if self.kind == GANTRY else self.base_z
         return self.base_x, self.base_y, z
 
     @cached_property
     def accelerations(self) -> Floats:
         return (1 / self.acceleration_time) * self.chain.speeds
+
+    def moves_as(self, other: Robot) -> bool:
+        """Whether the two are the same, but for the thickness of their links."""
+        chain = replace(self.chain, capsules=other.chain.capsules)
+        return replace(self, chain=chain) == other
+
+    def gantry_axes(self) -> dict[str, Joint]:
+        """Return the axes of a gantry whose travel is given, by its key in a setup."""
+        axes = zip(("travel_x", "travel_y"), self.chain.joints, CHAINS[GANTRY].joints, strict=True)
+        return {key: a for key, a, usual in axes if (a.low, a.high) != (usual.low, usual.high)}
+
+    @property
+    def assumption(self) -> str:
+        """What is not known well enough to move a real one, and the remedy. Empty if nothing."""
+        if self.kind == GANTRY and len(self.gantry_axes()) < len(self.chain):
+            return "the gantry's travel is only assumed: give travel_x and travel_y in the setup"
+        if self.kind == URDF and not self.chain.capsules:
+            return "this stored setup lacks the links' thickness: launch with setup:=FILE"
+        return ""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from airhockey_policy.cli.options import Parser, new_output, report, settings_from
+from airhockey_policy.cli.options import Parser, new_setup_file, report, settings_from
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.files import unused_name, write_atomically
 from airhockey_policy.recording.bag_options import TopicOptions
@@ -44,9 +44,7 @@ def _identify(options: Namespace) -> None:
     from airhockey_policy.tools.prediction_picture import picture
     from airhockey_policy.world.writing import setup_file
 
-    if options.output.suffix.lower() not in (".yaml", ".yml") or options.output.stem == "metadata":
-        raise AirHockeyError(f"{options.output}: expected a name such as lab.yaml for the setup")
-    output, notes = new_output(options, inputs=options.bags), list[str]()
+    output, notes = new_setup_file(options, options.bags), list[str]()
     in_bags = settings_from(options, TopicOptions())
     base, tracks, findings, touched = survey(options.bags, in_bags, notes)
     found = identify(tracks, base, findings, touched)

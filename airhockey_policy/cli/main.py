@@ -18,6 +18,7 @@ from airhockey_policy.cli import (
     matches,
     models,
     objectives,
+    place,
     probe,
     study,
     system,
@@ -32,6 +33,7 @@ def build_parser() -> Parser:
     parser.add_argument("--version", action="version", version=__version__)
     for module in (
         system,
+        place,
         calibrate,
         identify,
         evaluate,

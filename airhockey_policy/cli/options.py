@@ -86,6 +86,13 @@ def new_output(
     return output
 
 
+def new_setup_file(options: argparse.Namespace, inputs: Iterable[str | Path]) -> Path:
+    """As `new_output`. A bag's own metadata.yaml is never one."""
+    if options.output.suffix.lower() not in (".yaml", ".yml") or options.output.stem == "metadata":
+        raise AirHockeyError(f"{options.output}: expected a name such as lab.yaml for the setup")
+    return new_output(options, inputs)
+
+
 def settings_from(options: argparse.Namespace, defaults: S) -> S:
     given = {name: getattr(options, name, None) for name in describe(defaults)}
     return updated(defaults, {name: value for name, value in given.items() if value is not None})

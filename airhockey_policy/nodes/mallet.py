@@ -60,6 +60,8 @@ class MalletNode(BaseNode[MalletSettings]):
         if settings.simulated_arm:
             delay = 0.0 if settings.lockstep else settings.settling_time
             control.calibrated, control.arms_itself_at = True, self.clock.now() + delay
+        else:
+            control.veto("setup", self.setup.robot.assumption)
         self._composed = composed
         self._target_stamp = 0
         self._announced = ArmStatus()

@@ -27,7 +27,7 @@ def usual_bounds(setup: Setup) -> dict[str, tuple[float, float]]:
     """Return for each measured feature the values that -1 and 1 usually stand for."""
     table, chain = setup.table, setup.robot.chain
     ends = round(table.rim_x, 9), round(table.rim_y, 9), *[_MALLET_SPEED] * 2, *[_PUCK_SPEED] * 2
-    bounds = [(joint.low, joint.high) for joint in chain.joints]
+    bounds = [(joint.low, joint.high) for joint in chain.driven]
     bounds += [(-_JOINT_SPEED, _JOINT_SPEED)] * len(chain)
     bounds += [*zip(*table.workspace, strict=True), *((-end, end) for end in ends)]
     return dict(zip(measured_features(len(chain)), bounds, strict=True))

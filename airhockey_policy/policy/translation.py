@@ -37,7 +37,7 @@ class Translator:
         )
         self._stand_in = own.kinematics if foreign else None
         self._joints = np.tile(own.kinematics.home, (size, 1)) if foreign else np.empty(0)
-        self._gains = contract.arm
+        self._gains, self._wraps = contract.arm, contract.observes_joints
         self._jacobian: Floats = np.empty(0)
         self._speed: Floats = np.empty(0)
         self._sees_motion = not set(MOTION).isdisjoint(contract.observation_layout)
@@ -55,6 +55,8 @@ class Translator:
                 motion = np.hstack([speed, self._puck_velocity(puck, steps)])
             if self._stand_in:
                 joints, velocities = self._follow(self._stand_in, mallet, speed, steps == 0)
+        if self._wraps and not self._stand_in:
+            joints = self._arm.robot.chain.nearest(joints, self._arm.home)
         return self._observer.observe(joints, velocities, mallet, puck, motion)
 
     def target(self, actions: Floats, mallet: Floats, steps: Ints) -> Floats:

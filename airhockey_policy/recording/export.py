@@ -56,7 +56,7 @@ def _write(recording: Recording, folder: Path) -> dict[str, int]:
 
 def _rows(recording: Recording) -> Iterator[tuple[str, Sequence[object]]]:
     arm, faults = recording.setup.kinematics, list(describe(FaultSettings))
-    units = ["m" if joint.sliding else "rad" for joint in arm.robot.chain.joints]
+    units = ["m" if joint.sliding else "rad" for joint in arm.robot.chain.driven]
     joints = [f"joint_{number}_{unit}" for number, unit in enumerate(units, 1)]
     speeds = [f"joint_velocity_{number}_{unit}_s" for number, unit in enumerate(units, 1)]
     yield "shots", [*_SHOT, *faults, "on_goal"]

@@ -102,7 +102,7 @@ class Timeline:
         self.state = ArmStatus()
         self.joints: JointReading | None = None
         self._namespace = namespace
-        self._reader = JointReader(joint_names) if joint_names else None
+        self._reader = JointReader(joint_names, setup.robot.chain) if joint_names else None
         self._rules, self._kinematics = ShotSettings(), setup.kinematics
         self._table = setup.table
         self._follower, self._umpire = ShotFollower(self._rules, self._table), Umpire(self._table)

@@ -29,7 +29,7 @@ class JointInput:
 
     def __init__(self, node: BaseNode[Any], on_joints: Callable[[], None] = lambda: None) -> None:
         settings = node.settings
-        self.reader = JointReader(settings.names())
+        self.reader = JointReader(settings.names(), node.setup.robot.chain)
         self._robot, self._clock = node.setup.robot, node.clock
         self.latest: JointReading | None = None
         self.stamp = 0

@@ -86,11 +86,13 @@ def arm_xml(setup: Setup, with_mallet: bool) -> str:
 </body>"""
     for index, link in reversed(list(enumerate(_links(robot)))):
         joint = chain.joints[index]
+        is_free = joint.endless or joint.ratio != 1
+        ends = "" if is_free else f'range="{joint.low} {joint.high}"'
         body = f"""
 <body name="link{index + 1}" pos="{text(joint.offset)}" quat="{text(joint.orientation)}"
       gravcomp="1">
   <joint name="joint{index + 1}" type="{"slide" if joint.sliding else "hinge"}"
-         range="{joint.low} {joint.high}" armature="{link.armature}"
+         {ends} armature="{link.armature}"
          damping="{link.viscous_friction}" frictionloss="{link.dry_friction}"/>
   <inertial pos="{text(link.centre)}" mass="{link.mass}" fullinertia="{text(link.inertia)}"/>{body}
 </body>"""
@@ -103,7 +105,7 @@ def text(values: Iterable[float]) -> str:
 
 
 def _links(robot: Robot) -> tuple[_Link, ...]:
-    return _IIWA14 if robot.kind == "iiwa14" else (_Link(),) * len(robot.chain)
+    return _IIWA14 if robot.kind == "iiwa14" else (_Link(),) * len(robot.chain.joints)
 
 
 def _mallet(setup: Setup) -> str:

@@ -66,13 +66,13 @@ class SimulatedDriver:
         while self._arriving and self._arriving[0][0] <= now:
             arrival, message = self._arriving.popleft()
             self.controller.receive(message, arrival)
-        wanted, chain = self.controller.update(now), self._chain
+        wanted, (low, high) = self.controller.update(now), self._chain.ends
         if self.enforces_limits:
             wanted = wanted.clip(self._wanted - self._reach, self._wanted + self._reach)
         self._wanted = wanted
         step = self._gain * (wanted - self.position)
         position, too_fast = self.position + step, np.abs(step) > self._reach + _ROUNDING
-        self.tripped |= (too_fast | (position < chain.low) | (position > chain.high)).any(-1)
+        self.tripped |= (too_fast | (position < low) | (position > high)).any(-1)
         step[self.tripped] = 0
         self.position += step
         self.velocity = step / self.cycle

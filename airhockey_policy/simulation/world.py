@@ -35,7 +35,8 @@ class World:
     def __init__(self, size: int, setup: Setup) -> None:
         self.setup, self.kinematics = setup, setup.kinematics
         self._stiffness, damping = np.array([servo[1:3] for servo in servos(setup.robot)]).T
-        n, moving = len(setup.robot.chain), len(damping)
+        # A joint that mimics another has a servo of its own here.
+        n, moving, driven = len(setup.robot.chain.joints), len(damping), len(setup.robot.chain)
         self._speed_weight = (damping / self._stiffness)[:n]
         # MuJoCo's state is the time, the positions of arm, universal joint and puck, their speeds.
         self._joints, self._swivel = slice(1, 1 + n), slice(1 + n, 1 + moving)
@@ -49,10 +50,10 @@ class World:
         self._arm_model = model.feed_forward_model(setup)
         self._arm_data = mujoco.MjData(self._arm_model)
         self._state = np.zeros((size, 7 + 2 * moving))
-        self.velocities = np.zeros((size, n))
+        self.velocities = np.zeros((size, driven))
         # The servo's ramp in (position, velocity), and its length and progress in physics steps.
-        self._ramp_from: Floats = np.zeros((size, 2, n))
-        self._ramp_to = np.zeros((size, 2, n))
+        self._ramp_from: Floats = np.zeros((size, 2, driven))
+        self._ramp_to = np.zeros((size, 2, driven))
         self._ramp_steps = np.ones(size)
         self._ramp_done = np.zeros(size)
         self.place_arm(self.kinematics.home)
@@ -61,7 +62,7 @@ class World:
     @property
     def joints(self) -> Floats:
         """Joint angles, (size, joints)."""
-        return self._state[:, self._joints].copy()
+        return self.kinematics.gather(self._state[:, self._joints].copy())
 
     @property
     def puck(self) -> Floats:
@@ -70,7 +71,8 @@ class World:
 
     def is_home(self) -> bool:
         """Whether every joint is at its home position, at whatever speed."""
-        return bool(np.abs(self.joints - self.kinematics.home).max() < _HOME_ERROR)
+        joints = self.joints
+        return bool(np.abs(joints - self.kinematics.home_near(joints)).max() < _HOME_ERROR)
 
     def broken(self) -> list[set[str]]:
         """Return the names of the constraints that each arm breaks now."""
@@ -80,7 +82,7 @@ class World:
         """Put the arm at rest at `joints`, with the mallet level."""
         self._state[rows, : self._puck_pose.start] = 0
         self._state[rows, self._speeds.start : self._puck_velocity.start] = 0
-        self._state[rows, self._joints] = joints
+        self._state[rows, self._joints] = self.kinematics.spread(joints)
         self.velocities[rows] = 0
         self._ramp_from[rows] = self._ramp_to[rows] = np.stack([joints, 0 * joints], axis=-2)
         self.pose = self.kinematics.pose(self.joints)
@@ -112,7 +114,7 @@ class World:
         self._choose_contacts()
         start = self._state[rows]
         count, n = len(start), len(self._speed_weight)
-        set_points = self._set_points(rows, np.arange(steps + 1.0))
+        set_points = self.kinematics.spread(self._set_points(rows, np.arange(steps + 1.0)))
         acceleration = (set_points[:, -1, 1] - set_points[:, 0, 1]) / (steps * model.TIMESTEP)
         # Each actuator has one input, so the velocity and torque terms are folded into it.
         torque = self._feed_forward(start, acceleration) / self._stiffness[:n]
@@ -136,11 +138,11 @@ class World:
         self._touching[rows] = touches[:, -1, 0] > 0
         self._ramp_done[rows] += steps
         kept = (1 - _SMOOTHING) ** np.arange(steps, -1, -1)
-        self.velocities[rows] = (
-            kept[0] * self.velocities[rows] + _SMOOTHING * kept[1:] @ states[..., self._speeds]
-        )
+        gather = self.kinematics.gather
+        speeds = gather(_SMOOTHING * kept[1:] @ states[..., self._speeds])
+        self.velocities[rows] = kept[0] * self.velocities[rows] + speeds
         links, tip = self.pose.links.copy(), self.pose.tip.copy()
-        links[rows], tip[rows] = self.kinematics.pose(states[:, -1, self._joints])
+        links[rows], tip[rows] = self.kinematics.pose(gather(states[:, -1, self._joints]))
         self.pose = Pose(links, tip)
         touched: Bools = np.any(touches[..., 0] > 0, axis=1)
         return touched

@@ -6,10 +6,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from airhockey_policy.arm.robot import GANTRY
 from airhockey_policy.policy.belief import CROSSING_BINS
 from airhockey_policy.policy.interception import Interception
 from airhockey_policy.table.geometry import Point, Table
 from airhockey_policy.tools.live_view.view import View
+from airhockey_policy.world import Setup
 
 Colour = tuple[int, int, int]
 SURFACE = (226, 232, 240)
@@ -26,6 +28,7 @@ ROD_WIDTH = 0.024
 _RIM_WIDTH = 0.05
 _RIM_HEIGHT = 0.03
 _BAR_HEIGHT = 0.2
+_RAIL = 0.03
 
 
 class Shape(NamedTuple):
@@ -64,6 +67,7 @@ def moving_shapes(view: View) -> list[Shape]:
     puck, table = HIDDEN_PUCK if view.blackout else PUCK, view.setup.table
     return [
         *_crossing(view),
+        *_rails(view.setup, mallet),
         _disc("puck", view.truth, table.puck_radius, 0.014, puck),
         _disc("seen", view.seen, 1.9 * table.puck_radius, 0.004, SEEN, 0.7),
         _disc("target", view.target, 1.35 * table.mallet_radius, 0.003, TARGET, 0.7),
@@ -79,6 +83,22 @@ def arm_widths(view: View) -> list[float]:
         0.04 if all(joint.sliding for joint in chain.joints) else min(0.02 * len(chain), 0.15)
     )
     return [*np.linspace(thickest, 0.6 * thickest, len(chain) + 1).tolist(), ROD_WIDTH]
+
+
+def _rails(setup: Setup, mallet: Point | None) -> list[Shape]:
+    """A gantry has one on each side, as long as its travel, and a bridge that rides on them."""
+    if setup.robot.kind != GANTRY:
+        return []
+    chain, table = setup.robot.chain, setup.table
+    ends = [setup.kinematics.tip(joints) for joints in (chain.low, chain.high)]
+    back, front = np.sort(ends, axis=0)[:, 0].clip(-table.half_length - _RIM_WIDTH, 0).tolist()
+    side, z = table.half_width + _RIM_WIDTH / 2, setup.robot.base[2]
+    shapes = [
+        Shape(f"{name} rail", "box", ((back + front) / 2, y, z), (front - back, _RAIL, _RAIL), RIM)
+        for name, y in (("left", side), ("right", -side))
+    ]
+    bridge = None if mallet is None else (mallet[0], 0.0, z)
+    return [*shapes, Shape("bridge", "box", bridge, (_RAIL, 2 * side, _RAIL), ARM)]
 
 
 def _crossing(view: View) -> list[Shape]:

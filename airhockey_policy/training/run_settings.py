@@ -5,9 +5,13 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.files import read_bytes
 from airhockey_policy.policy.baselines import BASELINES
@@ -57,6 +61,12 @@ def _completed(path: Path, stored: Settings, wanted: Settings) -> Settings:
             setup = from_dict(stored.get("setup"))
         except AirHockeyError as error:
             raise AirHockeyError(f"{path}: {error}") from None
+        now = from_dict(wanted["setup"]).robot
+        # Format 1 read less of a URDF. The same joints in the same places are the same arm.
+        alike = np.array_equal(setup.kinematics.mounts, Kinematics(now, setup.table).mounts)
+        if alike and now.chain.capsules and not setup.robot.chain.capsules:
+            chain = replace(now.chain, posture=setup.robot.chain.posture)
+            setup = replace(setup, robot=replace(setup.robot, chain=chain))
         stored = stored | {"setup": json.loads(json.dumps(setup.to_dict()))}
     return stored
 

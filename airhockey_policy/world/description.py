@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from xml.etree import ElementTree
 
 from airhockey_policy.arm.chain import Chain
 from airhockey_policy.arm.comparison import axis_distance, is_nominal, tip_distance, with_geometry
-from airhockey_policy.arm.robot import URDF
-from airhockey_policy.common.errors import AirHockeyError, explain_missing_extras
-from airhockey_policy.common.files import MEGABYTE
+from airhockey_policy.arm.robot import GANTRY, URDF
+from airhockey_policy.arm.urdf.chains import chains_through
+from airhockey_policy.arm.urdf.document import Document
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.findings import Finding
 from airhockey_policy.world.setup import Setup
 
-MAX_CHARACTERS = 5 * MEGABYTE
 CHECK = "description"
 # iiwa_ros2 and lbr_fri_ros2_stack describe the same arm 0.4 mm apart.
 _SAME_ARM = 0.003  # m
@@ -38,10 +37,9 @@ class Description:
         self.plugin, self._parameters = "", dict[str, str]()
         self._chain: Chain | None = None
         try:
-            root = _parse(text)
-            self._read_hardware(root)
-            with explain_missing_extras():
-                self._chain = self._nearest_chain(root)
+            document = Document(text)
+            self._read_hardware(document)
+            self._chain = self._nearest_chain(document)
             self.findings = [self._compare(self._chain)]
         except AirHockeyError as error:
             self.findings = [Finding("warning", CHECK, f"could not check the arm: {error}")]
@@ -62,8 +60,8 @@ class Description:
             return setup
         return replace(setup, robot=replace(setup.robot, chain=taken))
 
-    def _read_hardware(self, root: ElementTree.Element) -> None:
-        for system in root.findall("ros2_control"):
+    def _read_hardware(self, document: Document) -> None:
+        for system in document.root.findall("ros2_control"):
             if any(joint.get("name") in self._names for joint in system.findall("joint")):
                 self.plugin = system.findtext("hardware/plugin", "").strip()
                 self._parameters = {
@@ -71,11 +69,9 @@ class Description:
                     for parameter in system.findall("hardware/param")
                 }
 
-    def _nearest_chain(self, root: ElementTree.Element) -> Chain:
+    def _nearest_chain(self, document: Document) -> Chain:
         """Nothing says which of its links the setup's base is, so the one that fits best counts."""
-        from airhockey_policy.arm.urdf import chains_through  # Only an extra has its parser.
-
-        chains, robot = chains_through(_skeleton(root), self._names), self._setup.robot
+        chains, robot = chains_through(document, self._names), self._setup.robot
         if robot.kind == URDF:  # The lab's own file may begin with a stand that the driver's lacks.
             ours, (first, *others) = robot.chain.joints[0], chains[0].joints
             first = replace(first, offset=ours.offset, orientation=ours.orientation)
@@ -96,13 +92,13 @@ class Description:
             found = f"the driver's arm has the joints {', '.join(chain.names)}"
             return Finding("error", CHECK, f"{found}, and is not the setup's {robot.kind}", remedy)
         # The gantry of a setup is any two axes along the table, whichever way their base faces.
-        distance = 0.0 if robot.kind == "gantry" else axis_distance(setup.kinematics, chain)
+        distance = 0.0 if robot.kind == GANTRY else axis_distance(setup.kinematics, chain)
         if distance > _SAME_ARM:
             found = f"the driver's arm is {1000 * distance:.0f} mm from the setup's {robot.kind}"
             if self.calibrated() != setup:
                 remedy = "its factory calibration is taken as our nodes start, so launch them again"
             return Finding("error", CHECK, found, remedy)
-        for ours, theirs in zip(robot.chain.joints, chain.joints, strict=True):
+        for ours, theirs in zip(robot.chain.driven, chain.driven, strict=True):
             if (fastest := setup.driver.speed_limit * ours.speed) > theirs.speed:
                 found = f"the driver limits {theirs.name} to a speed of {theirs.speed:.2f}"
                 remedy = f"lower speed_limit, {_OWN_URDF}"
@@ -128,23 +124,3 @@ class Description:
             yield Finding("error", "feedback", found, remedy)
         else:
             yield Finding("ok", "feedback", "the driver reports measured positions")
-
-
-def _parse(text: str) -> ElementTree.Element:
-    if len(text) > MAX_CHARACTERS:
-        raise AirHockeyError(f"the description has over {MAX_CHARACTERS // MEGABYTE} MB")
-    if "<!DOCTYPE" in text:  # Its entities could unfold without end.
-        raise AirHockeyError("the description has a DOCTYPE, which no URDF needs")
-    try:
-        return ElementTree.fromstring(text.strip())
-    except (ElementTree.ParseError, ValueError) as error:
-        raise AirHockeyError(f"the description is not XML: {error}") from None
-
-
-def _skeleton(root: ElementTree.Element) -> str:
-    """Only links and joints, since the parser refuses transmissions and shapes that ROS takes."""
-    robot = ElementTree.Element("robot", name="described")
-    for link in root.findall("link"):
-        ElementTree.SubElement(robot, "link", link.attrib)
-    robot.extend(root.findall("joint"))
-    return ElementTree.tostring(robot, encoding="unicode")

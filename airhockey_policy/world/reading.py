@@ -3,30 +3,25 @@
 from __future__ import annotations
 
 import json
-import re
-from collections.abc import Collection
-from dataclasses import replace
-from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from airhockey_policy.arm.chain import Chain, Joint
-from airhockey_policy.arm.presets import CHAINS
-from airhockey_policy.arm.robot import URDF, Robot
+from airhockey_policy.arm.collisions import Box
+from airhockey_policy.arm.robot import Robot
 from airhockey_policy.common.errors import AirHockeyError, unknown
 from airhockey_policy.common.files import MEGABYTE, read_text, share_directory
-from airhockey_policy.common.settings import Setting, describe, updated
+from airhockey_policy.common.settings import Setting
 from airhockey_policy.common.yaml_text import parse_yaml
 from airhockey_policy.world.driver import DRIVERS, Driver, usual_driver
-from airhockey_policy.world.setup import CHALLENGE, DEFAULT_SETUP, FORMAT_VERSION, Setup
+from airhockey_policy.world.entries import KEYS, filled, mapping, numbers
+from airhockey_policy.world.robot_section import robot_from
+from airhockey_policy.world.setup import CHALLENGE, DEFAULT_SETUP, FORMAT_VERSION, OBSTACLES, Setup
 
-S = TypeVar("S")
 MAX_BYTES = MEGABYTE // 10
-_URDF_KEYS = ("urdf", "base_link", "tip_link")
-_POSITION = Setting(0.0, "", "rad or m", -7, 7)
-_KEYS = {name: list(describe(part)) for name, part in vars(CHALLENGE).items()}
-_KEYS["robot"].append("posture")
+MAX_OBSTACLES = 20
+_CENTRE = Setting(0.0, "", "m", -10, 10)
+_SIZE = Setting(0.0, "", "m", 0.001, 20)
 
 
 def shipped_setups() -> dict[str, Path]:
@@ -63,116 +58,42 @@ def _from_text(text: str) -> Setup:
 
 def from_dict(tree: object, folder: Path | None = None) -> Setup:
     """Without a `folder` this is a stored setup, which holds its chain and opens no file."""
-    sections = _mapping("the setup", tree, ["format_version", *_KEYS])
+    sections = mapping("the setup", tree, ["format_version", *KEYS])
     version = sections.get("format_version", FORMAT_VERSION)
     if str(version).removesuffix(".0") not in map(str, range(1, FORMAT_VERSION + 1)):
         raise AirHockeyError(
             f"format_version is {version!r:.20}, and this release reads 1 to {FORMAT_VERSION}"
         )
     table, physics, sensor = (
-        _filled(getattr(CHALLENGE, name), _mapping(name, sections.get(name), _KEYS[name]))
+        filled(getattr(CHALLENGE, name), mapping(name, sections.get(name), KEYS[name]))
         for name in ("table", "physics", "sensor")
     )
-    keys = _KEYS["robot"] + ["chain"] * (folder is None)
-    robot = _robot(_mapping("robot", sections.get("robot"), keys), folder)
-    driver = _driver(_mapping("driver", sections.get("driver"), _KEYS["driver"]), robot)
+    keys = KEYS["robot"] + ["chain"] * (folder is None)
+    robot = robot_from(mapping("robot", sections.get("robot"), keys), folder)
+    driver = _driver(mapping("driver", sections.get("driver"), KEYS["driver"]), robot)
     if folder and not driver.is_ideal:  # A stored setup may be of a run behind another's driver.
         driver.require_fit(robot)
-    return Setup(table, physics, robot, driver, sensor)
+    return Setup(table, physics, robot, driver, sensor, _obstacles(sections.get(OBSTACLES)))
 
 
-def _mapping(name: str, tree: object, keys: Collection[str]) -> dict[str, Any]:
-    if tree is None:
-        return {}
-    if not isinstance(tree, dict):
+def _obstacles(entries: object) -> tuple[Box, ...]:
+    entries = [entries] if isinstance(entries, dict) else entries or []
+    if not isinstance(entries, list) or len(entries) > MAX_OBSTACLES:
         raise AirHockeyError(
-            f"{name} is {tree!r:.60}, expected lines of `key: value`, with a space after the colon"
+            f"obstacles is {entries!r:.40}, expected up to {MAX_OBSTACLES} lines such as "
+            "`- {centre: [-1.5, 0, -0.5], size: [0.4, 0.4, 0.8]}`"
         )
-    values = {}
-    for typed, value in tree.items():
-        key = re.sub(r"[ -]", "_", str(typed).strip().lower())
-        if key not in keys:
-            raise _unknown_key(name, key, keys)
-        if key in values:
-            raise AirHockeyError(f"{key} is given twice in {name}: keep one")
-        values[key] = value
-    return values
-
-
-def _unknown_key(name: str, key: str, keys: Collection[str]) -> AirHockeyError:
-    if key in _KEYS or (homes := [section for section in _KEYS if key in _KEYS[section]]):
-        remedy = "it is a section: unindent it" if key in _KEYS else f"indent it under {homes[0]}:"
-    elif near := get_close_matches(key, keys) or [k for k in keys if key in k]:
-        remedy = f"did you mean {' or '.join(near)}?"
-    else:
-        remedy = f"choose from: {', '.join(keys)}"
-    return AirHockeyError(f"unknown key {key!r:.40} in {name}; {remedy}")
-
-
-def _filled(defaults: S, values: dict[str, Any]) -> S:
-    return updated(defaults, {key: _with_point(value) for key, value in values.items()})
-
-
-def _with_point(value: object) -> object:
-    """No valid number has thousands, so a comma in one is a decimal comma."""
-    is_number = isinstance(value, str) and re.fullmatch(r"[-+]?\d+,\d+", value)
-    return str(value).replace(",", ".") if is_number else value
-
-
-def _robot(values: dict[str, Any], folder: Path | None) -> Robot:
-    stored, posture = values.pop("chain", None), values.pop("posture", None)
-    robot = _filled(CHALLENGE.robot, values)
-    given = [key for key in _URDF_KEYS if getattr(robot, key)]
-    if robot.kind != URDF and given:
-        raise AirHockeyError(f"{given[0]} needs `kind: {URDF}`, and the kind is {robot.kind}")
-    if stored is not None:
-        chain = _stored_chain(stored)
-    elif robot.kind != URDF:
-        chain = CHAINS[robot.kind]
-    elif folder is None or len(given) < len(_URDF_KEYS):
-        raise AirHockeyError(f"`kind: {URDF}` needs the keys {', '.join(_URDF_KEYS)} in a file")
-    else:
-        from airhockey_policy.arm.urdf import read_chain  # Only the extra `urdf` has its parser.
-
-        robot = replace(robot, urdf=str(folder / Path(robot.urdf).expanduser()))
-        chain = read_chain(Path(robot.urdf), robot.base_link, robot.tip_link)
-    if posture is not None:
-        if not isinstance(posture, list):
-            raise AirHockeyError(
-                f"posture is {posture!r:.40}, expected a list such as [0, -1.2, 1]"
-            )
-        chain = replace(
-            chain, posture=tuple(float(_POSITION.convert("posture", p)) for p in posture)
+    boxes = []
+    for count, entry in enumerate(entries, 1):
+        values = mapping(f"obstacle {count}", entry, KEYS[OBSTACLES])
+        centre, size = (
+            numbers(f"the {key} of obstacle {count}", values.get(key), kind, 3)
+            for key, kind in (("centre", _CENTRE), ("size", _SIZE))
         )
-    return replace(robot, chain=chain)
+        boxes.append(Box(centre, size))
+    return tuple(boxes)
 
 
 def _driver(values: dict[str, Any], robot: Robot) -> Driver:
     """What is not given is usual for the kind."""
-    return _filled(DRIVERS[_filled(usual_driver(robot), values).kind], values)
-
-
-def _stored_chain(data: Any) -> Chain:
-    def numbers(values: Any) -> tuple[float, ...]:
-        return tuple(map(float, values))
-
-    try:
-        joints = tuple(
-            Joint(
-                str(joint["name"]),
-                numbers(joint["offset"]),
-                numbers(joint["orientation"]),
-                float(joint["low"]),
-                float(joint["high"]),
-                float(joint["speed"]),
-                bool(joint["sliding"]),
-            )
-            for joint in data["joints"]
-        )
-        tip_offset, tip_orientation, posture = (
-            numbers(data[key]) for key in ("tip_offset", "tip_orientation", "posture")
-        )
-        watched = tuple((str(name), int(index)) for name, index in data["watched"])
-    except (KeyError, TypeError, ValueError, OverflowError) as error:
-        raise AirHockeyError(f"the setup's chain is damaged: {error!r:.80}") from None
-    return Chain(joints, tip_offset, tip_orientation, posture, watched)
+    return filled(DRIVERS[filled(usual_driver(robot), values).kind], values)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from airhockey_policy.arm.collisions import Box
 from airhockey_policy.arm.placement import PlacedArm
 from airhockey_policy.arm.presets import CHAINS
 from airhockey_policy.arm.robot import Robot
@@ -20,6 +21,7 @@ from airhockey_policy.world.sensor import Sensor
 
 FORMAT_VERSION = 2
 DEFAULT_SETUP = "challenge"
+OBSTACLES = "obstacles"
 _OF_THE_ROBOT = Driver("")
 
 
@@ -35,6 +37,7 @@ class Setup:
     robot: Robot = field(default_factory=Robot)
     driver: Driver = _OF_THE_ROBOT
     sensor: Sensor = field(default_factory=Sensor)
+    obstacles: tuple[Box, ...] = ()
 
     def __post_init__(self) -> None:
         usual = self.physics.rim_restitution == Physics.rim_restitution
@@ -45,7 +48,7 @@ class Setup:
     @property
     def kinematics(self) -> PlacedArm:
         """The robot at this table. It is shared, so change nothing in it."""
-        return _kinematics(self.robot, self.table)
+        return _kinematics(self.robot, self.table, self.obstacles)
 
     @property
     def motion(self) -> MotionSettings:
@@ -65,16 +68,22 @@ class Setup:
 
     def is_built_as(self, other: Setup) -> bool:
         """Whether table and robot are the same, whatever the physics, driver and sensor."""
-        return (self.table, self.robot) == (other.table, other.robot)
+        return self.table == other.table and self.robot.moves_as(other.robot)
+
+    def sections(self) -> dict[str, Any]:
+        """Return the parts that are settings, by their names in a file."""
+        return {name: part for name, part in vars(self).items() if name != OBSTACLES}
 
     def to_dict(self) -> dict[str, Any]:
         """It needs no other file: a chain that is no preset's is included."""
-        sections = {
+        sections: dict[str, Any] = {
             name: {key: getattr(part, key) for key in describe(part)}
-            for name, part in vars(self).items()
+            for name, part in self.sections().items()
         }
         if self.robot.chain != CHAINS.get(self.robot.kind):
             sections["robot"]["chain"] = dataclasses.asdict(self.robot.chain)
+        if self.obstacles:
+            sections[OBSTACLES] = list(map(dataclasses.asdict, self.obstacles))
         return {"format_version": FORMAT_VERSION, **sections}
 
     def to_text(self) -> str:
@@ -86,5 +95,5 @@ CHALLENGE = Setup()
 
 
 @lru_cache(maxsize=64)
-def _kinematics(robot: Robot, table: Table) -> PlacedArm:
-    return PlacedArm(robot, table)
+def _kinematics(robot: Robot, table: Table, obstacles: tuple[Box, ...]) -> PlacedArm:
+    return PlacedArm(robot, table, obstacles)

@@ -62,7 +62,7 @@ class Lab:
         self.joints, self.messages = self.driver.position.copy(), []
         self._cycles, self._wake, self._receipts, self._flying = 0, 0, deque(), deque()
         self.target, self.drift, self.tick_ms = self.home, 0 * self.driver.position, 20
-        self._reader = JointReader(setup.robot.chain.names)
+        self._reader = JointReader(setup.robot.chain.names, setup.robot.chain)
         self.ms, self.sent, self.motion = 0, [], []
         self._rng, self._jitter = np.random.default_rng(seed), jitter_ms
         self._grid = self._next_target = 3

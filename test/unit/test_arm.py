@@ -59,7 +59,7 @@ def test_no_input_yields_a_command_outside_the_limits(seed):
     scale = rng.choice([0.2, 1.0, 1.0])
     settings = ArmSettings(40, 60, 0, 0, 1, 1) if seed % 4 < 2 else ArmSettings()
     supervisor = active(settings, speed_scale=scale, lagging_drive=bool(seed % 2))
-    reader, commands = JointReader(NAMES), [ARM.home] * 2
+    reader, commands = JointReader(NAMES, ARM.robot.chain), [ARM.home] * 2
     nonsense = [math.nan, math.inf, -math.inf, 1e300, -1e300, 6.0, -3.0, 0.0]
     for tick in range(900):
         position, velocity = commands[-1].copy(), supervisor.command.velocity.copy()
@@ -166,7 +166,7 @@ def test_a_mallet_that_is_barely_too_low_is_not_called_0_mm_too_low():
 
 @pytest.mark.parametrize("speeds", [[], [math.nan] * 8])
 def test_joints_are_read_by_name_and_missing_velocities_are_derived(speeds):
-    reader, names = JointReader(NAMES), ["finger", *NAMES[::-1]]
+    reader, names = JointReader(NAMES, ARM.robot.chain), ["finger", *NAMES[::-1]]
     reader.read(names, [math.nan, *[0.0] * 7], speeds, 1.0)
     reading = reader.read(names, [math.nan, *(0.001 * np.arange(7))], speeds, 1.01)
     assert reading.velocity == pytest.approx(0.1 * np.arange(7)[::-1])

@@ -1,12 +1,11 @@
 """What a real arm's driver must meet, judged without ROS."""
 
-import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from airhockey_policy.arm.urdf import read_chain
+from airhockey_policy.arm.urdf.reading import read_chain
 from airhockey_policy.world import CHALLENGE, load_setup
 from airhockey_policy.world.answers import DISCOVERY_TIME, REPLY_TIME, Answer, Discovery, Unknown
 from airhockey_policy.world.description import Description
@@ -176,14 +175,6 @@ def test_a_real_lbr_that_only_echoes_is_refused_and_its_mock_is_not():
     assert "open_loop: false" in shown("error", described.lbr(open_loop="True"))
     findings = Description(described.lbr(hardware=MOCK), CHALLENGE, LBR_JOINTS).findings
     assert [finding.level for finding in findings] == ["ok"]
-
-
-def test_open_loop_is_seen_without_the_urdf_parser(monkeypatch):
-    monkeypatch.delitem(sys.modules, "airhockey_policy.arm.urdf")
-    monkeypatch.setitem(sys.modules, "urdf_parser_py.urdf", None)
-    text = described.lbr(open_loop="true")
-    assert "urdf_parser_py.urdf is not installed" in shown("warning", text)
-    assert "open_loop" in shown("error", text)
 
 
 @pytest.mark.parametrize(

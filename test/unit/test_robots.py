@@ -15,7 +15,7 @@ from airhockey_policy.arm.kinematics import Kinematics
 from airhockey_policy.arm.presets import CHAINS
 from airhockey_policy.arm.robot import Robot
 from airhockey_policy.arm.state import State
-from airhockey_policy.arm.urdf import read_chain
+from airhockey_policy.arm.urdf.reading import read_chain
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.simulation.episodes import episodes_for, play, score

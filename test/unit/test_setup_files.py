@@ -162,7 +162,7 @@ def test_an_unknown_name_is_answered_with_the_shipped_ones():
         ("prismatic", "planar", "lift is planar"),
         ('velocity="5"', 'velocity="0"', "elbow has the limits .* the speed 0"),
         ('<axis xyz="0 1 0"/>', '<axis xyz="0 0 0"/>', "elbow has the axis"),
-        ('<axis xyz="0 1 0"/>', '<mimic joint="shoulder"/>', "elbow is a mimic"),
+        ('<axis xyz="0 1 0"/>', '<mimic joint="elbow"/>', "elbow mimics others in a circle"),
         ("</robot>", "", "not a valid URDF"),
         ("<robot ", '<!DOCTYPE a [<!ENTITY b "c">]><robot ', "DOCTYPE"),
     ],

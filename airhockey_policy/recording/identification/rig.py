@@ -80,7 +80,7 @@ def measure_lag(trails: Sequence[float], driver: Driver) -> Estimate | str:
 
 def _joint_states(recording: Roles) -> tuple[Ints, Floats, int]:
     """Return their stamps, the positions, and the stamps' `Roles.clock_shift`."""
-    reader = JointReader(recording.joint_names())
+    reader = JointReader(recording.joint_names(), recording.setup.robot.chain)
     stamps, transits, positions = array("q"), array("q"), array("d")
     for _, entry, message in recording.messages([JOINTS]):
         stamp = stamp_of(message) or entry.sent

@@ -1,7 +1,7 @@
 """The robot's path from a target to the mallet, compiled.
 
 It restates `Kinematics`, `Adapter.track_open_loop`, `Limiter` and `SimulatedDriver`.
-Tests hold them equal.
+Tests hold them equal. It checks no collisions, which already bound the workspace.
 """
 
 from __future__ import annotations
@@ -26,16 +26,17 @@ def place(arm: Record, joints: Floats, pose: Record) -> None:
     ax, ay, az, bx, by, bz, cx, cy, cz = 1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0
     px = py = pz = 0.0
     m = arm.mounts
-    for j in range(arm.joints):
+    for j in range(arm.frames):
+        value = arm.ratio[j] * joints[int(arm.leader[j])]
         px += ax * m[j, 0, 3] + bx * m[j, 1, 3] + cx * m[j, 2, 3]
         py += ay * m[j, 0, 3] + by * m[j, 1, 3] + cy * m[j, 2, 3]
         pz += az * m[j, 0, 3] + bz * m[j, 1, 3] + cz * m[j, 2, 3]
-        cos, sin = (1.0, 0.0) if arm.sliding[j] else _cosine_and_sine(joints[j])
+        cos, sin = (1.0, 0.0) if arm.sliding[j] else _cosine_and_sine(value)
         ax, bx, cx = _turned(ax, bx, cx, m, j, cos, sin)
         ay, by, cy = _turned(ay, by, cy, m, j, cos, sin)
         az, bz, cz = _turned(az, bz, cz, m, j, cos, sin)
         if arm.sliding[j]:
-            px, py, pz = px + joints[j] * cx, py + joints[j] * cy, pz + joints[j] * cz
+            px, py, pz = px + value * cx, py + value * cy, pz + value * cz
         pose.origins[j, 0], pose.origins[j, 1], pose.origins[j, 2] = px, py, pz
         pose.axes[j, 0], pose.axes[j, 1], pose.axes[j, 2] = cx, cy, cz
     end, lever = arm.end, arm.lever
@@ -149,16 +150,21 @@ def drive(arm: Record, state: Record, filter_gain: float) -> None:
 def _linearise(arm: Record, state: Record) -> None:
     """Fill in the Jacobian, and `square` with the Cholesky factor of its damped square."""
     pose, jacobian, square = state.commanded, arm.jacobian, arm.square
-    for j in range(arm.joints):
-        x, y, z = pose.axes[j, 0], pose.axes[j, 1], pose.axes[j, 2]
-        if arm.sliding[j]:
-            jacobian[0, j], jacobian[1, j], jacobian[2, j] = x, y, z
-            continue
-        u, v = pose.task[0] - pose.origins[j, 0], pose.task[1] - pose.origins[j, 1]
-        w = pose.task[2] - pose.origins[j, 2]
-        jacobian[0, j], jacobian[1, j], jacobian[2, j] = y * w - z * v, z * u - x * w, x * v - y * u
-        jacobian[3, j] = y * pose.lever[2] - z * pose.lever[1]
-        jacobian[4, j] = z * pose.lever[0] - x * pose.lever[2]
+    for row in range(arm.rows):
+        for j in range(arm.joints):
+            jacobian[row, j] = 0.0
+    for frame in range(arm.frames):
+        j, ratio, axis = int(arm.leader[frame]), arm.ratio[frame], pose.axes[frame]
+        x, y, z = ratio * axis[0], ratio * axis[1], ratio * axis[2]
+        if not arm.sliding[frame]:
+            jacobian[3, j] += y * pose.lever[2] - z * pose.lever[1]
+            jacobian[4, j] += z * pose.lever[0] - x * pose.lever[2]
+            u, v = pose.task[0] - pose.origins[frame, 0], pose.task[1] - pose.origins[frame, 1]
+            w = pose.task[2] - pose.origins[frame, 2]
+            x, y, z = y * w - z * v, z * u - x * w, x * v - y * u
+        jacobian[0, j] += x
+        jacobian[1, j] += y
+        jacobian[2, j] += z
     for row in range(arm.rows):
         for column in range(row + 1):
             total = DAMPING * (row == column)

@@ -117,6 +117,9 @@ def _world(setup: Setup, contract: Contract) -> Record:
     _fill(
         world["arm"],
         joints=len(chain),
+        frames=len(chain.joints),
+        leader=[chain.names.index(joint.name) for joint in chain.joints],
+        ratio=[joint.ratio for joint in chain.joints],
         rows=len(kinematics.home_task),
         links=len(chain.watched),
         sliding=[joint.sliding for joint in chain.joints],

@@ -45,11 +45,13 @@ def _record(**fields: Any) -> np.dtype[Any]:
 
 POSE = _record(origins=(MAX_JOINTS, 3), axes=(MAX_JOINTS, 3), task=5, lever=3, room=MAX_BOUNDS)
 ARM = _record(
-    **dict.fromkeys(("joints", "rows", "links"), int),
+    **dict.fromkeys(("joints", "frames", "rows", "links"), int),
     **dict.fromkeys(("sliding", "watched", "speed", "step", "limit", "limit_step"), MAX_JOINTS),
     **dict.fromkeys(("low", "high"), MAX_BOUNDS),
     **dict.fromkeys(("gain", "damping", "home"), 5),
     **dict.fromkeys(("workspace_low", "workspace_high"), 2),
+    # For each frame, the driven joint that moves it, and by how much.
+    **dict.fromkeys(("leader", "ratio"), MAX_JOINTS),
     mounts=(MAX_JOINTS, 3, 4),
     end=3,
     lever=3,

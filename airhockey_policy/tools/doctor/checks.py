@@ -109,6 +109,8 @@ def _setup(survey: Survey) -> Finding:
     if (other := survey.tracker.load_setup().table) != setup.table:
         found = f"the tracker has a {other}, and the mallet a {setup.table}"
         return Finding("error", "setup", found, "give every node the same setup")
+    if setup.robot.assumption and not survey.mallet.simulated_arm:
+        return Finding("error", "setup", setup.robot.assumption, "then launch again")
     (back, right), (front, left) = setup.kinematics.workspace
     found = (
         f"{setup.robot.kind} at a {setup.table}; it plays in x {back:.2f} to {front:.2f} m and "

@@ -76,7 +76,7 @@ def survey(client: Client) -> Survey:
     if CONTRACT in latched:
         result.contract = Contract.from_json(latched[CONTRACT])
 
-    reader = JointReader(mallet.names())
+    reader = JointReader(mallet.names(), mallet.load_setup().robot.chain)
     consistency = Consistency(reader.names, mallet.load_setup().robot)
 
     def on_joints(m: JointState) -> None:

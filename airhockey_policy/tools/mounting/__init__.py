@@ -1,0 +1,1 @@
+"""`airhockey place`: where to bolt an arm down, and a drawing of that."""
