@@ -6,18 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from airhockey_policy.arm.collisions import MARGIN
 from airhockey_policy.arm.kinematics import shrink
+from airhockey_policy.arm.lookout import Lookout
 from airhockey_policy.arm.placement import PlacedArm
-from airhockey_policy.common.arrays import Bools, Floats
+from airhockey_policy.common.arrays import Floats
 from airhockey_policy.table.geometry import PERIOD
 
 # A 50 Hz staircase through the LBR driver's filter peaks 12% above its mean speed.
 MAX_SPEED_FRACTION = 0.85
 _ACCELERATION_SHARE = 0.99
-# Near a collision, the way to rest is checked at these shares of its length.
-_STATIONS = np.linspace(0, 1, 5)
-_ROUNDING = 1e-9  # m
 
 
 class Command(NamedTuple):
@@ -55,11 +52,11 @@ class Limiter:
         self._kinematics = kinematics
         self.speed_limits = speed_scale * speed_limit * kinematics.robot.chain.speeds
         self.speed_step = _ACCELERATION_SHARE * kinematics.robot.accelerations * PERIOD
-        self._prepared: tuple[Floats, Floats] | None = None
+        self._lookout = Lookout(kinematics.collisions)
 
     def prepare(self, command: Command) -> None:
         """Work out now, while nothing waits, what the step after `command` will need."""
-        self._prepared = command.position, self._free_space(command.position)
+        self._lookout.survey(command.position)
 
     def seconds(self, move: Floats) -> float:
         """How long one arm's move takes at the allowed speeds."""
@@ -75,7 +72,7 @@ class Limiter:
         command = Command(position, shrink(velocity, self.speed_limits), rate)
         run_out = _braking_distance(rate, self.speed_step)
         ahead = self.room(np.array([position, position + run_out / 2, position + run_out]))
-        clear = self._stays_clear(previous.position, position, run_out)
+        clear = self._lookout.is_clear(previous.position, position, run_out)
         if ahead.min() >= 0 and clear.all():
             return command
         # From outside a margin the arm may still move, as long as it gets no worse. NaN fails.
@@ -94,22 +91,6 @@ class Limiter:
         limits = self._kinematics.constraints
         room: Floats = limits.clearances(joints, self._kinematics.pose(joints)) - limits.margins
         return room
-
-    def _stays_clear(self, start: Floats, position: Floats, run_out: Floats) -> Bools:
-        """Mostly the joints travel too little to use up any clearance, and that settles it."""
-        space, travel = self._free_space(start), np.abs(position + run_out - start)
-        clear = np.asarray((travel @ self._kinematics.collisions.levers <= space).all(-1))
-        if not clear.all():
-            near = ~clear
-            way = position[near] + _STATIONS[:, None, None] * run_out[near]
-            least = np.minimum(space[near], 0) - _ROUNDING
-            clear[near] = (self._free_space(way) >= least).all(axis=(0, -1))
-        return clear
-
-    def _free_space(self, joints: Floats) -> Floats:
-        if self._prepared and self._prepared[0] is joints:
-            return self._prepared[1]
-        return self._kinematics.collisions.clearances(joints) - MARGIN
 
 
 def _braking_distance(rate: Floats, step: Floats) -> Floats:

@@ -63,8 +63,8 @@ class Robot(Mount):
 
     def moves_as(self, other: Robot) -> bool:
         """Whether the two are the same, but for the thickness of their links."""
-        chain = replace(self.chain, capsules=other.chain.capsules)
-        return replace(self, chain=chain) == other
+        ours, theirs = (replace(r, chain=replace(r.chain, capsules=())) for r in (self, other))
+        return ours == theirs
 
     def gantry_axes(self) -> dict[str, Joint]:
         """Return the axes of a gantry whose travel is given, by its key in a setup."""
