@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from airhockey_policy.arm.kinematics import Kinematics
+from airhockey_policy.arm.kinematics import shrink
+from airhockey_policy.arm.lookout import Lookout
+from airhockey_policy.arm.placement import PlacedArm
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.table.geometry import PERIOD
 
@@ -39,24 +41,22 @@ class Command(NamedTuple):
         return self.continued((position - self.position) / PERIOD)
 
 
-def shrink(vector: Floats, limits: Floats) -> Floats:
-    """Scale joint vectors (..., n) down to `limits`, keeping their direction."""
-    excess = (np.abs(vector) / limits).max(axis=-1, keepdims=True)
-    result: Floats = vector / np.maximum(excess, 1.0)
-    return result
-
-
 class Limiter:
     """Keeps a stream of commands within the speed, acceleration and position limits.
 
-    A command passes only if the arm could brake from it without leaving the constraints.
-    Otherwise the arm brakes now, which the command before was checked for.
+    A command passes only if the arm could brake from it without leaving the constraints or
+    colliding. Otherwise the arm brakes now, which the command before was checked for.
     """
 
-    def __init__(self, kinematics: Kinematics, speed_scale: float, speed_limit: float) -> None:
+    def __init__(self, kinematics: PlacedArm, speed_scale: float, speed_limit: float) -> None:
         self._kinematics = kinematics
         self.speed_limits = speed_scale * speed_limit * kinematics.robot.chain.speeds
         self.speed_step = _ACCELERATION_SHARE * kinematics.robot.accelerations * PERIOD
+        self._lookout = Lookout(kinematics.collisions)
+
+    def prepare(self, command: Command) -> None:
+        """Work out now, while nothing waits, what the step after `command` will need."""
+        self._lookout.survey(command.position)
 
     def seconds(self, move: Floats) -> float:
         """How long one arm's move takes at the allowed speeds."""
@@ -72,10 +72,12 @@ class Limiter:
         command = Command(position, shrink(velocity, self.speed_limits), rate)
         run_out = _braking_distance(rate, self.speed_step)
         ahead = self.room(np.array([position, position + run_out / 2, position + run_out]))
-        if ahead.min() >= 0:
+        clear = self._lookout.is_clear(previous.position, position, run_out)
+        if ahead.min() >= 0 and clear.all():
             return command
         # From outside a margin the arm may still move, as long as it gets no worse. NaN fails.
         safe = np.asarray((ahead >= np.minimum(self.room(previous.position), 0)).all(axis=(0, -1)))
+        safe = np.asarray(safe & clear)
         pairs = zip(command, self.brake(previous), strict=True)
         return Command(*(np.where(safe[..., None], go, stop) for go, stop in pairs))
 
