@@ -25,10 +25,10 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
-  <exec_depend>urdfdom_py</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
   <exec_depend>python3-bs4</exec_depend>
+  <exec_depend>python3-collada</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
@@ -37,6 +37,7 @@
   <exec_depend condition="$ROS_DISTRO != humble">python3-mujoco-pip</exec_depend>
   <exec_depend condition="$ROS_DISTRO != humble">python3-onnxruntime-pip</exec_depend>
   <exec_depend condition="$ROS_DISTRO != humble">python3-rosbags-pip</exec_depend>
+  <exec_depend condition="$ROS_DISTRO != humble">python3-trimesh-pip</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
   <test_depend>python3-scipy</test_depend>

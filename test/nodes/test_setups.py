@@ -13,6 +13,7 @@ from support.findings import sound
 from support.paths import needs_ros
 from support.rig import UR, lab
 from support.system import parameter_file, private_domain, up
+from support.urdf_arm import arm_with
 
 pytestmark = needs_ros
 LAB = """
@@ -68,6 +69,30 @@ def test_a_ur_is_examined_armed_and_driven_on_its_drivers_topics(tmp_path):
     commands = np.array(rig.commands)
     assert list(rig.messages[-1].joint_names) == UR["names"]
     assert arm.constraints.clearances(commands, arm.pose(commands)).min() > 0
+
+
+def generic(names):
+    return UR | {"names": names, "trajectory": "/joint_trajectory_controller/joint_trajectory"}
+
+
+@pytest.mark.long
+def test_a_continuous_wrist_that_stands_turns_on_is_armed_and_left_there(tmp_path):
+    arm = arm_with(tmp_path, '"j6" type="revolute"', '"j6" type="continuous"').kinematics
+    start, driver = arm.home + 4.02 * np.pi * np.eye(6)[5], generic(arm.robot.chain.names)
+    arguments = f"setup:={tmp_path}/arm.yaml", "calibration:=identity"
+    with lab(tmp_path, *arguments, driver=driver, joints=start) as rig:
+        rig.arm()
+        rig.start_moving()
+        rig.stop()
+    assert np.abs(np.array(rig.commands)[:, 5] - start[5]).max() < 0.1
+
+
+def test_a_real_gantry_is_not_armed_on_an_assumed_travel(tmp_path):
+    driver, home = generic(["gantry_x", "gantry_y"]), load_setup("gantry").kinematics.home
+    with lab(tmp_path, "setup:=gantry", "calibration:=identity", driver=driver, joints=home) as rig:
+        code, output = rig.run("arm")
+        assert (code != 0, rig.commands) == (True, [])
+        assert "give travel_x and travel_y" in output
 
 
 def test_the_driver_follows_the_robot(monkeypatch):
