@@ -17,7 +17,7 @@ PANELS = {
     "fast_400_120": "400 ms blackout and 5 mm, 120 Hz",
 }
 STYLES = {
-    "k0_fast": ("k0_fast", "#1f6fc4", "o"),
+    "k0_keeper": ("k0_keeper", "#1f6fc4", "o"),
     "kalman": ("kalman", "#d9701a", "s"),
     "true_state": ("true state", "#555555", "^"),
 }

@@ -43,10 +43,10 @@ def test_one_small_file_without_joints_defends_on_other_arms_and_tables(setup):
 def test_training_starts_from_the_very_function_of_the_shipped_keeper():
     observations = np.random.default_rng(0).uniform(-1, 1, (20, 9)).astype(np.float32)
     steps, kept = INPUT_GAIN * torch.from_numpy(observations)[:, None], torch.ones(20, 1, 1)
-    unrolled = keeper_from("k0_fast").unroll_stretch(
+    unrolled = keeper_from("k0_keeper").unroll_stretch(
         steps, kept, torch.zeros(1, 2), torch.zeros(1, 64)
     )
-    expected = load_defender("k0_fast", CHALLENGE).play(observations)
+    expected = load_defender("k0_keeper", CHALLENGE).play(observations)
     assert unrolled[:, 0].numpy() == pytest.approx(expected, abs=1e-3)
 
 
@@ -148,14 +148,14 @@ def test_the_second_loss_knows_the_setups_own_goal(goal_width, y, scores):
 
 
 def test_the_keeper_sees_the_velocity_of_the_fastest_puck():
-    contract = load_defender("k0_fast", CHALLENGE).contract
+    contract = load_defender("k0_keeper", CHALLENGE).contract
     assert contract.bare() == CONTRACT
     observer, none, place = Observer(contract), np.zeros(0), np.zeros(2)
     observed = observer.observe(none, none, place, place, np.array([0, 0, -MAX_SPEED, 9]))
     assert observer.scale.physical(observed)[6:8] == pytest.approx([-MAX_SPEED, 9])
 
 
-@pytest.mark.parametrize("name", ["k0_fast", "kalman", "teacher"])
+@pytest.mark.parametrize("name", ["k0_keeper", "kalman", "teacher"])
 def test_fast_shots_are_saved_through_a_blackout(name):
     defender = Teacher(CHALLENGE) if name == "teacher" else load_defender(name, CHALLENGE)
     shots, faults = load_shots("fast_validation", CHALLENGE, 40), FaultSettings(400, noise_mm=5)
