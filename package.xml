@@ -31,6 +31,7 @@
   <exec_depend>python3-bs4</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <!-- rosdep runs `pip install -U`, which brings NumPy 2 and breaks Humble. See the README. -->
   <exec_depend condition="$ROS_DISTRO != humble">mcap-ros2-support</exec_depend>
@@ -39,7 +40,6 @@
   <exec_depend condition="$ROS_DISTRO != humble">python3-rosbags-pip</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
-  <test_depend>python3-scipy</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

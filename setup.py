@@ -36,7 +36,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "tools/report/*.css", "tools/live_view/*.js"]},
+    package_data={NAME: ["py.typed", "tools/*/*.css", "tools/*/*.html", "tools/*/*.js"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (SHARE, ["package.xml"]),
@@ -60,7 +60,7 @@ setup(
         "viewer": VIEWER,
         "demo": [*ROS, *URDF, *SIM, *VIEWER],
         # Later ones bring NumPy 2, which breaks the cv_bridge of Humble and Jazzy.
-        "camera": ["opencv-python-headless>=4.5,<4.12"],
+        "camera": ["opencv-python-headless>=4.5,<4.12", "scipy>=1.8"],
         "urdf": URDF,
         "wrap": ["onnx>=1.16"],
         "train": TRAIN,
@@ -77,7 +77,6 @@ setup(
             "pytest-timeout",
             "pytest-xdist",
             "ruff",
-            "scipy",
             "types-PyYAML",
         ],
     },

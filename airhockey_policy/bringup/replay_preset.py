@@ -13,8 +13,9 @@ from airhockey_policy.recording import messages
 from airhockey_policy.recording.puck import RecordedPuck
 from airhockey_policy.recording.recording import CAMERA_INFO, SENSOR, Recording
 from airhockey_policy.recording.timeline import JOINTS
-from airhockey_policy.tracking.calibration import IDENTITY
+from airhockey_policy.tracking.calibration import IDENTITY, load_calibration
 from airhockey_policy.tracking.camera.settings import CameraSettings
+from airhockey_policy.tracking.camera.view import needs_camera_info
 from airhockey_policy.tracking.screening import ScreenSettings
 from airhockey_policy.tracking.shot_detector import ShotSettings
 
@@ -49,7 +50,10 @@ def replay_preset(settings: PlayerSettings, calibration: str, setup: str = "") -
         return preset
     kind = recording.bag.topics[recording.topics[SENSOR]]
     if kind in messages.IMAGES:
-        recording.require(CAMERA_INFO)
-        preset |= vars(recording.settings("tracker", CameraSettings()))
+        camera = recording.settings("tracker", CameraSettings()).for_topic(recording.topics[SENSOR])
+        made = load_calibration(puck.calibration, "camera")
+        if made is None or needs_camera_info(made, camera):
+            recording.require(CAMERA_INFO)
+        preset |= vars(camera)
         preset |= {"tracker": "camera", "camera_info_topic": ""}
     return preset | {"puck_type": "point" if kind == messages.POINT else "pose"}

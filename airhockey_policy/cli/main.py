@@ -21,6 +21,7 @@ from airhockey_policy.cli import (
     probe,
     study,
     system,
+    track,
     train,
 )
 from airhockey_policy.cli.options import Parser
@@ -33,6 +34,7 @@ def build_parser() -> Parser:
     for module in (
         system,
         calibrate,
+        track,
         identify,
         evaluate,
         matches,

@@ -12,6 +12,7 @@ _EXTRAS = {
     "gymnasium": "sim",
     "rclpy": "ros",
     "cv2": "camera",
+    "scipy": "camera",
     "torch": "train",
     "numba": "train",
     "onnx": "wrap",
@@ -60,5 +61,5 @@ def explain_missing_extras() -> Iterator[None]:
         if extra == "ros":
             remedy = f"source your ROS installation or, on a machine without one, {remedy}"
         if extra == "camera":
-            remedy = f"with ROS, run `sudo apt install python3-opencv`; without it, {remedy}"
+            remedy = f"with ROS, run `sudo apt install python3-opencv python3-scipy`; without it, {remedy}"
         raise AirHockeyError(f"{error.name} is not installed: {remedy}") from None

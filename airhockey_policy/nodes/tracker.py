@@ -97,7 +97,8 @@ class TrackerNode(BaseNode[TrackerSettings]):
             return Status(WARN, warning, values)
         if abs(delay) > _LARGE_DELAY_S:
             return Status(WARN, f"stamps are {delay:.3f} s old: synchronise the clocks", values)
-        return Status(OK, "puck visible" if self._visible else "puck hidden", values)
+        cause = f": {miss.value}" if camera and (miss := camera.hidden_because) else ""
+        return Status(OK, "puck visible" if self._visible else f"puck hidden{cause}", values)
 
     def _look_for_the_sensor(self) -> None:
         self._sensor.connect()

@@ -15,6 +15,7 @@ from airhockey_policy.bringup.node_settings import ViewerSettings
 from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import OK, BaseNode, Status
 from airhockey_policy.ros.loop import Loop
+from airhockey_policy.tools.live_view.camera import CameraWatcher
 from airhockey_policy.tools.live_view.page import FIRE, STOP, Page, Request
 from airhockey_policy.tools.live_view.watcher import Watcher
 
@@ -24,7 +25,7 @@ _FRAME = 1 / 25
 class ViewerNode(BaseNode[ViewerSettings]):
     def __init__(self, loop: Loop) -> None:
         super().__init__("viewer", ViewerSettings(), loop)
-        self._watcher = Watcher(self)
+        self._watcher, self._camera = Watcher(self), CameraWatcher(self)
         self._page = Page(self.settings.viewer_host, self.settings.viewer_port, self.setup)
         self._callers = {
             STOP: self.create_client(Trigger, topics.STOP),
@@ -56,6 +57,8 @@ class ViewerNode(BaseNode[ViewerSettings]):
         view = self._watcher.look()
         if self._page.browsers:
             self._page.show(view)
+            if (picture := self._camera.look(view)) is not None:
+                self._page.show_camera(picture)
 
     def _send(self, request: Request) -> None:
         caller, message = self._callers[request.receiver], Trigger.Request()

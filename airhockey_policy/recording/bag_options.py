@@ -39,3 +39,14 @@ class TopicOptions(FrameOptions):
     up_axis: str = setting("z", "With identity: the sensor's up", choices=("z", "y"))
     units: str = setting("m", "With identity: the sensor's unit", choices=tuple(UNITS))
     setup: str = setting("", "A setup file or a shipped one; default: the bag's own, or challenge")
+
+
+@dataclass(frozen=True)
+class FootageOptions:
+    sensor_topic: str = setting("", "A bag's images, if it has several")
+    frame_rate: float = setting(
+        0.0,
+        "Of a folder of pictures, or of a film in slow motion; 0 for the film's own times, or 30",
+        unit="Hz",
+        high=2000,
+    )

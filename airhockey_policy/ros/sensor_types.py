@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import posixpath
 from typing import Any, NamedTuple
 
 from geometry_msgs.msg import PointStamped, PoseStamped
@@ -32,8 +31,7 @@ def sensor_type(settings: SensorSettings) -> Any:
 
 
 def camera_info_topic(settings: SensorSettings) -> str:
-    images = settings.puck_topic.removesuffix("/compressed")
-    return settings.camera_info_topic or posixpath.join(posixpath.dirname(images), "camera_info")
+    return settings.info_topic(settings.puck_topic)
 
 
 def find_source(node: Node, settings: SensorSettings) -> Source | None:

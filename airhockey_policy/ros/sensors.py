@@ -19,6 +19,7 @@ from airhockey_policy.ros.sensor_types import PLAIN, camera_info_topic, find_sou
 from airhockey_policy.table.geometry import Table
 from airhockey_policy.topics import stamp_of
 from airhockey_policy.tracking.calibration import Calibration
+from airhockey_policy.tracking.camera.lens import Lens
 from airhockey_policy.tracking.frames import FramePuck
 from airhockey_policy.tracking.poses import BodyReader
 
@@ -51,6 +52,7 @@ class Sensor:
     ) -> None:
         self.kind: Any = None
         self.camera: CameraFeed | None = None
+        self._info: Any = None
         self._problem, self._frames = "", FramePuck(settings.puck_frame, settings.table_frame)
         self.tree = self._frames.tree
         self._node, self._settings, self._on_sample = node, settings, on_sample
@@ -58,9 +60,8 @@ class Sensor:
         if settings.tracker == "camera":
             from airhockey_policy.tracking.camera import feed
 
-            self.camera = camera = feed.CameraFeed(settings, calibration, table)
-            topic = camera_info_topic(settings)
-            self._read(CameraInfo, topic, lambda info: setattr(camera, "info", info), wire.SENSOR)
+            self.camera = feed.CameraFeed(settings.for_topic(settings.topic), calibration, table)
+            self._read(CameraInfo, camera_info_topic(settings), self._take_info, wire.SENSOR)
         if listen is None:
             node.create_timer(GRAPH_INTERVAL, self.connect)
         self.connect()
@@ -123,16 +124,25 @@ class Sensor:
         for position in positions:
             self._on_sample(position, stamp_of(message))
 
+    def _take_info(self, info: Any) -> None:
+        self._info = info
+
     def _take_image(self, image: Any) -> None:
-        assert self.camera is not None
+        from airhockey_policy.tracking.camera.images import decode
+
+        camera = self.camera
+        assert camera is not None
+        stamp = camera.stamps.mend(stamp_of(image), self._node.get_clock().now().nanoseconds)
         try:
-            if self.camera.info is None:
+            if self._info is not None:
+                camera.lens, self._info = Lens.of(self._info), None
+            if camera.lens is None and camera.needs_lens:
                 topic = camera_info_topic(self._settings)
                 raise AirHockeyError(f"no CameraInfo on {topic}: set camera_info_topic")
-            position, self._problem = self.camera.read(image), ""
+            position, self._problem = camera.read(decode(image), stamp), ""
         except AirHockeyError as error:
             position, self._problem = None, str(error)
-        self._on_sample(position, stamp_of(image))
+        self._on_sample(position, stamp)
 
 
 class StillPuck:
@@ -154,7 +164,7 @@ class StillPuck:
     def measure(self) -> Sequence[float]:
         self._watch()
         valid = np.array([r for r in self._readings if r and any(r) and np.isfinite(r).all()])
-        frozen = not self.sensor.camera and len(np.unique(valid, axis=0)) == 1
+        frozen = len(np.unique(valid, axis=0)) == 1
         if len(valid) < _MIN_READINGS or frozen:
             raise AirHockeyError(self.sensor.problem or "The sensor does not see exactly one puck")
         return [float(value) for value in np.median(valid, axis=0)]

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.errors import AirHockeyError
-from airhockey_policy.common.spreadsheet import read_rows
+from airhockey_policy.common.spreadsheet import Layout, each_row
 from airhockey_policy.table.geometry import (
     Point,
     Table,
@@ -35,44 +37,66 @@ TABLE_COLUMNS = ("table_x", "table_y")
 _MIN_POINTS = {"mocap": 4, "camera": 5}
 _MIN_SPREAD = 0.05
 _MAX_TILT_DEGREES = 20
+_ROUNDING = 0.001  # m
 
 
 def read_points(path: Path, tracker: str) -> tuple[Floats, Floats]:
-    """Return the sensor's readings and the table points (n, 2) in a CSV file."""
-    names = (*SENSOR_COLUMNS[tracker], *TABLE_COLUMNS)
-    rows = read_rows(path, names, any_unit=SENSOR_COLUMNS[tracker])
-    values = np.array([[row.values[name] for name in names] for row in rows])
+    """Return the sensor's readings and the table points (n, 2) in a CSV file.
+
+    A camera's point that is just somewhere on a rim has NaN for its place along that rim.
+    """
+    sensor, rows = SENSOR_COLUMNS[tracker], []
+    names, open_ended = (*sensor, *TABLE_COLUMNS), TABLE_COLUMNS * (tracker == "camera")
+    for line, cells in each_row(path, Layout(names, any_unit=sensor, may_be_empty=open_ended)):
+        if not cells.keys() & TABLE_COLUMNS:
+            raise AirHockeyError(f"{path}: line {line} has neither {' nor '.join(TABLE_COLUMNS)}")
+        rows.append([cells.get(name, math.nan) for name in names])
+    values = np.array(rows)
     return values[:, :-2], values[:, -2:]
+
+
+def points_text(tracker: str, sensor: Floats, table: Floats) -> bytes:
+    """Return the file from which `read_points` reads them."""
+    rows = (("" if math.isnan(n) else f"{n:.9g}" for n in row) for row in np.c_[sensor, table])
+    header = *SENSOR_COLUMNS[tracker], *TABLE_COLUMNS
+    return "".join(",".join(cells) + "\n" for cells in (header, *rows)).encode()
 
 
 def fit(tracker: str, sensor: Floats, table: Floats, size: Table) -> Calibration:
     """Fit sensor readings to table points, or refuse points that cannot fix the fit."""
-    distinct = len(np.unique(table.round(3), axis=0))
+    known = np.isfinite(table).all(1)
+    readings, points = sensor[known], table[known]
+    distinct = len(np.unique(points.round(3), axis=0))
     if distinct < _MIN_POINTS[tracker]:
         raise AirHockeyError(
             f"{distinct} distinct points, expected at least {_MIN_POINTS[tracker]}"
         )
-    if (np.abs(table) > (size.half_length, size.half_width)).any():
+    if (np.abs(table) > np.add((size.half_length, size.half_width), _ROUNDING)).any():
         raise AirHockeyError(
             f"a table point is off the table, expected metres within ±{size.half_length} and "
             f"±{size.half_width} of its centre"
         )
-    if _spreads(table)[1] < _MIN_SPREAD:
+    if _spreads(points)[1] < _MIN_SPREAD:
         raise AirHockeyError("the table points lie on one line: spread them over the table")
-    spreads = _spreads(sensor)
+    spreads = _spreads(readings)
     if spreads[1] <= 0.02 * spreads[0]:
         raise AirHockeyError("the sensor's readings lie on one line or point: is it tracking?")
-    matrix = _rigid(sensor, table) if tracker == "mocap" else _homography(sensor, table)
-    bare = Calibration(tracker, matrix.tolist())
-    mapped = np.array([bare.to_table(reading) for reading in sensor.tolist()])
-    residuals = 1000 * np.linalg.norm(mapped - np.c_[table, np.zeros(len(table))], axis=1)
+    matrix = _rigid(readings, points) if tracker == "mocap" else _homography(readings, points)
+    return with_residuals(Calibration(tracker, matrix.tolist()), sensor, table)
+
+
+def with_residuals(calibration: Calibration, sensor: Floats, table: Floats) -> Calibration:
+    """Return it with a record of how well it takes the readings to the table points."""
+    mapped = np.array([calibration.to_table(reading) for reading in sensor.tolist()])
+    wanted = np.c_[table, np.zeros(len(table))]
+    residuals = 1000 * np.linalg.norm(np.where(np.isnan(wanted), 0, mapped - wanted), axis=1)
     details = {
         "sensor": sensor.tolist(),
-        "table": table.tolist(),
+        "table": [[None if math.isnan(n) else n for n in row] for row in table.tolist()],
         "residuals_mm": residuals.round(3).tolist(),
         "rms_mm": round(float(np.sqrt(np.mean(residuals**2))), 3),
     }
-    return Calibration(tracker, bare.matrix, details)
+    return replace(calibration, fit=details)
 
 
 def _spreads(points: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import io
 import math
@@ -74,6 +75,7 @@ class Page:
         self._script = gui.add_html(_running(run + script))
         gui.add_button("Stop the arm", color="red").on_click(self._asking(STOP))
         self._readout, self._refusal = gui.add_html(""), gui.add_html("")
+        self._camera = gui.add_html("")
         self._controls: dict[tuple[str, str], Any] = {
             ("tracker", "blackout_ms"): gui.add_slider("Blackout, ms", 0, 1000, 10, 0),
             ("tracker", "noise_mm"): gui.add_slider("Noise, mm", 0.0, 20.0, 0.5, 0.0),
@@ -115,6 +117,12 @@ class Page:
                 self._show_controls(view, follow=idle)
                 if self._situation() != self._refused_in:
                     self._forget_refusal()
+
+    def show_camera(self, jpeg: bytes) -> None:
+        """With no bytes, say that there is none, so that an old picture does not pass for live."""
+        source = f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
+        picture = f'<img alt="The camera\'s picture" style="width:100%" src="{source}">'
+        self._camera.content = block(picture if jpeg else "No picture from the camera")
 
     def answer(self, request: Request, refusal: str) -> None:
         """A refusal stands until the next answer, a new tab, or a change of state or settings."""

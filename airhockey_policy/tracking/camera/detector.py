@@ -1,4 +1,4 @@
-"""Finding the puck in an overhead image."""
+"""Everything in one picture that could be the puck, and how unlike a puck each is."""
 
 from __future__ import annotations
 
@@ -10,180 +10,166 @@ import cv2
 import numpy as np
 
 from airhockey_policy.common.arrays import Floats
-from airhockey_policy.table.geometry import Point, Table
-from airhockey_policy.tracking.calibration import Calibration
-from airhockey_policy.tracking.camera.colours import Colours, Paint, without_lines
-from airhockey_policy.tracking.camera.images import Lens, Pixels
-from airhockey_policy.tracking.camera.settings import CameraSettings
+from airhockey_policy.table.geometry import Point
+from airhockey_policy.tracking.camera.backdrop import Backdrop, Paint
+from airhockey_policy.tracking.camera.blobs import Blob, blobs_in
+from airhockey_policy.tracking.camera.images import Pixels
+from airhockey_policy.tracking.camera.plan import Plan
+from airhockey_policy.tracking.camera.settings import Look
+from airhockey_policy.tracking.camera.strength import Strength, above, disc
 
-_MIN_PIXELS = 12
-_MAX_BLOBS = 30
-# Relative to the puck's. Less is a puck partly covered, whose centre would be wrong; the mallet
-# has 2.3.
-_AREA_RANGE = (0.7, 1.6)
-_MAX_ELONGATION = 1.7
-# Of a blurred puck, in its diameters. It fades towards its ends, as half of a mallet does not.
-_STREAK_WIDTH = (0.55, 1.3)
-_STREAK_LENGTH = 3.6
+# A misfit under this needs no path to be believed.
+CONVINCING = 0.5
+# Areas, relative to the puck's. A mallet has 1.5 to 2.5.
+_LEAST_AREA = 0.3
+_MOST_AREA = 1.7
+_MOST_TO_SPLIT = 30.0
+# A blurred puck, in its diameters. It fades towards its ends, as half of a mallet does not.
+_NARROWEST_STREAK = 0.55
+_WIDEST_STREAK = 1.3
+_LONGEST_STREAK = 3.6
+_LEAST_ELONGATION = 1.25
 _FADED = 0.85
-# In radii of the puck: a painted line that is thinner is erased.
-_LINE_WIDTH = 0.8
-_STILL_LINE_WIDTH = 1.2
-_LEAST_BESIDE_PAINT = 0.3
+# What each flaw adds to the misfit, for each unit of its logarithm or its share.
+_TOO_LARGE = 1.3
+_OVAL = 0.8
+_RAGGED = 5.0
+_TOUCHING = 0.7
+_BLURRED = 0.15
+_CUT_OUT = 0.1
+_FREE_ELONGATION = 1.15
+# Relative to the strength at the puck's edge.
+_PALE = 0.5
+# In radii of the puck: a disc of this size fits into a mallet, and not into the puck.
+_FAT = 1.25
+_HALO = 0.4
+_SURROUNDINGS = 0.9
 
 
-class _Blob(NamedTuple):
-    """In the image's own pixels. `length` and `width` are those of an ellipse like it."""
+class Sighting(NamedTuple):
+    """`misfit` is 0 for a free disc of the puck's size, and infinite for what is too large.
 
-    centre: Floats
+    `area` is relative to the puck's.
+    """
+
+    point: Point
+    misfit: float
     area: float
-    length: float
-    width: float
-    filled: bool
-    box: tuple[slice, slice]
-
-    @property
-    def is_round(self) -> bool:
-        return self.filled and self.length <= _MAX_ELONGATION * self.width
 
 
 class PuckFinder:
-    """Looks for one blob of the puck's colour. A calibration adds its size and place.
+    """Takes plans, in colour or not. `paint` masks known paint, where `empty` is not known.
 
-    After `find`, `candidates` holds the image's own pixels of all that could be the puck.
-    `paint` is the empty table's, by default as the calibration has it.
+    After `find`, `mask` holds what has the puck's look, and `brightness` is the table's.
     """
 
     def __init__(
         self,
-        settings: CameraSettings,
-        calibration: Calibration | None,
-        table: Table,
-        paint: Paint | None = None,
+        plan: Plan,
+        look: Look,
+        in_colour: bool,
+        empty: Pixels | None = None,
+        paint: Pixels | None = None,
     ) -> None:
-        self._settings, self._calibration, self._table = settings, calibration, table
-        if paint is None and calibration and calibration.paint:
-            paint = Paint.decode(calibration.paint, calibration.image_size)
-        self.paint, self.candidates = paint, list[Floats]()
         cv2.setNumThreads(1)
+        self._plan, self._backdrop = plan, Backdrop(plan, empty)
+        self._radius = radius = (look.puck_radius or plan.view.table.puck_radius) / plan.cell
+        self._area, self._margin = math.pi * radius**2, round(1.5 * radius)
+        self._strength = strength = Strength(look, in_colour, radius)
+        self._halo, self._near = disc(_HALO * radius), disc(_SURROUNDINGS * radius)
+        if empty is not None:
+            paint = strength.of(empty, self._backdrop.colour(empty).max())
+        self.mask, self.brightness = np.zeros_like(plan.seen), 0.0
+        paint = self.mask if paint is None else strength.solid(paint & plan.seen)
+        self.paint = Paint(paint, _PALE * strength.edge)
 
-    def find(self, image: Pixels, lens: Lens) -> Point | None:
-        """Return the puck's centre in undistorted pixels, or None unless there is just one."""
-        colours, usual = Colours(image, self._settings), self._settings.min_saturation
-        for saturation in (usual, (1 + usual) / 2, usual / 2)[: 3 if colours.by_colour else 1]:
-            mask = colours.mask(saturation)
-            if self._calibration:
-                self.candidates = self._sized(image, mask, lens, pale=saturation < usual)
-            elif saturation >= usual:
-                self.candidates = self._unsized(mask)
-            if self.candidates:
-                break
-        if len(self.candidates) != 1:
-            return None
-        u, v = lens.undistort(self.candidates[0][None])[0].tolist()
-        return u, v
+    def find(self, picture: Pixels) -> list[Sighting]:
+        colour = self._backdrop.colour(picture)
+        self.brightness, edge = float(colour.max()), self._strength.edge
+        self._picture, self._colour = picture, colour = self._backdrop.relit(picture, colour)
+        self._raw = self._strength.of(picture, colour.max()) & self._plan.seen
+        self._solid = self._strength.solid(self._raw)
+        fresh = self.paint.erased_from(self._solid)
+        self.mask, sightings = above(fresh, edge), list[Sighting]()
+        for blob in self._blobs(self.mask):
+            sightings.append(sighting := self._judge(blob))
+            if math.isinf(sighting.misfit) and sighting.area < _MOST_TO_SPLIT:
+                sightings += self._within(blob, fresh)
+        # A fast puck is paler than its edge at rest.
+        for blob in self._blobs(above(fresh, _PALE * edge)):
+            if self._is_streak(blob):
+                sightings.append(self._judge(blob))
+        return self._distinct(sightings)
 
-    def learn(self, empty_table: Pixels, lens: Lens) -> Paint:
-        """Return the paint in a picture without a puck. Once calibrated, lines need no keeping."""
-        mask = Colours(empty_table, self._settings).mask()
-        return Paint(self._without_lines(mask, lens) if self._calibration else mask)
+    def _blobs(self, mask: Pixels) -> Iterator[Blob]:
+        return blobs_in(mask, _LEAST_AREA * self._area, self._margin)
 
-    def _without_lines(self, mask: Pixels, lens: Lens) -> Pixels:
-        radius = self._place(np.array(mask.shape[::-1]) / 2, lens)[1]
-        return without_lines(mask, _LINE_WIDTH * radius if radius < min(mask.shape) / 8 else 0)
+    def _within(self, large: Blob, fresh: Pixels) -> Iterator[Sighting]:
+        """Look for a puck that touches a paler hand, or a mallet of its own colour."""
+        stronger = above(fresh[large.window], (255 + self._strength.edge) / 2) & large.mask
+        fat = cv2.morphologyEx(large.mask, cv2.MORPH_OPEN, disc(_FAT * self._radius))
+        slim = cv2.morphologyEx(large.mask & ~fat, cv2.MORPH_OPEN, self._halo)
+        for part in (stronger, slim):
+            if _LEAST_AREA * self._area < cv2.countNonZero(part) < large.area - self._area / 2:
+                mask = np.zeros_like(fresh)
+                mask[large.window] = part
+                for blob in self._blobs(mask):
+                    if math.isfinite((sighting := self._judge(blob)).misfit):
+                        yield sighting._replace(misfit=sighting.misfit + _CUT_OUT)
 
-    def _sized(self, image: Pixels, mask: Pixels, lens: Lens, pale: bool) -> list[Floats]:
-        solid = self._without_lines(mask, lens)
-        fresh = self.paint.erased_from(solid) if self.paint else solid
-        pucks, streaks = list[Floats](), list[Floats]()
-        for blob in _blobs(fresh):
-            on_table, radius = self._place(blob.centre, lens)
-            area = blob.area / (math.pi * radius**2)
-            if not on_table or area < _LEAST_BESIDE_PAINT:
-                continue
-            if _is_streak(blob, radius, image, fresh) and (area > _AREA_RANGE[0]):
-                (pucks if blob.is_round and not pale else streaks).append(blob.centre)
-            elif pale or area > _AREA_RANGE[1]:
-                continue
-            elif not np.array_equal(solid[_around(blob, 2)], fresh[_around(blob, 2)]):
-                pucks += _over_paint(blob, radius, solid, fresh)
-            elif blob.is_round and area > _AREA_RANGE[0]:
-                pucks.append(blob.centre)
-        return pucks or streaks
-
-    def _unsized(self, mask: Pixels) -> list[Floats]:
-        """Erase ever wider lines until something round is left, and then all that it outlasts."""
-
-        def round_blobs(line_width: float) -> list[_Blob]:
-            solid = without_lines(mask, line_width)
-            fresh = cv2.subtract(solid, self.paint.mask) if self.paint else solid
-            return [
-                blob
-                for blob in _blobs(solid)
-                if blob.is_round
-                and cv2.countNonZero(fresh[blob.box]) > _LEAST_BESIDE_PAINT * blob.area
-            ]
-
-        for line_width in range(3, min(mask.shape) // 16, 2):
-            if blobs := round_blobs(line_width):
-                widest = max(blob.width for blob in blobs)
-                return [blob.centre for blob in round_blobs(_STILL_LINE_WIDTH * widest / 2)]
-        return []
-
-    def _place(self, pixel: Floats, lens: Lens) -> tuple[bool, float]:
-        """Return whether a pixel is on the table, and the puck's radius there in pixels."""
-        assert self._calibration is not None
-        table, corners = self._table, lens.undistort(pixel + np.array([[0, 0], [1, 0], [0, 1]]))
-        (x, y, _), (x1, y1, _), (x2, y2, _) = map(self._calibration.to_table, corners.tolist())
-        area = abs((x1 - x) * (y2 - y) - (x2 - x) * (y1 - y))
-        on_table = abs(x) < table.half_length + table.puck_radius and abs(y) < table.half_width
-        return on_table, table.puck_radius / math.sqrt(area + 1e-30)
-
-
-def _blobs(mask: Pixels) -> Iterator[_Blob]:
-    outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    # The outline of a hole runs the other way round.
-    boxes = [cv2.boundingRect(o) for o in outlines if cv2.contourArea(o, oriented=True) < 0]
-    boxes = [box for box in boxes if max(box[2:]) <= min(mask.shape) / 4]
-    for left, top, width, height in sorted(boxes, key=lambda b: -b[2] * b[3])[:_MAX_BLOBS]:
-        box = np.s_[top : top + height, left : left + width]
-        moments = cv2.moments(mask[box], binaryImage=True)
-        if (area := moments["m00"]) >= _MIN_PIXELS:
-            mean = (moments["nu20"] + moments["nu02"]) / 2
-            difference = math.hypot((moments["nu20"] - moments["nu02"]) / 2, moments["nu11"])
-            long, short = mean + difference, max(mean - difference, 0)
-            centre = np.array([left + moments["m10"] / area, top + moments["m01"] / area])
-            filled = math.sqrt(long * short) < 1.3 / (4 * math.pi)
-            yield _Blob(
-                centre, area, 4 * (area * long) ** 0.5, 4 * (area * short) ** 0.5, filled, box
+    def _judge(self, blob: Blob) -> Sighting:
+        area, centre = blob.area / self._area, blob.centre
+        size = max(-math.log(area), _TOO_LARGE * math.log(area))
+        shape = _OVAL * max(math.log(blob.length / blob.width / _FREE_ELONGATION), 0)
+        misfit = size + shape if area < _MOST_AREA else math.inf
+        if streak := self._is_streak(blob):
+            misfit = min(misfit, _BLURRED + abs(math.log(blob.width / (2 * self._radius))) / 2)
+        if math.isfinite(misfit):
+            misfit += _RAGGED * blob.raggedness
+            covered = self._backdrop.covered(self._picture, self._colour, blob.window)
+            near, halo = cv2.dilate(blob.mask, self._near), cv2.dilate(blob.mask, self._halo)
+            ring, painted = (
+                near > halo,
+                (self._solid[blob.window] & self.paint.mask[blob.window]) > 0,
             )
+            touching = np.count_nonzero(covered & ring & ~painted) / max(np.count_nonzero(ring), 1)
+            # Without the empty table, what seems to touch the puck may be a print on it.
+            trust = 0.5 if self._backdrop.empty is None else 1.0
+            if area < 1 and not streak and (touching or (painted & ring).any()):
+                centre, unexplained = self._completed(blob, covered | painted)
+                if touching < 0.1:  # The rest of it lies on paint, and that is no flaw.
+                    misfit = min(misfit, CONVINCING * (1.5 - area) + 2 * unexplained)
+            misfit += trust * _TOUCHING * touching
+        x, y = self._plan.to_table(centre).tolist()
+        return Sighting((x, y), misfit, area)
 
+    def _is_streak(self, blob: Blob) -> bool:
+        width, length = blob.width / (2 * self._radius), blob.length / (2 * self._radius)
+        narrow = _NARROWEST_STREAK < width < _WIDEST_STREAK
+        if not (narrow and max(_LEAST_ELONGATION * width, 1) < length < _LONGEST_STREAK):
+            return False
+        cells, inside = np.atleast_3d(self._picture[blob.window]).astype(np.float32), blob.mask > 0
+        contrast = np.sort(np.linalg.norm(cells[inside] - self._colour, axis=1))
+        return bool(contrast.mean() < _FADED * contrast[-len(contrast) // 20])
 
-def _around(blob: _Blob, margin: int) -> tuple[slice, ...]:
-    return tuple(slice(max(side.start - margin, 0), side.stop + margin) for side in blob.box)
+    def _completed(self, blob: Blob, hidden: Pixels) -> tuple[Floats, float]:
+        """Fit a whole puck over a blob and what may hide the rest of it.
 
+        Returns its centre, and the share of it and the blob that still disagree.
+        """
+        puck, own = disc(self._radius - 0.3).astype(np.float32), blob.mask > 0
+        evidence = own.astype(np.float32) - (~own & ~hidden)
+        scores = cv2.filter2D(evidence, -1, puck, borderType=cv2.BORDER_CONSTANT)
+        best = np.argwhere(scores >= scores.max() - self._radius / 2).mean(0)
+        corner = [side.start for side in blob.window]
+        return np.add(best, corner)[::-1], float(1 - scores.max() / blob.area)
 
-def _is_streak(blob: _Blob, radius: float, image: Pixels, mask: Pixels) -> bool:
-    width, length = blob.width / (2 * radius), blob.length / (2 * radius)
-    shaped = _STREAK_WIDTH[0] < width < _STREAK_WIDTH[1] and 1.25 * width < length < _STREAK_LENGTH
-    if not (shaped and blob.filled):
-        return False
-    window = _around(blob, round(radius))
-    pixels, inside = np.atleast_3d(image[window]).astype(float), mask[window] > 0
-    contrast = np.linalg.norm(pixels[inside] - np.median(pixels[~inside], axis=0), axis=1)
-    return bool(contrast.mean() < _FADED * np.percentile(contrast, 95))
-
-
-def _over_paint(blob: _Blob, radius: float, solid: Pixels, fresh: Pixels) -> list[Floats]:
-    """Return the centre of the disc that covers what is new, and nothing of the bare table."""
-    window, reach = _around(blob, round(2 * radius)), round(radius)
-    disc = (np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1]) <= radius).astype(
-        np.float32
-    )
-    gain = cv2.filter2D((fresh[window] > 0).astype(np.float32), -1, disc)
-    bare = cv2.filter2D((solid[window] == 0).astype(np.float32), -1, disc)
-    scores = gain - 2 * bare
-    best = np.argwhere(scores >= scores.max() - radius / 2)
-    if bare[tuple(best[0])] > 0.2 * disc.sum() or gain[tuple(best[0])] < 0.8 * blob.area:
-        return []
-    return [np.add(best.mean(0), [side.start for side in window])[::-1]]
+    def _distinct(self, sightings: list[Sighting]) -> list[Sighting]:
+        """Keep the best of those in one place, and none whose centre is beyond a rim."""
+        table, kept = self._plan.view.table, list[Sighting]()
+        for sighting in sorted(sightings, key=lambda sighting: sighting.misfit):
+            x, y = sighting.point
+            inside = abs(x) < table.half_length + table.puck_radius and abs(y) < table.half_width
+            if inside and all(math.dist((x, y), s.point) > 1.5 * table.puck_radius for s in kept):
+                kept.append(sighting)
+        return kept

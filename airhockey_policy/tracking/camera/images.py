@@ -1,18 +1,19 @@
-"""Pixels from a sensor_msgs/Image and the lens from a CameraInfo, without cv_bridge."""
+"""Pixels from a sensor_msgs/Image or a picture's file, without cv_bridge."""
 
 from __future__ import annotations
 
-from types import SimpleNamespace
+from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.errors import AirHockeyError, unknown
+from airhockey_policy.common.files import MEGABYTE, read_bytes
 
 MAX_PIXELS = 4096 * 4096
+MAX_PICTURE_BYTES = 60 * MEGABYTE
 Pixels = NDArray[Any]
 
 _COLOUR = {
@@ -35,6 +36,15 @@ ENCODINGS = {
 }
 ENCODINGS |= dict.fromkeys(("yuv422", "uyvy"), (2, 1, cv2.COLOR_YUV2BGR_UYVY))
 ENCODINGS |= dict.fromkeys(("yuv422_yuy2", "yuyv"), (2, 1, cv2.COLOR_YUV2BGR_YUY2))
+# OpenCV's own types, which say nothing of the channels' order but are BGR by its custom.
+ENCODINGS |= {
+    f"{8 * size}UC{channels}": ENCODINGS[f"{name}{8 * size}"]
+    for name, channels in (("mono", 1), ("bgr", 3), ("bgra", 4))
+    for size in (1, 2)
+}
+# A plane of brightness, and under it one of half the height with the colours.
+_PLANAR = {"nv21": cv2.COLOR_YUV2BGR_NV21, "nv12": cv2.COLOR_YUV2BGR_NV12}
+ENCODINGS |= {name: (1, 1, conversion) for name, conversion in _PLANAR.items()}
 
 
 def decode(image: Any) -> Pixels:
@@ -47,74 +57,74 @@ def decode(image: Any) -> Pixels:
         raise unknown("image encoding", image.encoding, ENCODINGS)
     channels, size, conversion = ENCODINGS[image.encoding]
     height, width, used = image.height, image.width, image.width * channels * size
-    if min(height, width) < 8 or height * width > MAX_PIXELS or (channels == 2 and width % 2):
+    planar = image.encoding in _PLANAR
+    odd = ((channels == 2 or planar) and width % 2) or (planar and height % 2)
+    if min(height, width) < 8 or height * width > MAX_PIXELS or odd:
         raise AirHockeyError(
-            f"the image is {width}x{height}, expected 8x8 to {MAX_PIXELS} pixels, and an even "
-            "width for YUV"
+            f"the image is {width}x{height}, expected 8x8 to {MAX_PIXELS} pixels, and even sides "
+            "for YUV"
         )
-    if image.step < used or len(image.data) != image.step * height:
+    rows, step = height, image.step
+    if planar:  # Some drivers count the second plane in `step`, and some do not.
+        rows = height * 3 // 2
+        step = len(image.data) // rows
+    if step < used or len(image.data) != step * rows:
         raise AirHockeyError(
-            f"the image has {len(image.data)} bytes in rows of {image.step}, expected {height} "
+            f"the image has {len(image.data)} bytes in rows of {image.step}, expected {rows} "
             f"rows of at least {used}"
         )
-    pixels = np.frombuffer(image.data, np.uint8).reshape(height, image.step)[:, :used]
+    pixels = np.frombuffer(image.data, np.uint8).reshape(rows, step)[:, :used]
     if size == 2:
-        pixels = pixels[:, 0 if image.is_bigendian else 1 :: 2]
-    shaped = pixels.reshape((height, width, channels) if channels > 1 else (height, width))
+        words = np.ascontiguousarray(pixels).view(">u2" if image.is_bigendian else "<u2")
+        pixels = _eight_bits(words)
+    shaped = pixels.reshape((rows, width, channels) if channels > 1 else (rows, width))
     return shaped if conversion is None else cv2.cvtColor(shaped, conversion)
 
 
 def decode_file(content: bytes) -> Pixels:
     """As `decode`, for the content of a PNG or JPEG file."""
     try:
-        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYCOLOR)
+        flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
+        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     except cv2.error:
         pixels = None
-    if pixels is None or min(pixels.shape[:2]) < 8 or len(pixels) * len(pixels[0]) > MAX_PIXELS:
+    if (
+        pixels is None
+        or pixels.dtype not in (np.uint8, np.uint16)
+        or min(pixels.shape[:2]) < 8
+        or len(pixels) * len(pixels[0]) > MAX_PIXELS
+    ):
         raise AirHockeyError(f"the image is no PNG or JPEG of 8x8 to {MAX_PIXELS} pixels")
-    return pixels
+    return pixels if pixels.dtype == np.uint8 else _eight_bits(pixels)
 
 
-class Lens:
-    """Maps a raw image's pixels to those of an ideal full-size camera with the same matrix.
+def read_picture(path: Path) -> Pixels:
+    content = read_bytes(path, MAX_PICTURE_BYTES)
+    try:
+        return decode_file(content)
+    except AirHockeyError as error:
+        raise AirHockeyError(f"{path}: {error}") from None
 
-    `size` is the width and height that its images have, or zeros if it does not say.
-    """
 
-    def __init__(self, info: Any, rectified: bool = False) -> None:
-        self._matrix = np.array(info.k, float).reshape(3, 3)
-        self._coefficients = np.array(info.d, float)
-        self._scale = np.maximum([info.binning_x, info.binning_y], 1)
-        self._offset = np.array([info.roi.x_offset, info.roi.y_offset])
-        sides = (
-            getattr(info.roi, side, 0) or getattr(info, side, 0) for side in ("width", "height")
-        )
-        self.size = tuple(side // int(bins) for side, bins in zip(sides, self._scale, strict=True))
-        # A zero focal length marks an uncalibrated camera.
-        self._ideal = rectified or not self._matrix[0, 0] or not self._coefficients.any()
-        self._fisheye = info.distortion_model == "equidistant"
-        sizes = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
-        if self._ideal:
-            self._ideal = not (self._fisheye and self._matrix[0, 0] and not rectified)
-        elif info.distortion_model not in sizes:
-            raise unknown("distortion model", info.distortion_model, sizes)
-        if not self._ideal and len(self._coefficients) not in sizes[info.distortion_model]:
-            raise AirHockeyError(
-                f"{info.distortion_model} has {len(self._coefficients)} coefficients, expected "
-                f"{' or '.join(map(str, sizes[info.distortion_model]))}"
-            )
+def size_of(image: Pixels) -> tuple[int, int]:
+    """Its width and height."""
+    return image.shape[1], image.shape[0]
 
-    @classmethod
-    def ideal(cls) -> Lens:
-        roi = SimpleNamespace(x_offset=0, y_offset=0)
-        blank = {"k": [0] * 9, "d": [], "distortion_model": "", "binning_x": 0, "binning_y": 0}
-        return cls(SimpleNamespace(**blank, roi=roi))
 
-    def undistort(self, pixels: Floats) -> Floats:
-        """Map (n, 2) pixels."""
-        full: Floats = (pixels + 0.5) * self._scale - 0.5 + self._offset
-        if self._ideal:
-            return full
-        undistort = cv2.fisheye.undistortPoints if self._fisheye else cv2.undistortPoints
-        ideal = undistort(full[:, None], self._matrix, self._coefficients, P=self._matrix)
-        return np.asarray(ideal, float)[:, 0]
+def shrunk(image: Pixels, longest_side: int) -> Pixels:
+    if (scale := longest_side / max(size_of(image))) >= 1:
+        return image
+    width, height = (max(round(scale * side), 1) for side in size_of(image))
+    return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
+
+
+def in_colour(image: Pixels) -> Pixels:
+    """Return a BGR copy."""
+    return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image.copy()
+
+
+def _eight_bits(words: Pixels) -> Pixels:
+    """A sensor's 10, 12 or 14 bits may be the low ones of the 16, and no header says so."""
+    bits = int(words.max()).bit_length()
+    narrowed: Pixels = (words >> max(bits + bits % 2 - 8, 2)).astype(np.uint8)
+    return narrowed

@@ -1,0 +1,1 @@
+"""The page on which a person clicks the table's corners, for `airhockey calibrate`."""

@@ -1,0 +1,149 @@
+"""How a lens bends rays: as a CameraInfo says, or as a calibration has fitted it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from airhockey_policy.common.arrays import Floats
+from airhockey_policy.common.errors import AirHockeyError, unknown
+
+# Fitzgibbon's model, with one coefficient. It suits fisheyes too, and has an exact inverse.
+DIVISION = "division"
+_FISHEYE = "equidistant"
+# Drivers pad their coefficients with zeros or cut them short. OpenCV takes these many.
+_SIZES = {"plumb_bob": 14, "rational_polynomial": 14, _FISHEYE: 4, DIVISION: 1}
+_IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
+_LENGTHS = {"matrix": 9, "projection": 9, "binning": 2, "offset": 2, "size": 2}
+# OpenCV's five steps leave a wide lens's corners several pixels off.
+_UNDISTORTING_STEPS = 50
+
+
+def transformed(matrix: Floats, points: Floats) -> Floats:
+    """Apply a 3x3 homography to (n, 2) points."""
+    mapped = points @ matrix[:, :2].T + matrix[:, 2]
+    result: Floats = mapped[:, :2] / mapped[:, 2:]
+    return result
+
+
+@dataclass(frozen=True)
+class Lens:
+    """Maps between an image's pixels and rays, which are (x / z, y / z) in the camera's frame.
+
+    `matrix` is a CameraInfo's K and `projection` its P times R, row by row, both for the whole
+    sensor. `size` is the images' width and height, or zeros if that is not stated.
+    """
+
+    model: str = ""
+    coefficients: tuple[float, ...] = ()
+    matrix: tuple[float, ...] = _IDENTITY
+    projection: tuple[float, ...] = _IDENTITY
+    binning: tuple[float, ...] = (1, 1)
+    offset: tuple[float, ...] = (0, 0)
+    size: tuple[float, ...] = (0, 0)
+
+    def __post_init__(self) -> None:
+        numbers = [*self.coefficients, *(n for name in _LENGTHS for n in getattr(self, name))]
+        shaped = all(len(getattr(self, name)) == length for name, length in _LENGTHS.items())
+        if not (shaped and np.isfinite(numbers).all() and min(self.binning) >= 1):
+            raise AirHockeyError("the lens has numbers that are missing or not finite")
+        if not (np.linalg.det(self.k) and np.linalg.det(self.p)):
+            raise AirHockeyError("the lens has a singular matrix: calibrate the camera again")
+
+    @classmethod
+    def of(cls, info: Any) -> Lens:
+        """Read a CameraInfo. One from a ROS 1 bag has its matrices in capitals."""
+        k, d, r, p = (
+            np.array(getattr(info, n, getattr(info, n.upper(), ())), float) for n in "kdrp"
+        )
+        binning = max(info.binning_x, 1), max(info.binning_y, 1)
+        sides = (getattr(info.roi, s, 0) or getattr(info, s, 0) for s in ("width", "height"))
+        window: dict[str, Any] = {
+            "binning": binning,
+            "offset": (info.roi.x_offset, info.roi.y_offset),
+            "size": tuple(side // bins for side, bins in zip(sides, binning, strict=True)),
+        }
+        if not k[0]:  # It marks an uncalibrated camera.
+            return cls(**window)
+        projection = p.reshape(3, 4)[:, :3] if p.any() else k.reshape(3, 3)
+        projection = projection @ r.reshape(3, 3) if r.any() else projection
+        bends = d.any() or info.distortion_model == _FISHEYE
+        return cls(
+            info.distortion_model if bends else "",
+            tuple(np.trim_zeros(d, "b").tolist()),
+            tuple(k.tolist()),
+            tuple(projection.ravel().tolist()),
+            **window,
+        )
+
+    @property
+    def is_calibrated(self) -> bool:
+        return self.matrix != _IDENTITY
+
+    @property
+    def k(self) -> Floats:
+        return np.reshape(self.matrix, (3, 3))
+
+    @property
+    def p(self) -> Floats:
+        return np.reshape(self.projection, (3, 3))
+
+    def fits(self, size: tuple[int, int]) -> bool:
+        return not all(self.size) or self.size == size
+
+    def on_sensor(self, pixels: Floats) -> Floats:
+        """Undo binning and the region of interest."""
+        return (pixels + 0.5) * self.binning - 0.5 + self.offset
+
+    def in_image(self, pixels: Floats) -> Floats:
+        return (pixels - self.offset + 0.5) / self.binning - 0.5
+
+    def undistort(self, pixels: Floats) -> Floats:
+        """Return raw pixels as an ideal camera with the same matrix would have them."""
+        return transformed(self.k, self.rays(pixels))
+
+    def rays(self, pixels: Floats) -> Floats:
+        """Return the rays of (n, 2) raw pixels."""
+        import cv2  # A calibration is read without it.
+
+        bent = transformed(np.linalg.inv(self.k), self.on_sensor(pixels))
+        if not (self.model or self.coefficients):
+            return bent
+        d = self._padded()
+        if self.model == DIVISION:
+            rays = bent / (1 + d[0] * np.square(bent).sum(1, keepdims=True))
+        elif self.model == _FISHEYE:
+            rays = cv2.fisheye.undistortPoints(bent[:, None], np.eye(3), d)
+        else:
+            steps, eye = (cv2.TERM_CRITERIA_COUNT, _UNDISTORTING_STEPS, 0.0), np.eye(3)
+            rays = cv2.undistortPointsIter(bent[:, None], eye, d, eye, eye, steps)
+        return np.reshape(rays, (-1, 2))
+
+    def pixels(self, rays: Floats) -> Floats:
+        """The inverse of `rays`."""
+        import cv2
+
+        if not (self.model or self.coefficients):
+            return self.in_image(transformed(self.k, rays))
+        d = self._padded()
+        if self.model == DIVISION:
+            root = np.sqrt(np.maximum(1 - 4 * d[0] * np.square(rays).sum(1, keepdims=True), 0))
+            bent = 2 * rays / (1 + root)
+        elif self.model == _FISHEYE:
+            bent = cv2.fisheye.distortPoints(rays[:, None], np.eye(3), d)
+        else:
+            still = np.zeros(3)
+            bent = cv2.projectPoints(np.c_[rays, np.ones(len(rays))], still, still, np.eye(3), d)[0]
+        return self.in_image(transformed(self.k, np.reshape(bent, (-1, 2))))
+
+    def _padded(self) -> Floats:
+        if self.model not in _SIZES:
+            raise unknown("distortion model", self.model, _SIZES)
+        if len(self.coefficients) > (size := _SIZES[self.model]):
+            raise AirHockeyError(
+                f"{self.model} has {len(self.coefficients)} coefficients that count, expected at "
+                f"most {size}"
+            )
+        return np.pad(np.array(self.coefficients, float), (0, size - len(self.coefficients)))
