@@ -61,5 +61,6 @@ def explain_missing_extras() -> Iterator[None]:
         if extra == "ros":
             remedy = f"source your ROS installation or, on a machine without one, {remedy}"
         if extra == "camera":
-            remedy = f"with ROS, run `sudo apt install python3-opencv python3-scipy`; without it, {remedy}"
+            packages = "python3-opencv python3-scipy"
+            remedy = f"with ROS, run `sudo apt install {packages}`; without it, {remedy}"
         raise AirHockeyError(f"{error.name} is not installed: {remedy}") from None

@@ -4,6 +4,7 @@ Needs OpenGL. Without a display, install OSMesa and set MUJOCO_GL=osmesa.
 """
 
 import argparse
+import itertools
 import json
 import time
 from types import SimpleNamespace
@@ -14,9 +15,13 @@ import numpy as np
 
 from airhockey_policy.simulation.model import scene_xml
 from airhockey_policy.tracking import calibration_fit
-from airhockey_policy.tracking.camera.detector import PuckFinder
-from airhockey_policy.tracking.camera.images import Lens, decode
-from airhockey_policy.tracking.camera.settings import CameraSettings
+from airhockey_policy.tracking.camera.feed import CameraFeed
+from airhockey_policy.tracking.camera.fitting import CameraPoints
+from airhockey_policy.tracking.camera.images import decode
+from airhockey_policy.tracking.camera.lens import Lens
+from airhockey_policy.tracking.camera.placed import PlacedPuck
+from airhockey_policy.tracking.camera.settings import RAW, CameraSettings
+from airhockey_policy.tracking.camera.survey import CameraSurvey
 from airhockey_policy.world import CHALLENGE
 
 TABLE = CHALLENGE.table
@@ -71,10 +76,16 @@ def main():
     parser.add_argument("--picture", help="save one rendered frame here")
     options = parser.parse_args()
     camera, places = Camera(), np.array(list(calibration_fit.places(TABLE).values()))
-    finder = PuckFinder(CameraSettings(), None, TABLE)
-    pixels = [finder.find(decode(camera.shoot(place)), Lens(INFO)) for place in places]
-    calibration = calibration_fit.fit("camera", np.array(pixels), places, TABLE)
-    finder = PuckFinder(CameraSettings(), calibration, TABLE)
+    images, settings = [decode(camera.shoot(place)) for place in places], CameraSettings()
+    pixels, lens = np.array(list(map(PlacedPuck(images, settings).locate, images))), Lens.of(INFO)
+    fit = CameraPoints(pixels, places, TABLE, RAW, (WIDTH, HEIGHT), lens).fit(10)
+    calibration = CameraSurvey(images, settings, lens).learn(fit).calibration
+    feed, seconds = CameraFeed(settings, calibration, TABLE), itertools.count()
+
+    def find(image):
+        """The frames are a second apart, so that no path helps."""
+        feed.lens = Lens.of(INFO)
+        return feed.read(decode(image), next(seconds) * 10**9)
 
     pucks = np.random.default_rng(1).uniform(places.min(0), places.max(0), (options.frames, 2))
     pucks = pucks[np.linalg.norm(pucks - TABLE.home, axis=1) > TABLE.reach]
@@ -82,12 +93,12 @@ def main():
     for puck in pucks:
         image = camera.shoot(puck)
         started = time.perf_counter()
-        pixel = finder.find(decode(image), Lens(INFO))
+        pixel = find(image)
         found = pixel and calibration.to_table(pixel)[:2]
         times.append(1000 * (time.perf_counter() - started))
         if found:
             errors.append(1000 * np.linalg.norm(found - puck))
-    covered = [finder.find(decode(camera.shoot(p, True)), Lens(INFO)) for p in pucks[::10]]
+    covered = [find(camera.shoot(p, True)) for p in pucks[::10]]
     if options.picture:
         cv2.imwrite(options.picture, image.picture[..., ::-1])
     result = {

@@ -153,5 +153,5 @@ def test_a_camera_is_calibrated_over_paint_from_compressed_images(tmp_path):
         rig.run("doctor", "--picture", picture)
         assert (cv2.imread(str(picture))[:480] == np.array([0, 200, 0])).all(-1).any()
         show(cv2.resize(image, (560, 420)))
-        said(rig, "the image is 560x420, but its CameraInfo is for 640x480")
+        said(rig, "the image is 560x420, but the calibration is for 640x480")
         assert rig.ticks(3) == [None] * 3

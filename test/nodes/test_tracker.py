@@ -156,6 +156,7 @@ def test_camera_sees_the_puck_and_an_occluder_is_a_blackout(tmp_path):
         del frame.data[:]
         frame.data.frombytes(draw((0.5, 0.1), covered=True).tobytes())
         rig.wait(lambda: rig.ticks(25) == [None] * 25)
+        rig.wait(lambda: "puck hidden: no blob of its look" in rig.diagnostics["tracker"].message)
 
 
 def test_live_calibration(tmp_path):

@@ -1,5 +1,6 @@
 """Overhead pictures of the table, drawn through a distorting lens."""
 
+import functools
 from types import SimpleNamespace
 
 import cv2
@@ -37,9 +38,14 @@ SPOTS = [(x, y) for x in (-0.55, 0.55) for y in (-0.27, 0.27)]
 _CIRCLE = np.array([(np.cos(a), np.sin(a)) for a in np.linspace(0, 2 * np.pi, 40)])
 
 
+@functools.cache
+def _plain(colour):
+    return np.full((1920, 2560, 3), colour, np.uint8)
+
+
 def draw(puck, covered=False, painted=False, table=WHITE, discs=()):
     """A BGR picture with a red puck and, to mislead, a red mallet. `discs` go on top."""
-    fine = np.full((1920, 2560, 3), table, np.uint8)
+    fine = _plain(table).copy()
 
     def outline(points):
         return [(4 * project(points) + 1.5).round().astype(np.int32)]

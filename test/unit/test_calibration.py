@@ -10,8 +10,9 @@ from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.table.geometry import CHALLENGE_TABLE
 from airhockey_policy.tracking import calibration_fit
 from airhockey_policy.tracking.calibration import load_calibration
-from airhockey_policy.tracking.camera.detector import PuckFinder
-from airhockey_policy.tracking.camera.images import ENCODINGS, Lens, decode
+from airhockey_policy.tracking.camera.feed import CameraFeed
+from airhockey_policy.tracking.camera.images import ENCODINGS, decode
+from airhockey_policy.tracking.camera.lens import Lens
 from airhockey_policy.tracking.camera.settings import CameraSettings
 from support import pictures
 
@@ -74,11 +75,14 @@ def test_a_mirrored_camera_fit_is_refused():
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"format_version": 3}, "format_version is 3"),
+        ({"format_version": 4}, "format_version is 4"),
         ({"tracker": "camera"}, "made for the tracker 'camera'"),
         ({"matrix": [[1, 0], [0, 1]]}, "finite numbers"),
         ({"matrix": (2 * np.eye(3, 4)).tolist()}, "not a rotation"),
         ({"kind": "recipe"}, "not a calibration"),
+        ({"pixels": "mine"}, "its pixels are 'mine'"),
+        ({"lens": {"matrix": [1, 2]}}, "numbers that are missing"),
+        ({"look": {"puck_hue": "red"}}, "puck_hue is 'red'"),
     ],
 )
 def test_a_bad_calibration_file_is_refused(tmp_path, changes, cause):
@@ -88,9 +92,10 @@ def test_a_bad_calibration_file_is_refused(tmp_path, changes, cause):
         load_calibration(str(path), "mocap")
 
 
-def message(picture, encoding, big_endian=False):
+def message(picture, encoding, big_endian=False, bits=16):
     """Encode a BGR picture as a camera would, with padded rows."""
     name = encoding.removesuffix("8").removesuffix("16")
+    name = {"UC1": "mono", "UC3": "bgr", "UC4": "bgra"}.get(name[-3:], name)
     channels = dict(zip("bgra", (*cv2.split(picture), picture[..., 0]), strict=True))
     if name == "mono":
         pixels = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
@@ -100,30 +105,40 @@ def message(picture, encoding, big_endian=False):
             pixels[index // 2 :: 2, index % 2 :: 2] = channels[colour][
                 index // 2 :: 2, index % 2 :: 2
             ]
+    elif name.startswith("nv"):
+        luma, u, v = np.split(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), [480, 600])
+        pairs = np.stack((u, v) if name == "nv12" else (v, u), -1)
+        pixels = np.vstack([luma, pairs.reshape(240, 640)])
     elif "yu" in name or name == "uyvy":
         first = name in ("yuv422", "uyvy")
         pixels = cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_UYVY if first else cv2.COLOR_BGR2YUV_YUY2)
     else:
         pixels = np.stack([channels[colour] for colour in name], -1)
-    if encoding.endswith("16"):
-        pixels = (pixels.astype(np.uint16) << 8).astype(">u2" if big_endian else "<u2")
-    rows = np.pad(pixels.reshape(480, -1).view(np.uint8), ((0, 0), (0, 6)))
+    if "16" in encoding:
+        pixels = (pixels.astype(np.uint16) << bits - 8).astype(">u2" if big_endian else "<u2")
+    rows = np.pad(pixels.reshape(len(pixels), -1).view(np.uint8), ((0, 0), (0, 6)))
     layout = {"height": 480, "width": 640, "step": rows.shape[1], "is_bigendian": big_endian}
     return SimpleNamespace(encoding=encoding, data=rows.tobytes(), **layout)
 
 
 def locate(image):
-    calibration = pictures.calibration()
-    pixel = PuckFinder(CameraSettings(), calibration, CHALLENGE_TABLE).find(
-        decode(image), Lens(pictures.camera_info())
-    )
-    return pixel and calibration.to_table(pixel)[:2]
+    feed = CameraFeed(CameraSettings(), pictures.calibration(), CHALLENGE_TABLE)
+    feed.lens = Lens.of(pictures.camera_info())
+    return feed.read(decode(image), 0) and feed.found
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
 def test_the_puck_is_found_in_every_encoding_through_a_distorting_lens(encoding):
     image = message(pictures.draw((0.85, -0.4)), encoding, big_endian=encoding.startswith("b"))
     assert locate(image) == pytest.approx((0.85, -0.4), abs=0.003)
+
+
+@pytest.mark.parametrize("encoding", ["mono16", "bayer_rggb16", "bgr16"])
+@pytest.mark.parametrize("bits", [10, 12])
+def test_the_low_bits_of_sixteen_give_the_same_picture(encoding, bits):
+    picture = pictures.draw((0.85, -0.4))
+    expected = decode(message(picture, encoding.replace("16", "8")))
+    assert np.array_equal(decode(message(picture, encoding, bits=bits)), expected)
 
 
 def test_a_partly_covered_puck_is_hidden_and_the_mallet_is_not_taken_for_it():
@@ -144,5 +159,5 @@ def test_a_bad_image_is_refused(changes, cause):
 def test_a_fisheye_lens_is_undone():
     coefficients, ideal = np.array([0.05, -0.01, 0, 0]), np.array([[0.5, -0.3]])
     pixel = cv2.fisheye.distortPoints(ideal[None], pictures.MATRIX, coefficients)[0]
-    lens = Lens(pictures.camera_info(distortion_model="equidistant", d=coefficients))
+    lens = Lens.of(pictures.camera_info(distortion_model="equidistant", d=coefficients))
     assert lens.undistort(pixel)[0] == pytest.approx(480 * ideal[0] + (320, 240), abs=0.01)

@@ -20,6 +20,8 @@ COMMANDS = {
     f"identify {BAG} --output FILE": "lab.yaml",
     "calibrate --points points.csv": "calibration.json",
     "calibrate --tracker camera --picture FILE": "photo.png",
+    "track play.mp4 --calibration camera.json --output FILE": "track.csv",
+    "track play.mp4 --calibration camera.json --output track.csv --preview FILE": "film.mp4",
     "doctor --picture FILE": "photo.png",
     "animate --output FILE": "film.gif",
     "evaluate --trace FILE": "measurements.csv",

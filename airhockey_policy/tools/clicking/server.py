@@ -77,7 +77,7 @@ class ClickingPage(ThreadingHTTPServer):
             "accepted": accept and not fault,
             "summary": f"The points fit to {fit['rms_mm']:.1f} mm rms. {findings.summary}",
             "picture": _inline(findings.shown),
-            "outline": [np.nan_to_num(line).round(2).tolist() for line in drawing.outline(view)],
+            "outline": [line.round(2).tolist() for line in drawing.outline(view)],
             "puck": puck and drawing.ring(view, puck).round(2).tolist(),
         }
 

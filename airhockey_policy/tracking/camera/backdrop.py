@@ -18,10 +18,15 @@ _PRESENT = 0.55
 # The puck shows on paint of its colour if it is so much stronger.
 _STRONGER = 1.4
 # Bare table, as ratios to its usual colour: in a shadow, under glare, and between its channels.
-_DEEPEST_SHADOW = 0.55
+_DEEPEST_SHADOW = 0.65
 _BRIGHTEST_GLARE = 1.9
 _MOST_TINT = 1.25
+# By so much the light on a part of the table may differ from that on the rest.
+_UNEVEN = 1.5
 _NOISE = 0.12  # of the table's brightness
+# Saturations of a table: up to the first it is white in a tinted light, from the second painted.
+_TINTED = 0.35
+_COLOURED = 0.55
 _SAMPLES = 400
 _JPEG_QUALITY = 92
 
@@ -30,11 +35,13 @@ class Backdrop:
     """`empty` is the plan of the empty table, if that is known."""
 
     def __init__(self, plan: Plan, empty: Pixels | None = None) -> None:
-        self.empty, self._surface = empty, plan.surface
         rows, columns = np.nonzero(plan.surface)
         chosen = np.random.default_rng(0).integers(len(rows), size=_SAMPLES)
         self._samples = rows[chosen], columns[chosen]
-        self._usual = None if empty is None else self.colour(empty)
+        self._usual: Floats | None = None
+        self.empty = empty
+        if empty is not None:
+            self.empty, self._usual = self.relit(empty, self.colour(empty))
 
     def colour(self, picture: Pixels) -> Floats:
         """Return the table's colour in a plan, as one value or three."""
@@ -43,30 +50,43 @@ class Backdrop:
         return middle
 
     def relit(self, picture: Pixels, colour: Floats) -> tuple[Pixels, Floats]:
-        """Return a plan whose table has `colour`, and that colour, in the empty table's light."""
+        """Return a plan whose table has `colour`, and that colour, in the empty table's light.
+
+        That light is white: a table that is only tinted is taken to be white itself.
+        """
         if (usual := self._usual) is None:
-            return picture, colour
-        gain = usual.sum() / max(colour.sum(), 1)
-        # A channel in which the table is dark says little about the light's tint.
-        steady = usual.max() / 4 + 1
-        gains = gain * (usual + steady) / (gain * colour + steady)
+            tint = 1 - colour.min() / max(colour.max(), 1)
+            whitening = np.interp(tint, (_TINTED, _COLOURED), (1, 0))
+            gains = ((colour.max() + 1) / (colour + 1)) ** whitening
+        else:
+            gain = usual.sum() / max(colour.sum(), 1)
+            # A channel in which the table is dark says little about the light's tint.
+            steady = usual.max() - usual + 1
+            gains = gain * (usual + steady) / (gain * colour + steady)
         if picture.ndim == 2:
             return cv2.convertScaleAbs(picture, alpha=gains[0]), gains * colour
         return cv2.transform(picture, np.diag(gains)), gains * colour
 
-    def covered(self, picture: Pixels, colour: Floats, window: Window) -> Pixels:
-        """Return which cells of a window show something that is on or over the table."""
-        noise = np.float32(_NOISE * colour.max() + 1)
-        cells, bare = np.atleast_3d(picture[window]) + noise, ~self._surface[window]
-        # The arm may have stood in the picture of the empty table, so its plain colour counts too.
-        for usual in (
-            colour,
-            *(() if self.empty is None else (np.atleast_3d(self.empty[window]),)),
-        ):
-            ratios = np.moveaxis(cells / (usual + noise), 2, 0).copy()
-            low, high = ratios.min(0), ratios.max(0)
-            bare |= (low > _DEEPEST_SHADOW) & (high < _BRIGHTEST_GLARE) & (high < _MOST_TINT * low)
-        return ~bare
+    def changed(self, picture: Pixels, colour: Floats, window: Window) -> Pixels | None:
+        """Mask the cells of a window that are not as on the empty table, if that is known."""
+        if self.empty is None:
+            return None
+        return _unlike(picture[window], np.atleast_3d(self.empty[window]), colour)
+
+
+def marked(cells: Pixels, colour: Floats) -> Pixels:
+    """Mask the cells that are not of the table's plain colour."""
+    return _unlike(cells, colour, colour)
+
+
+def _unlike(cells: Pixels, usual: Pixels, colour: Floats) -> Pixels:
+    noise = np.float32(_NOISE * colour.max() + 1)
+    ratios = ((np.atleast_3d(cells) + noise) / (usual + noise)).transpose(2, 0, 1).copy()
+    low, high = ratios.min(0), ratios.max(0)
+    light = min(max(np.sort(low, None)[low.size // 2], 1 / _UNEVEN), _UNEVEN)
+    unlike: Pixels = (low < _DEEPEST_SHADOW * light) | (high > _BRIGHTEST_GLARE * light)
+    unlike |= high > _MOST_TINT * low
+    return unlike
 
 
 class Paint:

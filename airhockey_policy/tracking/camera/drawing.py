@@ -34,16 +34,22 @@ def outline(view: CameraView) -> list[Floats]:
     rims = [(-x, y), (x, y), (x, -y), (-x, -y), (-x, y)]
     goal = [(-x, post), (-x + post / 2, post), (-x + post / 2, -post), (-x, -post)]
     return [
-        view.pixels(np.linspace(corners[:-1], corners[1:], _STEPS, axis=1).reshape(-1, 2))
-        for corners in (rims, [(0, y), (0, -y)], goal)
+        line(view, np.linspace(corners[:-1], corners[1:], _STEPS, axis=1).reshape(-1, 2))
+        for corners in (np.array(rims), np.array([(0, y), (0, -y)]), np.array(goal))
     ]
 
 
 def ring(view: CameraView, point: Point) -> Floats:
     angles = np.linspace(0, 2 * np.pi, _STEPS)
-    return view.pixels(
-        point + _RING * view.table.puck_radius * np.c_[np.cos(angles), np.sin(angles)]
-    )
+    circle = np.c_[np.cos(angles), np.sin(angles)]
+    return line(view, point + _RING * view.table.puck_radius * circle)
+
+
+def line(view: CameraView, points: Floats) -> Floats:
+    """Return the pixels of those points of the table that have one."""
+    pixels = view.pixels(points)
+    drawable: Floats = pixels[(np.abs(pixels) < _FAR_OUTSIDE).all(1)]
+    return drawable
 
 
 class Sketch:
@@ -56,11 +62,8 @@ class Sketch:
         self.draw(outline(view), MAGENTA)
 
     def draw(self, lines: Sequence[Floats], colour: Colour, bold: bool = False) -> None:
-        scaled = (np.nan_to_num((line + 0.5) * self._scale - 0.5) for line in lines)
-        fixed = [
-            (line.clip(-_FAR_OUTSIDE, _FAR_OUTSIDE) * 2**_FRACTION_BITS).astype(np.int32)
-            for line in scaled
-        ]
+        scaled = ((pixels + 0.5) * self._scale - 0.5 for pixels in lines if len(pixels))
+        fixed = [(pixels * 2**_FRACTION_BITS).astype(np.int32) for pixels in scaled]
         thickness = self._thickness + bold
         cv2.polylines(self.pixels, fixed, False, colour, thickness, cv2.LINE_AA, _FRACTION_BITS)
 

@@ -114,7 +114,7 @@ class CameraFeed:
         for mask, colour in ((finder.paint.mask, drawing.BLUE), (finder.mask, drawing.YELLOW)):
             edges = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
             points = (self._plan.to_table(np.vstack([*edge, edge[0]])) for edge in edges)
-            sketch.draw([self.view.pixels(line) for line in points], colour)
+            sketch.draw([drawing.line(self.view, edge) for edge in points], colour)
         for point, misfit, _ in self._sightings:
             if point == self.found or misfit < CONVINCING:
                 sketch.mark(point, drawing.GREEN if point == self.found else drawing.ORANGE)

@@ -9,11 +9,10 @@ from enum import Enum
 
 from airhockey_policy.rules.shot import MAX_SPEED
 from airhockey_policy.table.geometry import Point, Table
-from airhockey_policy.tracking.camera.detector import CONVINCING, Sighting
+from airhockey_policy.tracking.camera.detector import CONVINCING, HOPELESS, Sighting
 
-# The largest misfits that will do on the puck's own path: for good, and for a moment.
+# The largest misfit that will do on the puck's own path. For a moment, a part of it is enough.
 _PASSABLE = 0.75
-_PARTIAL = 1.5
 _MOMENT = 0.2  # s
 _MEMORY = 0.25  # s
 # For so long, what was seen beside the puck or was too large must look better than it did then.
@@ -73,7 +72,7 @@ class Follower:
         """`time` is in seconds."""
         seen, expected = self._extend(sightings, time)
         puck = self._puck if self._puck in expected else None
-        if puck and puck.sighting.misfit >= (_PARTIAL if time - puck.sure < _MOMENT else _PASSABLE):
+        if puck and puck.sighting.misfit >= (HOPELESS if time - puck.sure < _MOMENT else _PASSABLE):
             puck = None
         # While the puck is in view, the others may contest it: it could be the wrong one.
         fitting = [
@@ -90,7 +89,7 @@ class Follower:
             chosen = fitting[ranks[0][1]] if ranks else None
         certain = chosen is not None and chosen.sighting.misfit < CONVINCING
         for path in seen:
-            if path is not chosen and (certain or math.isinf(path.sighting.misfit)):
+            if path is not chosen and (certain or self._is_a_mallet(path.sighting)):
                 path.suspect(time)
         if chosen is None:
             return Miss.SEVERAL if fitting else Miss.MISSHAPEN if seen else Miss.NOTHING
@@ -98,6 +97,12 @@ class Follower:
         if chosen.sighting.misfit < _PASSABLE:
             chosen.sure = time
         return chosen.sighting.point
+
+    def _is_a_mallet(self, sighting: Sighting) -> bool:
+        """What is too large and over a rim is a hand, and may be putting the puck down."""
+        x, y = sighting.point
+        on_the_table = abs(x) < self._table.rim_x and abs(y) < self._table.rim_y
+        return math.isinf(sighting.misfit) and on_the_table
 
     def _bar(self, path: _Path, time: float) -> float:
         return path.bar if time - path.suspected < _SUSPICION or path.is_fixture else CONVINCING
@@ -136,7 +141,10 @@ class Follower:
         (x, y), (vx, vy), elapsed = path.sighting.point, path.velocity, time - path.time
         end, side = self._table.half_length, self._table.rim_y
         ahead = min(max(x + vx * elapsed, -end), end), min(max(y + vy * elapsed, -side), side)
-        surprise = math.dist(ahead, sighting.point) / (self._near + math.dist((x, y), ahead) / 2)
+        slack = math.dist((x, y), ahead) / 2
+        if path is self._puck and sighting.misfit >= CONVINCING:
+            slack = min(slack, self._near)  # Or a part of a mallet would do.
+        surprise = math.dist(ahead, sighting.point) / (self._near + slack)
         # Only what looks like a puck before and after can have been struck.
         struck = (
             max(path.sighting.misfit, sighting.misfit) < CONVINCING

@@ -23,12 +23,16 @@ _FIRST_TOLERANCE = 25.0  # degrees
 _FIRST_EDGE = 0.3
 # The puck's size may be a quarter off the setup's while it is being learned.
 _LENIENT = 0.8
-_LEAST_PLACES = 3
+# Of the setup's radius. Any larger, and a mallet could pass for it.
+_LARGEST = 1.15
+# In places where it fits perfectly. With less, the puck has not moved.
+_LEAST_PLACES = 2.2
 # A colour tells the puck from shadows and the arm, so it is taken even if grey does a little more.
 _WORTH_OF_GREY = 0.6
 _NARROWEST_TOLERANCE = 14.0  # degrees
 _WIDEST_TOLERANCE = 30.0  # degrees
 _EDGE_SHARE = 0.45
+_MOST_OF_THE_TABLE = 0.25
 _CORE = 0.7  # of the puck's radius
 _LEAST_FOR_A_MEDIAN = 5
 
@@ -68,7 +72,7 @@ def learn(plan: Plan, pictures: Sequence[Pixels], settings: CameraSettings) -> L
     pictures, in_colour = _in_one_light(plan, pictures), pictures[0].ndim == 3
     looks = looks_to_try(settings, in_colour)
     lesson = _best(plan, pictures, looks, median(pictures))
-    if len(_places(plan, lesson)) < _LEAST_PLACES:
+    if sum(_places(plan, lesson)) < _LEAST_PLACES:
         # Dark dots are printed on most tables, and only their moving would tell a puck from them.
         looks = [look for look in looks if look.puck_look == COLOUR] or looks
         lesson = _best(plan, pictures, looks, None)
@@ -81,8 +85,8 @@ def learn(plan: Plan, pictures: Sequence[Pixels], settings: CameraSettings) -> L
     lesson = _tried(plan, pictures, settings.look(_measured(plan, pictures, lesson)), empty)
     if not lesson.pucks:
         return None
-    area = np.median([puck.area for puck in lesson.pucks.values()])
-    radius = round(plan.view.table.puck_radius * math.sqrt(area), 4)
+    size = min(float(np.median([puck.size for puck in lesson.pucks.values()])), _LARGEST)
+    radius = round(plan.view.table.puck_radius * size, 4)
     return lesson._replace(look=replace(lesson.look, puck_radius=radius))
 
 
@@ -96,8 +100,16 @@ def _in_one_light(plan: Plan, pictures: Sequence[Pixels]) -> list[Pixels]:
 def _best(
     plan: Plan, pictures: Sequence[Pixels], looks: Sequence[Look], empty: Pixels | None
 ) -> Lesson:
+    # Any speck would stand out in a colour that the whole table nearly has.
+    looks = [look for look in looks if _sets_off(plan, pictures[0], look)] or looks
     lessons = (_tried(plan, pictures, look, empty) for look in looks)
     return max(lessons, key=lambda lesson: worth(lesson.look) * sum(_places(plan, lesson)))
+
+
+def _sets_off(plan: Plan, picture: Pixels, look: Look) -> bool:
+    strength = Strength(look, picture.ndim == 3, CELLS_PER_RADIUS)
+    values = strength.of(picture, Backdrop(plan).colour(picture).max())[plan.surface]
+    return not strength.by_colour or np.mean(values > strength.edge) < _MOST_OF_THE_TABLE
 
 
 def _tried(plan: Plan, pictures: Sequence[Pixels], look: Look, empty: Pixels | None) -> Lesson:
@@ -123,21 +135,23 @@ def _places(plan: Plan, lesson: Lesson) -> list[float]:
 def _measured(plan: Plan, pictures: Sequence[Pixels], lesson: Lesson) -> Look:
     """Return the look with the hue and the strength that its pucks really have."""
     look, core = lesson.look, disc(_CORE * CELLS_PER_RADIUS) > 0
-    brightness = Backdrop(plan).colour(pictures[0]).max()
+    backdrop = Backdrop(plan, lesson.empty)
     wide = replace(look, hue_tolerance=2 * _FIRST_TOLERANCE)
     strength = Strength(wide, pictures[0].ndim == 3, CELLS_PER_RADIUS)
     hues, peaks, floors = [], [], []
     for number, puck in lesson.pucks.items():
         centre = plan.to_cells(np.array(puck.point)).tolist()
-        whole = strength.of(pictures[number], brightness)
+        picture, colour = backdrop.relit(pictures[number], backdrop.colour(pictures[number]))
+        whole = strength.of(picture, colour.max())
         values = cv2.getRectSubPix(whole, core.shape, centre)[core]
         peaks.append(np.percentile(values, 70))
         floors.append(np.median(whole[plan.surface][::16]))
         if strength.by_colour:
-            patch = cv2.getRectSubPix(pictures[number], core.shape, centre)
+            patch = cv2.getRectSubPix(picture, core.shape, centre)
             angles = np.radians(2.0 * cv2.cvtColor(patch, cv2.COLOR_BGR2HSV)[..., 0][core])
             hues.append(np.sum(values * np.exp(1j * angles)))
-    peak, floor = float(np.median(peaks)), float(np.median(floors))
+    # The palest are blurred.
+    peak, floor = float(np.percentile(peaks, 70)), float(np.median(floors))
     edge = round((floor + _EDGE_SHARE * (peak - floor)) / 255, 3)
     if not strength.by_colour:
         return replace(look, min_contrast=edge)
@@ -146,7 +160,7 @@ def _measured(plan: Plan, pictures: Sequence[Pixels], lesson: Lesson) -> Look:
     tolerance = min(_NARROWEST_TOLERANCE + 3 * float(spread), _WIDEST_TOLERANCE)
     return replace(
         look,
-        puck_hue=round(math.degrees(hue) % 360, 1),
+        puck_hue=round(math.degrees(hue), 1) % 360,
         hue_tolerance=round(tolerance, 1),
         min_saturation=edge,
     )

@@ -19,6 +19,9 @@ _IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
 _LENGTHS = {"matrix": 9, "projection": 9, "binning": 2, "offset": 2, "size": 2}
 # OpenCV's five steps leave a wide lens's corners several pixels off.
 _UNDISTORTING_STEPS = 50
+# Where a formula turns back is looked for at so many angles from the axis.
+_ANGLES = 60
+_WIDEST_ANGLE = 1.5  # rad
 
 
 def transformed(matrix: Floats, points: Floats) -> Floats:
@@ -122,21 +125,28 @@ class Lens:
         return np.reshape(rays, (-1, 2))
 
     def pixels(self, rays: Floats) -> Floats:
-        """The inverse of `rays`."""
+        """The inverse of `rays`. It is NaN so far out that the lens's formula turns back."""
+        if self.model or self.coefficients:
+            radii = np.linalg.norm(rays, axis=1)
+            steps = np.tan(np.linspace(0, _WIDEST_ANGLE, _ANGLES))
+            turned = np.diff(self._bent(np.c_[steps, 0 * steps])[:, 0]) <= 0
+            rays = self._bent(rays)
+            rays[radii > steps[:-1][turned].min(initial=np.inf)] = np.nan
+        return self.in_image(transformed(self.k, rays))
+
+    def _bent(self, rays: Floats) -> Floats:
         import cv2
 
-        if not (self.model or self.coefficients):
-            return self.in_image(transformed(self.k, rays))
         d = self._padded()
         if self.model == DIVISION:
-            root = np.sqrt(np.maximum(1 - 4 * d[0] * np.square(rays).sum(1, keepdims=True), 0))
-            bent = 2 * rays / (1 + root)
+            room = 1 - 4 * d[0] * np.square(rays).sum(1, keepdims=True)
+            bent = 2 * rays / (1 + np.sqrt(np.maximum(room, 0)))
         elif self.model == _FISHEYE:
             bent = cv2.fisheye.distortPoints(rays[:, None], np.eye(3), d)
         else:
             still = np.zeros(3)
             bent = cv2.projectPoints(np.c_[rays, np.ones(len(rays))], still, still, np.eye(3), d)[0]
-        return self.in_image(transformed(self.k, np.reshape(bent, (-1, 2))))
+        return np.reshape(bent, (-1, 2))
 
     def _padded(self) -> Floats:
         if self.model not in _SIZES:

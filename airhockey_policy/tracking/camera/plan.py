@@ -17,8 +17,9 @@ CELLS_PER_RADIUS = 5
 # The lens is worked out for every so many cells, as doing all would hold up the first frame.
 _STRIDE = 4
 # In radii of the puck: how far it is followed into a goal, and how far off a rim may be clicked.
-_END_MARGIN = 2.0
-_SIDE_MARGIN = 0.4
+_GOAL_MARGIN = 2.0
+_RIM_MARGIN = 0.4
+_COARSEST = 0.4  # pixels in a cell
 _LEAST_IN_VIEW = 0.05
 
 
@@ -30,24 +31,26 @@ def cell_size(table: Table) -> float:
 class Plan:
     """A grid of cells with the table's centre in its middle. Columns run along x, rows against y.
 
-    `seen` masks the cells that the camera has in view, and `surface` those between the rims.
+    `seen` masks the cells in view that a puck can be on, and `surface` those between the rims.
     """
 
     def __init__(self, view: CameraView) -> None:
         self.view, table = view, view.table
         self.cell = cell_size(table)
         reach = (
-            table.half_length + _END_MARGIN * table.puck_radius,
-            table.half_width + _SIDE_MARGIN * table.puck_radius,
+            table.half_length + _GOAL_MARGIN * table.puck_radius,
+            table.half_width + _RIM_MARGIN * table.puck_radius,
         )
         self.size = tuple(2 * math.ceil(side / self.cell) + 1 for side in reach)
         self._middle = (np.array(self.size) - 1) / 2
-        self._pixels, unfolded = self._project()
+        self._pixels, in_front = self._project()
         self._maps: dict[tuple[int, int], tuple[Pixels, Pixels]] = {}
         width, height = view.size
         self.seen = cv2.inRange(self._pixels, np.zeros(2), np.array([width - 1.0, height - 1.0]))
-        self.seen &= unfolded
+        self.seen &= in_front
         x, y = (np.abs(np.arange(n) - (n - 1) / 2) * self.cell for n in self.size)
+        behind = x > table.half_length + _RIM_MARGIN * table.puck_radius
+        self.seen[behind & ~table.between_posts(y)[:, None]] = 0
         self.surface = (self.seen > 0) & (x < table.half_length) & (y[:, None] < table.half_width)
         if self.surface.mean() < _LEAST_IN_VIEW:
             raise AirHockeyError(
@@ -63,6 +66,12 @@ class Plan:
     def to_cells(self, points: Floats) -> Floats:
         cells: Floats = points / (self.cell, -self.cell) + self._middle
         return cells
+
+    def coarseness(self, cell: Floats) -> float:
+        """Return over how many cells one of the camera's pixels is spread there, at most."""
+        column, row = min(int(cell[0]), self.size[0] - 2), min(int(cell[1]), self.size[1] - 2)
+        (here, right), (below, _) = self._pixels[row : row + 2, column : column + 2].tolist()
+        return 1 / max(min(math.dist(here, right), math.dist(here, below)), _COARSEST)
 
     def of(self, image: Pixels) -> Pixels:
         """Return the plan of one of the view's images, which may have been shrunk."""
@@ -81,7 +90,7 @@ class Plan:
         return cv2.warpAffine(picture, matrix, self.size, borderMode=cv2.BORDER_REPLICATE)
 
     def _project(self) -> tuple[Pixels, Pixels]:
-        """Return each cell's pixel, and a mask without those that a lens's formula folds back."""
+        """Return each cell's pixel, and a mask without those behind the camera or beyond its lens."""
         columns, rows = (side // _STRIDE + 2 for side in self.size)
         cells = _STRIDE * np.indices((columns, rows), float).T.reshape(-1, 2)
         pixels = self.view.pixels(self.to_table(cells)).reshape(rows, columns, 2)

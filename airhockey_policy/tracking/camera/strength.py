@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -10,6 +12,8 @@ from airhockey_policy.tracking.camera.settings import BRIGHT, COLOUR, Look
 
 # What is darker than this share of the table has little colour to tell, and much noise.
 _DIM = 0.5
+# A white puck on a black table is about so many times as bright.
+_WHITE = 6.0
 # In radii of the puck: the table's own grey is looked for this far around, past any mallet.
 _SURROUNDINGS = 2.2
 _LINE_WIDTH = 0.8
@@ -45,9 +49,13 @@ class Strength:
         if self._look.grey_threshold:
             side = cv2.THRESH_BINARY if bright else cv2.THRESH_BINARY_INV
             return cv2.threshold(grey, self._look.grey_threshold, 255, side)[1]
-        table = cv2.morphologyEx(grey, cv2.MORPH_OPEN if bright else cv2.MORPH_CLOSE, self._around)
-        lighter = np.maximum(grey if bright else table, np.uint8(max(_DIM * brightness, 1)))
-        return cv2.divide(cv2.absdiff(grey, table), lighter, scale=255)
+        if bright:
+            room = max(min(_WHITE * brightness, 255) - brightness, 1)
+            excess = cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, self._around)
+            return cv2.convertScaleAbs(excess, alpha=255 / room)
+        table = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, self._around)
+        floor = np.uint8(max(_DIM * brightness, 1))
+        return cv2.divide(cv2.subtract(table, grey), np.maximum(table, floor), scale=255)
 
     def solid(self, strength: Pixels, line_width: float | None = None) -> Pixels:
         """Fill small holes, and erase painted lines. `line_width` is in pixels."""
@@ -67,6 +75,7 @@ def above(strength: Pixels, level: float) -> Pixels:
     return cv2.threshold(strength, level, 255, cv2.THRESH_BINARY)[1]
 
 
+@cache
 def disc(radius: float) -> Pixels:
     """Return a square of ones and zeros with a disc that fills it."""
     reach = round(radius)

@@ -17,7 +17,7 @@ from airhockey_policy.tracking.camera.images import Pixels, shrunk, size_of
 from airhockey_policy.tracking.camera.learning import learn
 from airhockey_policy.tracking.camera.lens import Lens
 from airhockey_policy.tracking.camera.plan import Plan
-from airhockey_policy.tracking.camera.settings import COLOUR, CameraSettings
+from airhockey_policy.tracking.camera.settings import COLOUR, DARK, CameraSettings
 from airhockey_policy.tracking.camera.strength import Strength, above
 from airhockey_policy.tracking.camera.view import CameraView
 
@@ -75,11 +75,12 @@ class CameraSurvey:
             )
             return Findings(calibration, view, middle, None, summary)
         look, empty, pucks = lesson
-        coloured = look.puck_look == COLOUR and middle.ndim == 3
+        kind = DARK if look.puck_look == COLOUR else look.puck_look
+        if look.puck_look == COLOUR and middle.ndim == 3:
+            kind = f"of hue {round(look.puck_hue) % 360}°"
         summary = (
-            f"The puck is {f'of hue {look.puck_hue:.0f}°' if coloured else look.puck_look} and "
-            f"{2000 * look.puck_radius:.0f} mm across, in {len(pucks)} of {len(self.pictures)} "
-            "pictures."
+            f"The puck is {kind} and {2000 * look.puck_radius:.0f} mm across, in {len(pucks)} of "
+            f"{len(self.pictures)} pictures."
         )
         if empty is None:
             summary += " Nothing moves in them, so the empty table is not known."
