@@ -66,7 +66,7 @@ def _calibrate(options: Namespace) -> None:
     )
     inputs = options.points, options.setup, options.empty_table, options.footage
     output, table = new_output(options, inputs), load_setup(options.setup).table
-    limit = options.max_residual_mm or _MAX_RESIDUAL.default
+    limit = float(options.max_residual_mm or _MAX_RESIDUAL.default)
     if options.picture:
         check_writable(options.picture, (*inputs, output), ".png", force=options.force)
     if settings.tracker == "camera":

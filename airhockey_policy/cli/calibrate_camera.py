@@ -151,7 +151,7 @@ class CameraCalibrator:
             if found and survey.lens and not self._settings.rectified
             else pixels
         )
-        for pixel, place in zip(flat, found, strict=True):
+        for pixel, place in zip(flat.tolist(), found, strict=True):
             record.add(pixel, place)
         print(f"The readings are in {record.path}.")
         return self._judge(survey, pixels, np.reshape(list(found), (-1, 2)))

@@ -71,9 +71,9 @@ def points_file(folder, pixels=None, places=LANDMARKS):
     return path
 
 
-def video(path, frames):
+def video(path, frames, codec="mp4v"):
     size = frames[0].shape[1::-1]
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), RATE, size)
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*codec), RATE, size)
     for image in frames:
         writer.write(image)
     writer.release()

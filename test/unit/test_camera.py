@@ -65,7 +65,16 @@ def test_a_live_calibration_learns_paint_and_colour_from_its_own_six_pictures(sw
 
 
 @pytest.mark.parametrize(
-    "puck", [(0.01, 0.32), (-0.15, -0.02), (0, 0.15), (0.3, 0.1), (0.59, 0.29), (-0.71, 0.0)]
+    "puck",
+    [
+        (0.01, 0.32),
+        (-0.15, -0.02),
+        (0, 0.15),
+        (0.3, 0.1),
+        (0.59, 0.29),
+        (0.55, 0.235),
+        (-0.71, 0.0),
+    ],
 )
 def test_the_puck_is_found_on_lines_and_beside_spots_and_the_mallet(puck):
     assert locate(draw(puck, painted=True)) == pytest.approx(puck, abs=0.005)

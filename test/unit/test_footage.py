@@ -174,7 +174,9 @@ def test_a_real_rally_fading_with_red_and_blue_swapped(cli, track, tmp_path):
     sample = films.video(tmp_path / "sample.mp4", frames[::12])
     assert cli("calibrate", "--footage", sample, *words, "--output", output)[0] == 0
     labels = np.genfromtxt(folder / "rally_labels.csv", delimiter=",", skip_header=1)
-    found = track(films.video(tmp_path / "rally.mp4", frames), output)[0][labels[:, 0].astype(int)]
+    found = track(films.video(tmp_path / "rally.avi", frames, "HFYU"), output)[0][
+        labels[:, 0].astype(int)
+    ]
     assert np.array_equal(np.isnan(found[:, 3:]), np.isnan(labels[:, 1:]))
     assert np.nanmax(np.linalg.norm(found[:, 3:] - labels[:, 1:], axis=1)) < 2
 

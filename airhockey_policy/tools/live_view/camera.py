@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import deque
+from itertools import chain
 from typing import Any
 
 from geometry_msgs.msg import PoseArray
@@ -17,9 +18,8 @@ from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.settings import known_values, updated
 from airhockey_policy.ros import wire
 from airhockey_policy.ros.base import BaseNode
-from airhockey_policy.ros.loop import Inbox
+from airhockey_policy.ros.loop import Inbox, Received
 from airhockey_policy.ros.sensor_types import camera_info_topic, find_source
-from airhockey_policy.table.geometry import Point
 from airhockey_policy.tools.live_view.view import View
 from airhockey_policy.tracking.calibration import load_calibration
 from airhockey_policy.tracking.camera.lens import Lens
@@ -39,7 +39,7 @@ class CameraWatcher:
         self._images: Inbox | None = None
         self._held: Any = None
         self._latest: dict[str, Any] = {}
-        self._ticks: deque[tuple[int, Point | None]] = deque(maxlen=_TICKS_KEPT)
+        self._ticks: deque[Received] = deque(maxlen=_TICKS_KEPT)
 
     def look(self, view: View) -> bytes | None:
         """Return a new JPEG, no bytes while the camera gives none, or None if nothing is new."""
@@ -77,8 +77,7 @@ class CameraWatcher:
 
         assert self._images is not None
         held, self._held = self._held, self._images.take_all()[-1:]
-        for tick in self._pucks.take_all():
-            self._ticks.append((topics.stamp_of(tick.message), topics.puck_position(tick.message)))
+        self._ticks.extend(self._pucks.take_all())
         for name, inbox in self._facts.items():
             if received := inbox.take():
                 self._latest[name] = received.message
@@ -93,7 +92,10 @@ class CameraWatcher:
         lens = Lens.of(self._latest["info"]) if "info" in self._latest else None
         table, size = self._node.setup.table, images.size_of(image)
         sketch = drawing.Sketch(small, CameraView(calibration, self._settings, table, size, lens))
-        _, puck = min(self._ticks, key=lambda tick: abs(tick[0] - stamp), default=(0, None))
-        if puck:
+        # Where the tracker has mended the stamp, the next tick to arrive is the image's.
+        same = (tick for tick in self._ticks if topics.stamp_of(tick.message) == stamp)
+        later = (tick for tick in self._ticks if tick.arrived >= held[0].arrived)
+        tick = next(chain(same, later), None)
+        if puck := tick and topics.puck_position(tick.message):
             sketch.mark(puck)
         return drawing.jpeg(sketch.pixels)

@@ -35,9 +35,8 @@ class Backdrop:
     """`empty` is the plan of the empty table, if that is known."""
 
     def __init__(self, plan: Plan, empty: Pixels | None = None) -> None:
-        rows, columns = np.nonzero(plan.surface)
-        chosen = np.random.default_rng(0).integers(len(rows), size=_SAMPLES)
-        self._samples = rows[chosen], columns[chosen]
+        self._cells = plan.surface.size
+        self._samples = np.random.default_rng(0).choice(np.flatnonzero(plan.surface), _SAMPLES)
         self._usual: Floats | None = None
         self.empty = empty
         if empty is not None:
@@ -45,8 +44,8 @@ class Backdrop:
 
     def colour(self, picture: Pixels) -> Floats:
         """Return the table's colour in a plan, as one value or three."""
-        ordered = np.sort(picture[self._samples].reshape(_SAMPLES, -1), axis=0)
-        middle: Floats = ordered[_SAMPLES // 2].astype(float)
+        samples = picture.reshape(self._cells, -1).take(self._samples, axis=0)
+        middle: Floats = np.sort(samples, axis=0, kind="stable")[_SAMPLES // 2].astype(float)
         return middle
 
     def relit(self, picture: Pixels, colour: Floats) -> tuple[Pixels, Floats]:
@@ -65,7 +64,8 @@ class Backdrop:
             gains = gain * (usual + steady) / (gain * colour + steady)
         if picture.ndim == 2:
             return cv2.convertScaleAbs(picture, alpha=gains[0]), gains * colour
-        return cv2.transform(picture, np.diag(gains)), gains * colour
+        # OpenCV takes three times as long over a matrix that is exactly diagonal.
+        return cv2.transform(picture, np.diag(gains) + 1e-5), gains * colour
 
     def changed(self, picture: Pixels, colour: Floats, window: Window) -> Pixels | None:
         """Mask the cells of a window that are not as on the empty table, if that is known."""
@@ -97,7 +97,7 @@ class Paint:
         edge = np.ones((3, 3), np.uint8)
         count, labels = cv2.connectedComponents(cv2.dilate(self.mask, edge))
         self._cells = np.flatnonzero(labels)
-        self._labels = labels.ravel()[self._cells]
+        self._labels: Pixels = labels.ravel()[self._cells]
         self._inner = self.mask.ravel()[self._cells] > 0
         self._areas = np.bincount(self._labels, self._inner, count)
         self._ceiling = _STRONGER * cv2.dilate(strength, edge).ravel()[self._cells]

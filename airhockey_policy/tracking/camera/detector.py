@@ -42,19 +42,21 @@ _RAGGED = 5.0
 _TOUCHING = 0.7
 _BLURRED = 0.15
 _CUT_OUT = 0.1
-_ON_PAINT = 0.5
+_ON_PAINT = 0.4
 _FAINT = 0.5
 _FREE_ELONGATION = 0.12
 _EDGE_ERROR = 0.3  # pixels
 # Shares of a blob: what must differ from the empty table, and what a whole puck may leave open.
 _NEW = 0.25
 _EXPLAINED = 0.12
+_BARE_WEIGHT = 3.0
 # Relative to the strength at the puck's edge.
 _PALE = 0.5
 # In radii of the puck: a disc of this size fits into a mallet, and not into the puck.
 _FAT = 1.25
 _HALO = 0.4
 _SURROUNDINGS = 0.9
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 class Sighting(NamedTuple):
@@ -111,20 +113,25 @@ class PuckFinder:
         colour = self._backdrop.colour(picture)
         self.brightness, edge = float(colour.max()), self._strength.edge
         self._picture, self._colour = picture, colour = self._backdrop.relit(picture, colour)
-        self._raw = self._strength.of(picture, colour.max()) & self._plan.seen
+        self._raw: Pixels = self._strength.of(picture, colour.max()) & self._plan.seen
         self._solid = self._strength.solid(self._raw)
         fresh = self.paint.erased_from(self._solid)
         self.mask, sightings = above(fresh, edge), list[Sighting]()
+        settled = []
         for blob in self._blobs(self.mask):
             sightings.append(sighting := self._judge(blob))
+            if sighting.misfit < _BLURRED or math.isinf(sighting.misfit):
+                settled.append(blob.centre.round().astype(int).tolist())
             if self._strength.by_colour and _MOST_AREA < sighting.size**2 < _MOST_TO_SPLIT:
                 sightings += self._within(blob, fresh)
         # A fast puck is paler than its edge at rest, and so is one under glare.
-        clear = [self._plan.to_cells(np.array(s.point)) for s in sightings if s.misfit < _BLURRED]
-        for blob in self._blobs(above(fresh, _PALE * edge)):
-            if all(math.dist(blob.centre, centre) > self._radius for centre in clear):
-                sighting = self._judge(blob, handicap=_FAINT)
-                sightings += [sighting] * (sighting.misfit < HOPELESS)
+        pale = above(fresh, _PALE * edge)
+        for column, row in settled:
+            if pale[row, column]:
+                cv2.floodFill(pale, None, (column, row), (0,))  # type: ignore[call-overload]
+        for blob in self._blobs(pale):
+            if (sighting := self._judge(blob, handicap=_FAINT)).misfit < HOPELESS:
+                sightings.append(sighting)
         return self._distinct(sightings)
 
     def _blobs(self, mask: Pixels) -> Iterator[Blob]:
@@ -136,9 +143,9 @@ class PuckFinder:
             return  # A mallet on its own.
         stronger = above(fresh[large.window], (255 + self._strength.edge) / 2) & large.mask
         fat = cv2.morphologyEx(large.mask, cv2.MORPH_OPEN, disc(_FAT * self._radius))
-        slim = cv2.morphologyEx(large.mask & ~fat, cv2.MORPH_OPEN, self._halo)
+        slim = cv2.morphologyEx(cv2.subtract(large.mask, fat), cv2.MORPH_OPEN, self._halo)
         for part in (stronger, slim):
-            if _LEAST_AREA * self._area < cv2.countNonZero(part) < large.area - self._area / 2:
+            if _LEAST_AREA * self._area < np.count_nonzero(part) < large.area - self._area / 2:
                 mask = np.zeros_like(fresh)
                 mask[large.window] = part
                 for blob in self._blobs(mask):
@@ -157,13 +164,16 @@ class PuckFinder:
         if streak:
             misfit = min(misfit, _BLURRED + abs(math.log(width)) / 2)
         misfit += _RAGGED * blob.raggedness
-        if misfit < HOPELESS:
+        beside_paint = self._strength.by_colour and area < 1 and self.paint.mask[blob.window].any()
+        if misfit < HOPELESS or beside_paint:
             around = self._around(blob)
             if area < 1 and not streak and (around.touching or around.on_paint):
                 centre, unexplained = self._completed(blob, around.hiding)
                 # The rest of it lies on paint of its colour, and that is no flaw.
-                if around.on_paint and self._strength.by_colour and unexplained < _EXPLAINED:
+                if beside_paint and around.on_paint and unexplained < _EXPLAINED:
                     misfit = min(misfit, _ON_PAINT * (1 - area) + _BLURRED + handicap)
+            elif not around.on_paint:
+                centre = self._middle(blob)
             # A blurred puck is in free flight, so what touches a streak speaks twice against it.
             misfit += _TOUCHING * around.touching * (1 + streak) + around.off_the_table
             misfit += HOPELESS * around.unchanged
@@ -184,10 +194,10 @@ class PuckFinder:
         # Much is dark besides the puck, so without a colour it must stand clear of all marks.
         touching = new if self._strength.by_colour else new + marks_near
         return _Surroundings(
-            touching / max(np.count_nonzero(ring), 1),
+            float(touching / (np.count_nonzero(ring) or 1)),
             np.count_nonzero(own & ~surface) / blob.area,
             bool((painted & ring).any()),
-            changed is not None and np.count_nonzero(changed & near) < _NEW * blob.area,
+            changed is not None and bool(np.count_nonzero(changed & near) < _NEW * blob.area),
             painted | (marks if changed is None else marks & changed),
         )
 
@@ -206,17 +216,31 @@ class PuckFinder:
         contrast = np.sort(np.linalg.norm(cells[inside] - self._colour, axis=1))
         return bool(contrast.mean() < _FADED * contrast[-len(contrast) // 20])
 
+    def _middle(self, blob: Blob) -> Floats:
+        """Return its centre to a fraction of a cell, from how strong the cells at its edge are."""
+        edge = self._strength.edge
+        weights = (self._raw[blob.window] / edge - _PALE).clip(0, 1)
+        weights[cv2.erode(blob.mask, _NEIGHBOURS) > 0] = 1
+        moments = cv2.moments(weights * (cv2.dilate(blob.mask, _NEIGHBOURS) > 0))
+        top, left = (side.start for side in blob.window)
+        total = max(moments["m00"], 1)
+        return np.array([left + moments["m10"] / total, top + moments["m01"] / total])
+
     def _completed(self, blob: Blob, hidden: Pixels) -> tuple[Floats, float]:
         """Fit a whole puck over a blob and what may hide the rest of it.
 
         Returns its centre, and the share of it and the blob that still disagree.
         """
         puck, own = disc(self._radius - 0.3).astype(np.float32), blob.mask > 0
-        evidence = own.astype(np.float32) - (~own & ~hidden)
-        scores = cv2.filter2D(evidence, -1, puck, borderType=cv2.BORDER_CONSTANT)
-        best = np.argwhere(scores >= scores.max() - self._radius / 2).mean(0)
-        corner = [side.start for side in blob.window]
-        return np.add(best, corner)[::-1], float(1 - scores.max() / blob.area)
+        shown, bare = (
+            cv2.filter2D(cells.astype(np.float32), -1, puck, borderType=cv2.BORDER_CONSTANT)
+            for cells in (own, ~own & ~hidden)
+        )
+        # At equal weights, it would slide out from under the cover to take in more of the blob.
+        scores = shown - _BARE_WEIGHT * bare
+        best = scores >= scores.max() - self._radius / 2
+        centre = np.add(np.argwhere(best).mean(0), [side.start for side in blob.window])[::-1]
+        return centre, float(1 - (shown - bare)[best].max() / blob.area)
 
     def _distinct(self, sightings: list[Sighting]) -> list[Sighting]:
         """Keep the best of those in one place, and none whose centre is beyond a rim."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.errors import AirHockeyError, unknown
 
+Numbers = tuple[float, ...]
 # Fitzgibbon's model, with one coefficient. It suits fisheyes too, and has an exact inverse.
 DIVISION = "division"
 _FISHEYE = "equidistant"
@@ -40,12 +42,12 @@ class Lens:
     """
 
     model: str = ""
-    coefficients: tuple[float, ...] = ()
-    matrix: tuple[float, ...] = _IDENTITY
-    projection: tuple[float, ...] = _IDENTITY
-    binning: tuple[float, ...] = (1, 1)
-    offset: tuple[float, ...] = (0, 0)
-    size: tuple[float, ...] = (0, 0)
+    coefficients: Numbers = ()
+    matrix: Numbers = _IDENTITY
+    projection: Numbers = _IDENTITY
+    binning: Numbers = (1, 1)
+    offset: Numbers = (0, 0)
+    size: Numbers = (0, 0)
 
     def __post_init__(self) -> None:
         numbers = [*self.coefficients, *(n for name in _LENGTHS for n in getattr(self, name))]
@@ -55,31 +57,15 @@ class Lens:
         if not (np.linalg.det(self.k) and np.linalg.det(self.p)):
             raise AirHockeyError("the lens has a singular matrix: calibrate the camera again")
 
-    @classmethod
-    def of(cls, info: Any) -> Lens:
+    @staticmethod
+    def of(info: Any) -> Lens:
         """Read a CameraInfo. One from a ROS 1 bag has its matrices in capitals."""
-        k, d, r, p = (
-            np.array(getattr(info, n, getattr(info, n.upper(), ())), float) for n in "kdrp"
-        )
+        k, d, r, p = (tuple(getattr(info, n, getattr(info, n.upper(), ()))) for n in "kdrp")
         binning = max(info.binning_x, 1), max(info.binning_y, 1)
         sides = (getattr(info.roi, s, 0) or getattr(info, s, 0) for s in ("width", "height"))
-        window: dict[str, Any] = {
-            "binning": binning,
-            "offset": (info.roi.x_offset, info.roi.y_offset),
-            "size": tuple(side // bins for side, bins in zip(sides, binning, strict=True)),
-        }
-        if not k[0]:  # It marks an uncalibrated camera.
-            return cls(**window)
-        projection = p.reshape(3, 4)[:, :3] if p.any() else k.reshape(3, 3)
-        projection = projection @ r.reshape(3, 3) if r.any() else projection
-        bends = d.any() or info.distortion_model == _FISHEYE
-        return cls(
-            info.distortion_model if bends else "",
-            tuple(np.trim_zeros(d, "b").tolist()),
-            tuple(k.tolist()),
-            tuple(projection.ravel().tolist()),
-            **window,
-        )
+        size = tuple(side // bins for side, bins in zip(sides, binning, strict=True))
+        offset = info.roi.x_offset, info.roi.y_offset
+        return _described(info.distortion_model, k, d, r, p, binning, offset, size)
 
     @property
     def is_calibrated(self) -> bool:
@@ -157,3 +143,15 @@ class Lens:
                 f"most {size}"
             )
         return np.pad(np.array(self.coefficients, float), (0, size - len(self.coefficients)))
+
+
+@lru_cache(maxsize=1)  # The same CameraInfo comes with every image.
+def _described(
+    model: str, k: Numbers, d: Numbers, r: Numbers, p: Numbers, *window: Numbers
+) -> Lens:
+    if not k[0]:  # It marks an uncalibrated camera.
+        return Lens("", (), _IDENTITY, _IDENTITY, *window)
+    projection = np.reshape(p, (3, 4))[:, :3] if any(p) else np.reshape(k, (3, 3))
+    projection = projection @ np.reshape(r, (3, 3)) if any(r) else projection
+    numbers = (tuple(map(float, values)) for values in (np.trim_zeros(d, "b"), k, projection.flat))
+    return Lens(model if any(d) or model == _FISHEYE else "", *numbers, *window)

@@ -59,7 +59,7 @@ class PlacedPuck:
         difference = cv2.absdiff(cv2.convertScaleAbs(image, alpha=gain), self.empty)
         changed = above(np.max(cv2.split(difference), axis=0), _CHANGE * self._brightness)
         values = strength.of(image, self._brightness)
-        if cv2.countNonZero(above(values, strength.edge) & changed) < _LEAST_AREA:
+        if np.count_nonzero(above(values, strength.edge) & changed) < _LEAST_AREA:
             return []
 
         def round_blobs(line_width: float) -> list[Blob]:
@@ -69,7 +69,7 @@ class PlacedPuck:
                 for blob in blobs_in(mask, _LEAST_AREA)
                 if blob.length <= min(_MOST_ELONGATION * blob.width, 4 * largest)
                 and blob.raggedness < _MOST_RAGGEDNESS
-                and cv2.countNonZero(changed[blob.window] & blob.mask) > _LEAST_CHANGED * blob.area
+                and np.count_nonzero(changed[blob.window] & blob.mask) > _LEAST_CHANGED * blob.area
             ]
 
         line_width = 2.0

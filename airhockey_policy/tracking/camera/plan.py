@@ -41,13 +41,14 @@ class Plan:
             table.half_length + _GOAL_MARGIN * table.puck_radius,
             table.half_width + _RIM_MARGIN * table.puck_radius,
         )
-        self.size = tuple(2 * math.ceil(side / self.cell) + 1 for side in reach)
+        columns, rows = (2 * math.ceil(side / self.cell) + 1 for side in reach)
+        self.size = columns, rows
         self._middle = (np.array(self.size) - 1) / 2
         self._pixels, in_front = self._project()
         self._maps: dict[tuple[int, int], tuple[Pixels, Pixels]] = {}
         width, height = view.size
-        self.seen = cv2.inRange(self._pixels, np.zeros(2), np.array([width - 1.0, height - 1.0]))
-        self.seen &= in_front
+        in_view = cv2.inRange(self._pixels, np.zeros(2), np.array([width - 1.0, height - 1.0]))
+        self.seen: Pixels = cv2.bitwise_and(in_view, in_front)
         x, y = (np.abs(np.arange(n) - (n - 1) / 2) * self.cell for n in self.size)
         behind = x > table.half_length + _RIM_MARGIN * table.puck_radius
         self.seen[behind & ~table.between_posts(y)[:, None]] = 0
@@ -90,11 +91,11 @@ class Plan:
         return cv2.warpAffine(picture, matrix, self.size, borderMode=cv2.BORDER_REPLICATE)
 
     def _project(self) -> tuple[Pixels, Pixels]:
-        """Return each cell's pixel, and a mask without those behind the camera or beyond its lens."""
+        """Return each cell's pixel, and a mask of those that are in front of the lens."""
         columns, rows = (side // _STRIDE + 2 for side in self.size)
         cells = _STRIDE * np.indices((columns, rows), float).T.reshape(-1, 2)
         pixels = self.view.pixels(self.to_table(cells)).reshape(rows, columns, 2)
-        down, across = np.gradient(pixels, axis=(0, 1))
+        down, across = (np.asarray(np.gradient(pixels, axis=axis)) for axis in (0, 1))
         upright = across[..., 0] * down[..., 1] > across[..., 1] * down[..., 0]
         spread = np.eye(2, 3) * _STRIDE
         return (

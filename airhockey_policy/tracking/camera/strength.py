@@ -19,7 +19,6 @@ _SURROUNDINGS = 2.2
 _LINE_WIDTH = 0.8
 # A highlight or a sticker on the puck is at most this wide.
 _HOLE_WIDTH = 1.4
-_LEVELS = np.arange(256)
 
 
 class Strength:
@@ -33,7 +32,7 @@ class Strength:
         self.by_colour = in_colour and look.puck_look == COLOUR
         self.edge = max(255 * (look.min_saturation if self.by_colour else look.min_contrast), 1)
         # OpenCV counts hue in units of two degrees.
-        apart = np.abs((2 * _LEVELS - look.puck_hue + 180) % 360 - 180)
+        apart = np.abs((2 * np.arange(256) - look.puck_hue + 180) % 360 - 180)
         self._hues = 255 * (apart <= look.hue_tolerance).astype(np.uint8)
         self._around = np.ones((2 * round(_SURROUNDINGS * radius) + 1,) * 2, np.uint8)
 
@@ -41,8 +40,8 @@ class Strength:
         """`brightness` is that of the table."""
         if self.by_colour:
             hue, saturation, value = cv2.split(cv2.cvtColor(picture, cv2.COLOR_BGR2HSV))
-            trust = np.minimum(255 * _LEVELS / max(_DIM * brightness, 1), 255).astype(np.uint8)
-            weight = cv2.LUT(hue, self._hues) & cv2.LUT(value, trust)
+            trust = cv2.convertScaleAbs(value, alpha=255 / max(_DIM * brightness, 1))
+            weight = cv2.bitwise_and(cv2.LUT(hue, self._hues), trust)
             return cv2.multiply(saturation, weight, scale=1 / 255)
         grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) if picture.ndim == 3 else picture
         bright = self._look.puck_look == BRIGHT
