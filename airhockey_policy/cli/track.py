@@ -6,15 +6,19 @@ import time
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from airhockey_policy.cli.options import Parser, new_output, report, settings_from
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.files import check_writable
 from airhockey_policy.recording.bag_options import FootageOptions
-from airhockey_policy.tracking.calibration import load_calibration
+from airhockey_policy.tracking.calibration import Calibration, load_calibration
 from airhockey_policy.tracking.camera.settings import RAW, RECTIFIED, CameraSettings
 from airhockey_policy.tracking.camera.view import made_in
 from airhockey_policy.world import load_setup
+
+if TYPE_CHECKING:
+    from airhockey_policy.recording.footage import Footage
 
 _PROGRESS_INTERVAL = 2.0  # s
 
@@ -52,16 +56,7 @@ def _track(options: Namespace) -> None:
     settings = settings_from(options, CameraSettings())
     footage = Footage(options.footage, settings_from(options, FootageOptions()), settings)
     if footage.lens is None:
-        pixels = made_in(calibration, settings)
-        if pixels == RAW and footage.settings.rectified:
-            raise AirHockeyError(
-                f"{options.footage} is rectified and the calibration is for raw images, and no "
-                "CameraInfo leads from one to the other: calibrate with this footage"
-            )
-        if pixels == RECTIFIED and calibration.lens and not footage.settings.rectified:
-            footage.lens = calibration.lens
-        elif pixels != RAW:  # Nothing says how its lens bends, so it is taken as the points were.
-            footage.settings = replace(footage.settings, rectified=True)
+        _without_camera_info(footage, calibration, stated=options.rectified is not None)
     tracker, count, shown = FilmTracker(footage, calibration, table), 0, time.monotonic()
     for count in tracker.write(output, preview):
         if time.monotonic() - shown >= _PROGRESS_INTERVAL:
@@ -73,3 +68,22 @@ def _track(options: Namespace) -> None:
     for reason, frames in tracker.misses.most_common():
         print(f"{frames:>8}  {reason}")
     print(f"Wrote {output}{f' and {preview}' * bool(preview)}.")
+
+
+def _without_camera_info(footage: Footage, calibration: Calibration, stated: bool) -> None:
+    """Settle which pixels the footage has. `stated` is whether --rectified was given."""
+    pixels, rectified = made_in(calibration, footage.settings), footage.settings.rectified
+    if pixels == RAW and rectified:
+        raise AirHockeyError(
+            f"{footage.path} is rectified and the calibration is for raw images, and no "
+            "CameraInfo leads from one to the other: calibrate with this footage"
+        )
+    if pixels == RECTIFIED and calibration.lens and not rectified:
+        if not stated:
+            raise AirHockeyError(
+                f"the calibration was made from rectified images: say whether {footage.path} is "
+                "rectified too, with --rectified true or false"
+            )
+        footage.lens = calibration.lens
+    elif pixels != RAW:  # Nothing says how its lens bends, so it is taken as the points were.
+        footage.settings = replace(footage.settings, rectified=True)

@@ -152,6 +152,19 @@ def test_a_bags_camera_info_is_used_unless_it_is_another_cameras(cli, refused, t
     assert track(wrong, output)[0][0, 1:3] == pytest.approx((0.7, 0.3), abs=0.003)
 
 
+def test_a_calibration_from_image_rect_asks_what_a_film_is(cli, refused, track, tmp_path):
+    raw, output = pictures.draw((0.7, 0.3)), tmp_path / "camera.json"
+    frames = [cv2.undistort(raw, pictures.MATRIX, pictures.DISTORTION)]
+    bag = films.bag(tmp_path / "bag", frames, "/cam/image_rect", pictures.lens_fields())
+    points = films.points_file(tmp_path, pictures.project(films.LANDMARKS, np.zeros(5)))
+    assert cli("calibrate", "--footage", bag, "--points", points, "--output", output)[0] == 0
+    film = films.folder(tmp_path / "film", [raw])
+    words = "--calibration", output, "--output", tmp_path / "track.csv"
+    assert "--rectified true or false" in refused("track", film, *words)
+    rows, _ = track(film, output, "--rectified", "false")
+    assert rows[0, 1:3] == pytest.approx((0.7, 0.3), abs=0.003)
+
+
 def test_points_on_the_rims_have_one_coordinate(cli, refused, tmp_path):
     places = np.vstack([films.LANDMARKS, (0.4, 0.519)])
     path = films.points_file(tmp_path, pictures.project(places), places)
