@@ -12,7 +12,6 @@ _EXTRAS = {
     "gymnasium": "sim",
     "rclpy": "ros",
     "cv2": "camera",
-    "scipy": "camera",
     "torch": "train",
     "numba": "train",
     "onnx": "wrap",
@@ -61,6 +60,5 @@ def explain_missing_extras() -> Iterator[None]:
         if extra == "ros":
             remedy = f"source your ROS installation or, on a machine without one, {remedy}"
         if extra == "camera":
-            packages = "python3-opencv python3-scipy"
-            remedy = f"with ROS, run `sudo apt install {packages}`; without it, {remedy}"
+            remedy = f"with ROS, run `sudo apt install python3-opencv`; without it, {remedy}"
         raise AirHockeyError(f"{error.name} is not installed: {remedy}") from None

@@ -44,6 +44,12 @@ def test_a_simulated_table_is_recovered_from_its_track(cli, tmp_path, setup):
     assert len(ElementTree.parse(tmp_path / "lab.svg").findall(".//{*}circle")) == 16
 
 
+def test_a_track_at_a_cameras_rate_shows_the_rims():
+    found = identify([knocked(LIVELY)[::2]], CHALLENGE).setup
+    assert found.table.stretch(LIVELY.table) == pytest.approx((1, 1), abs=0.01)
+    assert found.physics.rim_restitution == pytest.approx(0.9, rel=0.1)
+
+
 def test_it_foresees_paths_that_it_was_not_fitted_to():
     setup = identify([knocked(LIVELY)], CHALLENGE).setup
     flights = free_flights([knocked(LIVELY, 20, seed=1)], setup)

@@ -13,6 +13,8 @@ from airhockey_policy.common.arrays import Floats
 _LONGEST_GLIDE = 1.0
 _LONGEST_GAP = 0.06
 _LONGEST_BOUNCE = 0.09
+# Each glide is trimmed by a sample at least, which at a camera's 30 Hz is longer than that.
+_BOUNCE_INTERVALS = 3.5
 _LEAST_SAMPLES = 5
 _TRIMMED = 0.012
 # A sample belongs to a glide within so many metres, seconds of its stamp, and times the noise.
@@ -80,7 +82,8 @@ def find_glides(rows: Floats, noise: float) -> Iterator[Glide]:
 
 def bounce_between(first: Glide, second: Glide) -> Bounce | None:
     """Return the bounce if the puck turns back on one axis only, where the two glides meet."""
-    if not 0 < second.start - first.end < _LONGEST_BOUNCE:
+    interval = (first.end - first.start) / (len(first.rows) - 1)
+    if not 0 < second.start - first.end < max(_LONGEST_BOUNCE, _BOUNCE_INTERVALS * interval):
         return None
     time = (first.end + second.start) / 2
     (early, before), (late, after) = first.at(time), second.at(time)
