@@ -1,7 +1,6 @@
-# A params_file for a red puck under a camera behind usb_cam. Copy it and change what differs.
+# A params_file for a camera behind usb_cam. Copy it and change what differs.
+# The puck's look comes from the calibration.
 tracker:
   ros__parameters:
     tracker: camera
     puck_topic: /image_raw
-    puck_look: colour
-    puck_hue: 0

@@ -1,6 +1,5 @@
 """The live view, as a person in a browser meets it."""
 
-import base64
 import io
 import os
 import re
@@ -11,7 +10,7 @@ import numpy as np
 import pytest
 
 from support.browser import OWN_PORT, address, another_view, needs_chromium, needs_viser, opened
-from support.paths import ROOT, needs_ros
+from support.paths import needs_ros
 from support.rig import lab
 from support.system import HANG_SECONDS, private_domain, up, wait_for
 
@@ -171,42 +170,3 @@ def test_with_a_real_arm_the_page_stops_it_offers_no_game_and_admits_a_lost_link
         armed.set()
         rig.wait(lambda: not browser.is_alive())
         assert (failures, rig.state.startswith("stopped")) == ([], True)
-
-
-def test_a_cameras_picture_is_shown_with_the_puck_though_its_stamps_step_back(tmp_path):
-    import cv2
-    from sensor_msgs.msg import CompressedImage
-
-    from support import pictures
-
-    # It was made from raw images, so it needs no CameraInfo.
-    calibration, topic = ROOT / "test/data/calibration_format_3.json", "/cam/raw/compressed"
-    frame = CompressedImage(format="png")
-    frame.data = cv2.imencode(".png", pictures.draw((0.3, 0.1), painted=True))[1].tobytes()
-    arguments = "tracker:=camera", f"puck_topic:={topic}", f"calibration:={calibration}"
-    with lab(tmp_path, *arguments, "viewer:=true", OWN_PORT) as rig:
-        images = rig.node.create_publisher(CompressedImage, topic, 2)
-
-        def publish():
-            frame.header.stamp = stamp = rig.stamp()
-            stamp.sec -= stamp.nanosec > 6e8
-            images.publish(frame)
-
-        def ring():
-            for source in page.eval_on_selector_all(
-                "img[alt*=camera]", "all => all.map(i => i.src)"
-            ):
-                jpeg = np.frombuffer(base64.b64decode(source.partition(",")[2]), np.uint8)
-                pixels = cv2.resize(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), (640, 480)).astype(int)
-                return np.argwhere(pixels[..., 1] > pixels[..., ::2].max(2) + 80).tolist()
-            return []
-
-        rig.node.create_timer(1 / 30, publish)
-        rig.wait(lambda: "Live view: " in rig.system.output)
-        with opened(address(rig.system)) as page:
-            rig.wait(lambda: "stamps step back" in rig.system.output)
-            green = []
-            rig.wait(lambda: rig.ticks(10) and (green.extend(ring()) or green))
-            assert np.mean(green, 0)[::-1] == pytest.approx(
-                pictures.project([(0.3, 0.1)])[0], abs=2
-            )

@@ -144,9 +144,11 @@ def test_camera_sees_the_puck_and_an_occluder_is_a_blackout(tmp_path):
         images = rig.node.create_publisher(Image, "/cam/image_raw", 2)
         infos = rig.node.create_publisher(CameraInfo, "/cam/camera_info", 2)
         frame = Image(height=480, width=640, encoding="bgr8", step=640 * 3)
+        stepping = False
 
         def publish():
-            frame.header.stamp = rig.stamp()
+            frame.header.stamp = stamp = rig.stamp()
+            stamp.sec -= stepping and stamp.nanosec > 6e8  # As usb_cam's can.
             infos.publish(CameraInfo(**lens_fields()))
             images.publish(frame)
 
@@ -157,6 +159,8 @@ def test_camera_sees_the_puck_and_an_occluder_is_a_blackout(tmp_path):
         frame.data.frombytes(draw((0.5, 0.1), covered=True).tobytes())
         rig.wait(lambda: rig.ticks(25) == [None] * 25)
         rig.wait(lambda: "puck hidden: no blob of its look" in rig.diagnostics["tracker"].message)
+        stepping = True
+        rig.wait(lambda: "stamps step back" in rig.diagnostics["tracker"].message)
 
 
 def test_live_calibration(tmp_path):

@@ -3,10 +3,11 @@ import os
 import signal
 import socket
 
+import numpy as np
 import pytest
 
 from support.browser import address, needs_viser
-from support.paths import needs_ros
+from support.paths import ROOT, needs_ros
 from support.rig import SimulatedTime, lab, rig_only
 from support.system import up
 
@@ -75,3 +76,45 @@ def test_markers_show_the_truth_a_blackout_and_where_the_puck_may_cross():
         rig.wait(both_drawn)
         assert "BLACKOUT" in shown["status"].text
         assert "seen" not in shown
+
+
+def test_the_cameras_picture_has_the_puck_that_the_tracker_found_in_that_image():
+    import cv2
+    from geometry_msgs.msg import PoseArray
+    from sensor_msgs.msg import CompressedImage
+    from std_msgs.msg import String
+
+    from airhockey_policy import topics
+    from airhockey_policy.ros import cdr, wire
+    from airhockey_policy.tools.live_view.camera import CameraWatcher
+    from airhockey_policy.tools.live_view.view import View
+    from airhockey_policy.world import CHALLENGE
+    from support import pictures
+
+    frame, topic = CompressedImage(format="png"), "/cam/raw/compressed"
+    frame.data = cv2.imencode(".png", pictures.draw((0.3, 0.1)))[1].tobytes()
+    view = View(CHALLENGE, settings={"tracker": {"tracker": "camera", "puck_topic": topic}})
+    with rig_only() as rig:
+        rig.node.setup, green = CHALLENGE, []
+        watcher, images = (
+            CameraWatcher(rig.node),
+            rig.node.create_publisher(CompressedImage, topic, 2),
+        )
+        pucks = rig.node.create_publisher(PoseArray, topics.CLEAN_PUCK, wire.QUEUED)
+        latch = rig.node.create_publisher(String, topics.CALIBRATION, wire.LATCHED)
+        latch.publish(String(data=(ROOT / "test/data/calibration_format_3.json").read_text()))
+
+        def ringed():
+            frame.header.stamp = rig.stamp()
+            images.publish(frame)
+            for later, puck in enumerate([(0.3, 0.1), (-0.5, 0.0)]):
+                pucks.publish(cdr.write_puck(topics.stamp_of(frame) + later, puck))
+            if jpeg := watcher.look(view):
+                shown = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
+                pixels = cv2.resize(shown, (640, 480)).astype(int)
+                green.extend(np.argwhere(pixels[..., 1] > pixels[..., ::2].max(2) + 80))
+            return green
+
+        rig.wait(ringed)
+        assert np.mean(green, 0)[::-1] == pytest.approx(pictures.project([(0.3, 0.1)])[0], abs=2)
+        rig.wait(lambda: watcher.look(view) == b"")

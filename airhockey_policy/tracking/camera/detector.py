@@ -49,7 +49,7 @@ _EDGE_ERROR = 0.3  # pixels
 # Shares of a blob: what must differ from the empty table, and what a whole puck may leave open.
 _NEW = 0.25
 _EXPLAINED = 0.12
-_BARE_WEIGHT = 3.0
+_FIT_NOISE = 3.0  # cells
 # Relative to the strength at the puck's edge.
 _PALE = 0.5
 # In radii of the puck: a disc of this size fits into a mallet, and not into the puck.
@@ -173,7 +173,7 @@ class PuckFinder:
                 if beside_paint and around.on_paint and unexplained < _EXPLAINED:
                     misfit = min(misfit, _ON_PAINT * (1 - area) + _BLURRED + handicap)
             elif not around.on_paint:
-                centre = self._middle(blob)
+                centre = _middle(blob, self._cover(blob))
             # A blurred puck is in free flight, so what touches a streak speaks twice against it.
             misfit += _TOUCHING * around.touching * (1 + streak) + around.off_the_table
             misfit += HOPELESS * around.unchanged
@@ -216,31 +216,30 @@ class PuckFinder:
         contrast = np.sort(np.linalg.norm(cells[inside] - self._colour, axis=1))
         return bool(contrast.mean() < _FADED * contrast[-len(contrast) // 20])
 
-    def _middle(self, blob: Blob) -> Floats:
-        """Return its centre to a fraction of a cell, from how strong the cells at its edge are."""
-        edge = self._strength.edge
-        weights = (self._raw[blob.window] / edge - _PALE).clip(0, 1)
-        weights[cv2.erode(blob.mask, _NEIGHBOURS) > 0] = 1
-        moments = cv2.moments(weights * (cv2.dilate(blob.mask, _NEIGHBOURS) > 0))
-        top, left = (side.start for side in blob.window)
-        total = max(moments["m00"], 1)
-        return np.array([left + moments["m10"] / total, top + moments["m01"] / total])
+    def _cover(self, blob: Blob) -> Floats:
+        """Return how much of each cell of its window it covers, by the strength at its edge."""
+        cover: Floats = (self._raw[blob.window] / self._strength.edge - _PALE).clip(0, 1)
+        cover[cv2.erode(blob.mask, _NEIGHBOURS) > 0] = 1
+        cover[cv2.dilate(blob.mask, _NEIGHBOURS) == 0] = 0
+        return cover
 
     def _completed(self, blob: Blob, hidden: Pixels) -> tuple[Floats, float]:
         """Fit a whole puck over a blob and what may hide the rest of it.
 
-        Returns its centre, and the share of it and the blob that still disagree.
+        Returns its centre, and by what share of the blob the two still disagree.
         """
-        puck, own = disc(self._radius - 0.3).astype(np.float32), blob.mask > 0
-        shown, bare = (
-            cv2.filter2D(cells.astype(np.float32), -1, puck, borderType=cv2.BORDER_CONSTANT)
-            for cells in (own, ~own & ~hidden)
+        visible = (~hidden | (blob.mask > 0)).astype(float)
+        cover, reach = self._cover(blob) * visible, math.ceil(self._radius + 1)
+        distances = np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1])
+        puck = (self._radius + 0.5 - distances).clip(0, 1)
+        shared, whole = (
+            cv2.filter2D(cells, -1, kernel, borderType=cv2.BORDER_CONSTANT)
+            for cells, kernel in ((cover, puck), (visible, puck**2))
         )
-        # At equal weights, it would slide out from under the cover to take in more of the blob.
-        scores = shown - _BARE_WEIGHT * bare
-        best = scores >= scores.max() - self._radius / 2
-        centre = np.add(np.argwhere(best).mean(0), [side.start for side in blob.window])[::-1]
-        return centre, float(1 - (shown - bare)[best].max() / blob.area)
+        # The sum of squared differences, for a puck at each cell.
+        errors = np.square(cover).sum() - 2 * shared + whole
+        likelihood = np.exp((errors.min() - errors) / _FIT_NOISE)
+        return _middle(blob, likelihood), float(errors.min() / blob.area)
 
     def _distinct(self, sightings: list[Sighting]) -> list[Sighting]:
         """Keep the best of those in one place, and none whose centre is beyond a rim."""
@@ -251,6 +250,14 @@ class PuckFinder:
             if inside and all(math.dist((x, y), s.point) > 1.5 * table.puck_radius for s in kept):
                 kept.append(sighting)
         return kept
+
+
+def _middle(blob: Blob, weights: Floats) -> Floats:
+    """Return the centre of `weights`, which cover its window."""
+    moments, (top, left) = cv2.moments(weights), (side.start for side in blob.window)
+    if not (total := moments["m00"]):
+        return blob.centre
+    return np.array([left + moments["m10"] / total, top + moments["m01"] / total])
 
 
 def _beyond(value: float, allowance: float) -> float:

@@ -72,7 +72,7 @@ def learn(plan: Plan, pictures: Sequence[Pixels], settings: CameraSettings) -> L
     pictures, in_colour = _in_one_light(plan, pictures), pictures[0].ndim == 3
     looks = looks_to_try(settings, in_colour)
     lesson = _best(plan, pictures, looks, median(pictures))
-    if sum(_places(plan, lesson)) < _LEAST_PLACES:
+    if _evidence(plan, lesson) < _LEAST_PLACES:
         # Dark dots are printed on most tables, and only their moving would tell a puck from them.
         looks = [look for look in looks if look.puck_look == COLOUR] or looks
         lesson = _best(plan, pictures, looks, None)
@@ -85,7 +85,9 @@ def learn(plan: Plan, pictures: Sequence[Pixels], settings: CameraSettings) -> L
     lesson = _tried(plan, pictures, settings.look(_measured(plan, pictures, lesson)), empty)
     if not lesson.pucks:
         return None
-    size = min(float(np.median([puck.size for puck in lesson.pucks.values()])), _LARGEST)
+    size = min(
+        float(np.median([puck.size for puck in _witnesses(plan, lesson).values()])), _LARGEST
+    )
     radius = round(plan.view.table.puck_radius * size, 4)
     return lesson._replace(look=replace(lesson.look, puck_radius=radius))
 
@@ -103,7 +105,7 @@ def _best(
     # Any speck would stand out in a colour that the whole table nearly has.
     looks = [look for look in looks if _sets_off(plan, pictures[0], look)] or looks
     lessons = (_tried(plan, pictures, look, empty) for look in looks)
-    return max(lessons, key=lambda lesson: worth(lesson.look) * sum(_places(plan, lesson)))
+    return max(lessons, key=lambda lesson: worth(lesson.look) * _evidence(plan, lesson))
 
 
 def _sets_off(plan: Plan, picture: Pixels, look: Look) -> bool:
@@ -123,13 +125,22 @@ def _tried(plan: Plan, pictures: Sequence[Pixels], look: Look, empty: Pixels | N
     return Lesson(look, empty, pucks)
 
 
-def _places(plan: Plan, lesson: Lesson) -> list[float]:
-    """Return for each place in which the puck was seen how well it fitted there, from 0 to 1."""
-    side, places = 3 * plan.view.table.puck_radius, dict[tuple[int, int], float]()
-    for (x, y), misfit, _ in lesson.pucks.values():
-        place = round(x / side), round(y / side)
-        places[place] = max(places.get(place, 0), 1 - misfit / _LENIENT)
-    return list(places.values())
+def _witnesses(plan: Plan, lesson: Lesson) -> dict[int, Sighting]:
+    """Keep the best sighting in each place, so that a hand which rests somewhere counts once.
+
+    Where nothing moves, they all count, or flickering specks would outnumber the puck.
+    """
+    if lesson.empty is None:
+        return lesson.pucks
+    side, places = 3 * plan.view.table.puck_radius, dict[tuple[int, int], int]()
+    for number, puck in sorted(lesson.pucks.items(), key=lambda item: item[1].misfit):
+        places.setdefault((round(puck.point[0] / side), round(puck.point[1] / side)), number)
+    return {number: lesson.pucks[number] for number in places.values()}
+
+
+def _evidence(plan: Plan, lesson: Lesson) -> float:
+    """A perfect fit counts as 1."""
+    return sum(1 - puck.misfit / _LENIENT for puck in _witnesses(plan, lesson).values())
 
 
 def _measured(plan: Plan, pictures: Sequence[Pixels], lesson: Lesson) -> Look:
@@ -139,7 +150,7 @@ def _measured(plan: Plan, pictures: Sequence[Pixels], lesson: Lesson) -> Look:
     wide = replace(look, hue_tolerance=2 * _FIRST_TOLERANCE)
     strength = Strength(wide, pictures[0].ndim == 3, CELLS_PER_RADIUS)
     hues, peaks, floors = [], [], []
-    for number, puck in lesson.pucks.items():
+    for number, puck in _witnesses(plan, lesson).items():
         centre = plan.to_cells(np.array(puck.point)).tolist()
         picture, colour = backdrop.relit(pictures[number], backdrop.colour(pictures[number]))
         whole = strength.of(picture, colour.max())
