@@ -8,6 +8,7 @@ import webbrowser
 from argparse import Namespace
 from collections.abc import Iterable
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -31,6 +32,9 @@ from airhockey_policy.tracking.camera.lens import DIVISION, Lens
 from airhockey_policy.tracking.camera.placed import PlacedPuck
 from airhockey_policy.tracking.camera.settings import RAW, RECTIFIED, UNKNOWN, CameraSettings
 from airhockey_policy.tracking.camera.survey import CameraSurvey
+
+if TYPE_CHECKING:
+    from airhockey_policy.ros.sensors import StillPuck
 
 MAX_FRAMES = 10_000
 
@@ -110,51 +114,51 @@ class CameraCalibrator:
 
     def _live(self) -> Verdict:
         """The puck can be told from the table's paint only once it has been in every place."""
-        places, record = (
-            calibration_fit.places(self._table),
-            placing.Record(self._options.output, "camera"),
-        )
+        record = placing.Record(self._options.output, "camera")
         with placing.still_puck(self._options, self._settings, self._table) as puck:
-            images = [
-                i for words in places if (i := placing.ask(words, puck.photograph)) is not None
-            ]
-            if len(images) < len(places):
-                raise AirHockeyError("a place was skipped before the empty table was known")
-            placed, empty = (
-                PlacedPuck(images, self._settings),
-                unused_name(record.path.with_suffix(".empty.png")),
-            )
+            assert puck.sensor.camera is not None
+            places = calibration_fit.places(self._table)
+            images = [_photograph(puck, words) for words in places]
+            lens = puck.sensor.camera.lens
+            if self._options.fit_lens or not (lens and lens.is_calibrated):
+                # With one point on the side rims, a bent picture is the same as a misplaced puck.
+                words = "on the centre line, touching the rim on the robot's right"
+                places[words] = 0.0, -self._table.rim_y
+                images.append(_photograph(puck, words))
+            placed = PlacedPuck(images, self._settings)
+            empty = unused_name(record.path.with_suffix(".empty.png"))
             write_atomically(empty, drawing.png(placed.empty))
             print(f"\nThe table without the puck is in {empty}.")
-
-            def locate(image: Pixels) -> tuple[Point, Pixels]:
-                self._save_picture(drawing.png(image))
-                return placed.locate(image), image
-
-            found = {}
-            for (words, place), image in zip(places.items(), images, strict=True):
-                try:
-                    found[place] = locate(image)
-                except AirHockeyError as error:
-                    print(f"{error} {words}. Try again, or type s to skip that place.")
-                    if again := placing.ask(words, lambda: locate(puck.photograph())):
-                        found[place] = again
-            assert puck.sensor.camera is not None
-            lens = puck.sensor.camera.lens
-        pixels = np.reshape([pixel for pixel, _ in found.values()], (-1, 2))
-        survey = self._survey(
-            [image for _, image in found.values()] or images, self._settings, lens
-        )
+            found = {
+                place: reading
+                for (words, place), image in zip(places.items(), images, strict=True)
+                if (reading := self._locate(puck, placed, image, words))
+            }
+        if not found:
+            raise AirHockeyError("every place was skipped")
+        pixels = np.array([pixel for pixel, _ in found.values()])
+        survey = self._survey([image for _, image in found.values()], self._settings, lens)
         # `--points` alone takes pixels that are free of distortion.
-        flat = (
-            survey.lens.undistort(pixels)
-            if found and survey.lens and not self._settings.rectified
-            else pixels
-        )
-        for pixel, place in zip(flat.tolist(), found, strict=True):
+        lens = None if self._settings.rectified else survey.lens
+        for pixel, place in zip((lens or Lens()).undistort(pixels).tolist(), found, strict=True):
             record.add(pixel, place)
         print(f"The readings are in {record.path}.")
-        return self._judge(survey, pixels, np.reshape(list(found), (-1, 2)))
+        return self._judge(survey, pixels, np.array(list(found)))
+
+    def _locate(
+        self, puck: StillPuck, placed: PlacedPuck, image: Pixels, place: str
+    ) -> tuple[Point, Pixels] | None:
+        """Return the puck's pixel and its image, which is a new one if the first will not do."""
+
+        def locate(image: Pixels) -> tuple[Point, Pixels]:
+            self._save_picture(drawing.png(image))
+            return placed.locate(image), image
+
+        try:
+            return locate(image)
+        except AirHockeyError as error:
+            print(f"{error} {place}. Try again, or type s to skip that place.")
+            return placing.ask(place, lambda: locate(puck.photograph()))
 
     def _survey(
         self, images: Iterable[Pixels], settings: CameraSettings, lens: Lens | None
@@ -188,3 +192,9 @@ class CameraCalibrator:
     def _save_picture(self, png: bytes) -> None:
         if self._options.picture:
             write_atomically(self._options.picture, png)
+
+
+def _photograph(puck: StillPuck, place: str) -> Pixels:
+    if (image := placing.ask(place, puck.photograph)) is None:
+        raise AirHockeyError("a place was skipped before the empty table was known")
+    return image

@@ -104,17 +104,21 @@ def test_the_cameras_picture_has_the_puck_that_the_tracker_found_in_that_image()
         latch = rig.node.create_publisher(String, topics.CALIBRATION, wire.LATCHED)
         latch.publish(String(data=(ROOT / "test/data/calibration_format_3.json").read_text()))
 
-        def ringed():
+        def publish():
             frame.header.stamp = rig.stamp()
             images.publish(frame)
             for later, puck in enumerate([(0.3, 0.1), (-0.5, 0.0)]):
                 pucks.publish(cdr.write_puck(topics.stamp_of(frame) + later, puck))
+
+        def ringed():
             if jpeg := watcher.look(view):
                 shown = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
                 pixels = cv2.resize(shown, (640, 480)).astype(int)
                 green.extend(np.argwhere(pixels[..., 1] > pixels[..., ::2].max(2) + 80))
             return green
 
+        timer = rig.node.create_timer(1 / 30, publish)
         rig.wait(ringed)
+        timer.cancel()
         assert np.mean(green, 0)[::-1] == pytest.approx(pictures.project([(0.3, 0.1)])[0], abs=2)
         rig.wait(lambda: watcher.look(view) == b"")

@@ -66,7 +66,7 @@ class CameraWatcher:
             self._images = Inbox(node, source.kind, settings.topic, qos, raw=True)
             self._pucks = Inbox(node, PoseArray, topics.CLEAN_PUCK, wire.RECENT)
             self._facts = {
-                "info": Inbox(node, CameraInfo, camera_info_topic(settings), wire.SENSOR),
+                "lens": Inbox(node, CameraInfo, camera_info_topic(settings), wire.SENSOR),
                 "calibration": Inbox(node, String, topics.CALIBRATION, wire.LATCHED),
             }
         return b""
@@ -89,7 +89,7 @@ class CameraWatcher:
         text = self._latest["calibration"].data if "calibration" in self._latest else ""
         if not (calibration := load_calibration(text, "camera")):
             return drawing.jpeg(small)
-        lens = Lens.of(self._latest["info"]) if "info" in self._latest else None
+        lens = Lens.of(self._latest["lens"]) if "lens" in self._latest else None
         table, size = self._node.setup.table, images.size_of(image)
         sketch = drawing.Sketch(small, CameraView(calibration, self._settings, table, size, lens))
         # Where the tracker has mended the stamp, the next tick to arrive is the image's.
