@@ -22,6 +22,7 @@ from airhockey_policy.cli import (
     probe,
     study,
     system,
+    track,
     train,
 )
 from airhockey_policy.cli.options import Parser
@@ -35,6 +36,7 @@ def build_parser() -> Parser:
         system,
         place,
         calibrate,
+        track,
         identify,
         evaluate,
         matches,
