@@ -24,10 +24,11 @@ ROD_RADIUS = 0.015  # m
 # Against a box a capsule is a row of balls, this share of its radius apart and a little thicker.
 _SPACING = 0.6
 _CLOSEST_BALLS = 0.01  # m
-# Capsules are neighbours by design if they are within the margin in this share of all poses, or
-# never further apart than the two may stick out of their links.
-_NEIGHBOURLY = 1 / 3
-_NEVER_APART = 0.04  # m
+# Two capsules may stick out of their links by this much together. Those that are usually no further
+# apart belong to neighbours by design, and may overlap by it.
+_PLAY = 0.04  # m
+# Those that even so touch in this share of all poses are not watched.
+_MOSTLY = 1 / 3
 _TRIAL_POSES = 48
 _TINY = 1e-9
 
@@ -88,8 +89,10 @@ class Collisions:
         self._watch(pairs)
         trial = np.random.default_rng(0).uniform(chain.low, chain.high, (_TRIAL_POSES, len(chain)))
         gaps = self.clearances(trial)[:, counts.size :]
-        apart = ((gaps < MARGIN).mean(0) < _NEIGHBOURLY) & (gaps.max(0) > _NEVER_APART)
-        self._watch(pairs := list(itertools.compress(pairs, apart)))
+        play = _PLAY * (np.median(gaps, axis=0) < _PLAY)
+        watched = (gaps + play < MARGIN).mean(0) < _MOSTLY
+        self._watch(pairs := list(itertools.compress(pairs, watched)))
+        self._radii -= play[watched]
         things = ["the table"] * len(table) + [f"obstacle {n + 1}" for n in range(len(obstacles))]
         self._names = [(ball.name, thing) for thing in things for ball in balls]
         self._names += [(outer.name, inner.name) for inner, outer in pairs]

@@ -25,6 +25,7 @@ from airhockey_policy.training.keeper.training import KeeperTrainer
 from airhockey_policy.training.planar_world import planar_settings
 from airhockey_policy.training.recipes import SCRATCH, KeeperRecipe
 from airhockey_policy.world import CHALLENGE, load_setup
+from support.paths import ROOT
 from support.setups import NARROW, setup_with
 
 TINY = KeeperRecipe(rounds=2, iterations=7, tables=32, episodes=100, validation_shots=2)
@@ -51,12 +52,13 @@ def test_training_starts_from_the_very_function_of_the_shipped_keeper():
 
 
 @torch.no_grad()
-def test_a_keeper_with_the_usual_bounds_starts_from_its_very_function_too():
+def test_a_released_keeper_starts_from_its_very_function_too():
+    released = str(ROOT / "test/data/keeper_0_1.onnx")
     observations = np.random.default_rng(0).uniform(-1, 1, (20, 9)).astype(np.float32)
     steps, kept = torch.from_numpy(observations)[:, None], torch.ones(20, 1, 1)
     carried = torch.zeros(1, 2), torch.zeros(1, 64)
-    unrolled = keeper_from("k0_keeper").unroll_stretch(steps, kept, *carried)
-    expected = load_defender("k0_keeper", CHALLENGE).play(observations)
+    unrolled = keeper_from(released).unroll_stretch(steps, kept, *carried)
+    expected = load_defender(released, CHALLENGE).play(observations)
     assert unrolled[:, 0].numpy() == pytest.approx(expected, abs=1e-3)
 
 
