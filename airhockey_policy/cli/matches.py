@@ -96,11 +96,13 @@ def _match(options: Namespace) -> None:
 
 def _clear(options: Namespace) -> None:
     from airhockey_policy.simulation.clearing import clear, summarise, tally
-    from airhockey_policy.simulation.shots.loose import loose_pucks
+    from airhockey_policy.simulation.shots.loose import KINDS, loose_pucks
 
     faults = settings_from(options, FaultSettings())
     player = _player(options, options.policy, GAME, options.attacker, faults)
     setup = player.world.setup
     pucks = loose_pucks(options.count, options.seed, setup.kinematics.playable, setup.physics)
+    for kind in sorted({*KINDS[: options.count]} - {puck.group for puck in pucks}):
+        report(f"No puck {kind} is within reach. Resting ones are played instead.")
     results = list(clear(player, pucks))
     print(json.dumps(tally(results)) if options.json else summarise(results))

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
+from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.rules.game import LOOSE_SPEED
 from airhockey_policy.rules.shot import Shot
 from airhockey_policy.table.flight import place_after
@@ -13,6 +16,7 @@ from airhockey_policy.table.geometry import Point
 from airhockey_policy.table.physics import Physics
 from airhockey_policy.table.reach import Reach
 
+T = TypeVar("T")
 RESTING = "resting"
 AT_A_RIM = "at a rim"
 IN_A_CORNER = "in a corner"
@@ -21,6 +25,28 @@ KINDS = (RESTING, DRIFTING, AT_A_RIM, DRIFTING, RESTING) * 2 + (IN_A_CORNER,)
 _RIM_GAPS = 0.002, 0.04
 # Seconds after which a drifting puck has all but come to rest.
 _DRIFT = 8.0
+_PATIENCE = 2000  # draws
+
+
+def draw_each(kinds: Sequence[str], count: int, attempt: Callable[[str], T | None]) -> list[T]:
+    """Draw `count` of the `kinds` in turn. `attempt` returns None for a draw that will not do.
+
+    A kind that is never found, such as a corner beyond the arm, gives way to resting pucks.
+    """
+    drawn, hopeless = list[T](), set[str]()
+    while len(drawn) < count:
+        kind = kinds[len(drawn) % len(kinds)]
+        kind = RESTING if kind in hopeless else kind
+        if found := next(filter(None, (attempt(kind) for _ in range(_PATIENCE))), None):
+            drawn.append(found)
+        elif kind == RESTING:
+            raise AirHockeyError(
+                f"none of {_PATIENCE} resting pucks lies within reach and clear of the mallet: "
+                "check the base's pose"
+            )
+        else:
+            hopeless.add(kind)
+    return drawn
 
 
 def draw_place(rng: np.random.Generator, kind: str, reach: Reach) -> Point:
@@ -40,13 +66,14 @@ def draw_velocity(rng: np.random.Generator, fastest: float) -> Point:
 
 def loose_pucks(count: int, seed: int, reach: Reach, physics: Physics) -> list[Shot]:
     """Each begins within reach and clear of the mallet. Left alone, it ends within reach too."""
-    rng, table, pucks = np.random.default_rng(seed), reach.table, list[Shot]()
-    while len(pucks) < count:
-        kind = KINDS[len(pucks) % len(KINDS)]
+    rng, table = np.random.default_rng(seed), reach.table
+
+    def attempt(kind: str) -> Shot | None:
         place = draw_place(rng, kind, reach)
         velocity = draw_velocity(rng, LOOSE_SPEED) if kind == DRIFTING else (0.0, 0.0)
         end = place_after(place, velocity, _DRIFT, physics, table) if any(velocity) else place
         clear = math.dist(place, table.home) > table.reach + _RIM_GAPS[0]
-        if clear and reach.holds(place) and end and reach.holds(end):
-            pucks.append(Shot(*place, *velocity, 0.0, kind))
-    return pucks
+        playable = clear and reach.holds(place) and end and reach.holds(end)
+        return Shot(*place, *velocity, 0.0, kind) if playable else None
+
+    return draw_each(KINDS, count, attempt)

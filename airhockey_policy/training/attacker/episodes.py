@@ -39,9 +39,10 @@ _TOO_LATE_S = 0.6
 def draw_episodes(
     setup: Setup, count: int, any_table: bool, rng: np.random.Generator
 ) -> list[Episode]:
-    table, reach, episodes = setup.table, setup.kinematics.playable, list[Episode]()
-    while len(episodes) < count:
-        kind, physics = _KINDS[len(episodes) % len(_KINDS)], draw_physics(setup, any_table, rng)
+    table, reach = setup.table, setup.kinematics.playable
+
+    def attempt(kind: str) -> Episode | None:
+        physics = draw_physics(setup, any_table, rng)
         place, offset = loose.draw_place(rng, kind, reach), _start_offset(rng)
         start = np.add(table.home, offset)
         fastest = 1.2 * LOOSE_SPEED if kind == loose.DRIFTING else 0.15 * (rng.random() < 0.4)
@@ -49,12 +50,13 @@ def draw_episodes(
             place, fastest = (rng.uniform(0, 0.2) - table.rim_x, rng.uniform(-0.25, 0.25)), 0.5
         velocity = loose.draw_velocity(rng, fastest * rng.random() ** (kind == _NEAR_GOAL))
         if math.dist(place, start) < table.reach + 0.005 or not reach.holds(place):
-            continue
+            return None
         if fastest and not place_after(place, velocity, _TOO_LATE_S, physics, table):
-            continue
+            return None
         shot = Shot(*place, *velocity, fastest * rng.uniform(-_SPIN, _SPIN))
-        episodes.append(Episode(shot, setup, _faults(rng), 0, physics, offset, WATCHED_TICKS))
-    return episodes
+        return Episode(shot, setup, _faults(rng), 0, physics, offset, WATCHED_TICKS)
+
+    return loose.draw_each(_KINDS, count, attempt)
 
 
 def _start_offset(rng: np.random.Generator) -> Point:
