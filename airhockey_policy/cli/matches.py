@@ -58,6 +58,11 @@ def _player(
     return SimulatedRobot(keeper, setup, faults, options.seed, attacker=striker)
 
 
+def _warn_of_short_reach(player: SimulatedRobot) -> None:
+    if warning := player.world.kinematics.playable.warning:
+        report(warning)
+
+
 def _match(options: Namespace) -> None:
     from airhockey_policy.simulation.games import Game
 
@@ -70,6 +75,7 @@ def _match(options: Namespace) -> None:
     ours = _player(options, options.policy, options.play, options.attacker, faults)
     far = options.opponent, options.opponent_play, options.opponent_attacker, FaultSettings()
     game, moments = Game(ours, _player(options, *far), options.seed), []
+    _warn_of_short_reach(ours)
     rallies = game.players.score.rallies
     for tick in range(ticks(1000 * options.seconds)):
         played = len(rallies)
@@ -100,6 +106,7 @@ def _clear(options: Namespace) -> None:
 
     faults = settings_from(options, FaultSettings())
     player = _player(options, options.policy, GAME, options.attacker, faults)
+    _warn_of_short_reach(player)
     setup = player.world.setup
     pucks = loose_pucks(options.count, options.seed, setup.kinematics.playable, setup.physics)
     for kind in sorted({*KINDS[: options.count]} - {puck.group for puck in pucks}):

@@ -56,7 +56,8 @@ class PolicyNode(BaseNode[PolicySettings]):
         self._attacker = self._loader.take(settings.attacker, "attacker")
         self._attacker_source = settings.attacker
         self._announced_attacker: Defender | None = None
-        self._session.attack_with(self._attacker if settings.play == GAME else None)
+        self._short_reach = self.setup.kinematics.playable.warning
+        self._play(settings.play)
         self._joints = mallet.joints if mallet else JointInput(self)
         if mallet is None:
             self.listen(PoseArray, topics.PUCK, lambda data: self.take_puck(*cdr.read_puck(data)))
@@ -70,9 +71,14 @@ class PolicyNode(BaseNode[PolicySettings]):
             self._attacker_source = settings.attacker
         if model:
             self._session.pending, self._next_model = model, settings.model
-        self._session.attack_with(self._attacker if settings.play == GAME else None)
+        self._play(settings.play)
         self._session.switch_if_idle()
         self._announce()
+
+    def _play(self, play: str) -> None:
+        if play == GAME and self._session.attack is None and self._short_reach:
+            self.get_logger().warning(self._short_reach)
+        self._session.attack_with(self._attacker if play == GAME else None)
 
     def _take(self, role: str, source: str) -> Defender:
         try:

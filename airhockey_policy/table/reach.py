@@ -5,10 +5,15 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from airhockey_policy.table.geometry import Point, Table
 
 # The mallet must get this far past the point of touching, to move the puck at all.
 _FOLLOW_THROUGH = 0.03  # m
+# No arm plays the strip by the centre line, so even the best has a share of only 0.7 to 0.9.
+_ENOUGH = 0.6
+_CELLS = 40
 
 
 @dataclass(frozen=True)
@@ -31,3 +36,20 @@ class Reach:
             return False
         nearest = min(max(x, self.low[0]), self.high[0]), min(max(y, self.low[1]), self.high[1])
         return math.dist(puck, nearest) <= table.reach - _FOLLOW_THROUGH + 1e-9
+
+    @property
+    def share(self) -> float:
+        """Of the places on our half where a puck can lie, those where it can be played."""
+        table, cells = self.table, ((np.arange(_CELLS) + 0.5) / _CELLS).tolist()
+        places = [(-u * table.rim_x, (2 * v - 1) * table.rim_y) for u in cells for v in cells]
+        return sum(map(self.holds, places)) / len(places)
+
+    @property
+    def warning(self) -> str:
+        """What to tell the user before a game. Empty unless much of our half is out of reach."""
+        if (share := self.share) >= _ENOUGH:
+            return ""
+        return (
+            f"{1 - share:.0%} of our half is out of the arm's reach, and a puck that stops there "
+            "stays there. `airhockey place --setup S --output SETUP.yaml` looks for a better mount."
+        )
