@@ -34,7 +34,10 @@ _SWEEP = (0.0, 0.15, 0.3)  # s
 @dataclass(frozen=True)
 class GuardSettings:
     guard_speed: float = setting(
-        HAND_SPEED, "A shot that is never faster is left to the guard", unit="m/s", high=10
+        HAND_SPEED,
+        "A shot that is never faster is left to the guard. It shrinks with a table under 1.2 m",
+        unit="m/s",
+        high=10,
     )
 
 
@@ -113,7 +116,7 @@ class Guard:
     def _post(self, puck: Point, velocity: Point) -> Point:
         """Where the puck will come by or, if that is far off, the side that it will be on."""
         table, speed = self._table, -velocity[0]
-        distance = max(puck[0] - table.ahead(_MEETING_GAP), 0)
+        distance = max(puck[0] - table.ahead(_MEETING_GAP * table.scale), 0)
         lead = distance / speed if distance < speed * _LONGEST_LEAD else _LONGEST_LEAD * (speed > 0)
         y = bank((*puck, *velocity), lead, self._physics, table)[1]
         reach = _POST_SHARE * table.goal_half_width

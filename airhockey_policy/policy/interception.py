@@ -36,12 +36,12 @@ def free_contract(setup: Setup) -> Contract:
     """Return `FREE_CONTRACT` for a rule that works on the setup's own table and needs no joints."""
     if setup.is_built_as(CHALLENGE):
         return FREE_CONTRACT
-    shift = _shift(setup.table)
+    table, own = setup.table, CHALLENGE.table
     (back, right), (front, left) = FREE_CONTRACT.workspace_low, FREE_CONTRACT.workspace_high
     return replace(
         FREE_CONTRACT.observing((*MALLET_XY, *PUCK_XY, VISIBILITY), setup),
-        workspace_low=(back + shift, right),
-        workspace_high=(front + shift, left),
+        workspace_low=(_moved(back, own, table), right * table.scale),
+        workspace_high=(_moved(front, own, table), left * table.scale),
     )
 
 
@@ -51,8 +51,9 @@ def assumed_physics(setup: Setup, rim_restitution: float) -> Physics:
     return replace(setup.physics, rim_restitution=min(share * rim_restitution, 1.0))
 
 
-def _shift(table: Table) -> float:
-    return table.home[0] - CHALLENGE.table.home[0]
+def _moved(x: float, old: Table, new: Table) -> float:
+    """Return the x that lies to the home of the `new` table as `x` does to that of the `old`."""
+    return round(new.home[0] + (x - old.home[0]) * new.scale / old.scale, 9)
 
 
 def path_slope(vx: Floats, vy: Floats) -> Floats:
@@ -78,8 +79,17 @@ class Interception:
     table: Table = field(default=CHALLENGE.table, repr=False)
 
     def on(self, table: Table) -> Interception:
-        """Return this plan with its line as far from the goal of another table."""
-        return replace(self, line_x=self.line_x + _shift(table) - _shift(self.table), table=table)
+        """Return this plan with its line as far from the goal of another table, at its scale."""
+        factor = table.scale / self.table.scale
+        return replace(
+            self,
+            line_x=_moved(self.line_x, self.table, table),
+            lead=factor * self.lead,
+            reach_y=factor * self.reach_y,
+            push=factor * self.push,
+            window=factor * self.window,
+            table=table,
+        )
 
     def for_rig(self, setup: Setup) -> Interception:
         """As `on`, with the push as much earlier as sensor and arm are later than the default's."""

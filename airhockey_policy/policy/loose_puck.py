@@ -76,9 +76,10 @@ class LoosePuck:
         if self.sample is None or self._stranded_at or not self._reach.holds(self.sample):
             return False
         brief, steady = (self._trail.velocity(span) for span in (_BRIEF, _STEADY))
-        if max(math.hypot(*brief), math.hypot(*steady)) > LOOSE_SPEED:
+        fastest = LOOSE_SPEED * self._reach.table.scale
+        if max(math.hypot(*brief), math.hypot(*steady)) > fastest:
             return False
-        velocity = brief if math.hypot(*brief) > LOOSE_SPEED / 2 else steady
+        velocity = brief if math.hypot(*brief) > fastest / 2 else steady
         return bool(place_after(self.sample, velocity, _IMMINENT, self._physics, self._reach.table))
 
     @property

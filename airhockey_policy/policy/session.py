@@ -48,7 +48,7 @@ class Session:
         self._recent: deque[tuple[Point | None, JointReading]] = deque(maxlen=LOOK_BACK + 1)
         self._unconfirmed: list[tuple[Step, Point]] = []
         self._backlog: deque[tuple[int, Point | None, JointReading]] = deque()
-        self._guard_speed = (guard or GuardSettings()).guard_speed
+        self._guard_speed = (guard or GuardSettings()).guard_speed * setup.table.scale
         self.running = self._fast = False
         self.attack = Attack(attacker, setup) if attacker else None
         self._next_attacker: Defender | None = None

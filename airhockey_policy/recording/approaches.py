@@ -71,7 +71,7 @@ def find_approaches(rows: Floats, source: str, setup: Setup) -> Iterator[Approac
         found = [(*pair, end) for end in ends for pair in _launches(ends[end], setup.table)]
         for launch, crossing, end in sorted(found):
             name = f"{source} at {piece[launch, 0]:.1f} s, towards {end}"
-            way = _until_gone(ends[end][launch:], crossing - launch)
+            way = _until_gone(ends[end][launch:], crossing - launch, setup.table)
             kinks = (k for k in find_kinks(way, noise) if k.row >= crossing - launch)
             touch = next((kink for kink in kinks if _is_a_touch(kink, setup.table)), None)
             way = way[: touch.row + 1] if touch else way
@@ -107,9 +107,9 @@ def _launches(rows: Floats, table: Table) -> Iterator[tuple[int, int]]:
         previous = crossing
 
 
-def _until_gone(rows: Floats, crossing: int) -> Floats:
+def _until_gone(rows: Floats, crossing: int, table: Table) -> Floats:
     rows = rows[: bisect(rows[:, 0], rows[0, 0] + LONGEST_SHOT * PERIOD)]
-    gone = np.flatnonzero(rows[crossing + 1 :, 1] > _GONE)
+    gone = np.flatnonzero(rows[crossing + 1 :, 1] > _GONE * table.scale)
     return rows[: crossing + 2 + gone[0]] if len(gone) else rows
 
 
@@ -151,9 +151,9 @@ def _approach(rows: Floats, sensed: Floats, touch: Kink | None, setup: Setup) ->
 def _is_a_touch(kink: Kink, table: Table) -> bool:
     """Whether neither a rim, a post nor the player who shot explains it, so a defender does."""
     (x, y), (vx, vy), (next_vx, next_vy) = kink.point, kink.before, kink.after
-    if x < _AT_THE_END - table.rim_x or (x > -_OVERREACH and next_vx < vx):
+    if x < _AT_THE_END - table.rim_x or (x > -_OVERREACH * table.scale and next_vx < vx):
         return False
-    turned = abs(y) > table.rim_y - _AT_A_SIDE and y * (next_vy - vy) < 0
+    turned = abs(y) > table.rim_y - _AT_A_SIDE * table.scale and y * (next_vy - vy) < 0
     glided = abs(next_vx - vx) < _RIM_SHARE * abs(vx) + _RIM_SLACK
     return not (turned and glided)
 

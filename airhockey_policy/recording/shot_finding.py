@@ -24,7 +24,7 @@ class ShotFollower:
     """
 
     def __init__(self, rules: ShotSettings, table: Table) -> None:
-        self._table = table
+        self._table, self._away = table, _OPPONENTS_REACH * table.scale
         self.number, self._free, self._unseen = 0, 0, 0
         self.step: int | None = None
         self._referee: Referee | None = None
@@ -41,7 +41,7 @@ class ShotFollower:
         self._unseen = 0 if puck else self._unseen + 1
         if self._referee is None:
             self.step = None
-            self._was_away |= puck[0] > _OPPONENTS_REACH if puck else self._unseen > GONE_TICKS
+            self._was_away |= puck[0] > self._away if puck else self._unseen > GONE_TICKS
             if goal or (self._detector.confirmed and self._was_away):
                 back = _BEFORE_A_GOAL if goal else since_launch or 0
                 self.number += 1
@@ -52,7 +52,7 @@ class ShotFollower:
         self._free += 1
         if self._referee and (goal or self._referee.is_over(puck, mallet)):
             self._referee, self._free = None, 0
-            self._was_away = goal or puck is None or puck[0] > _OPPONENTS_REACH
+            self._was_away = goal or puck is None or puck[0] > self._away
             self._detector.reset()
 
     @property

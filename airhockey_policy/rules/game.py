@@ -29,7 +29,8 @@ _DEAD_TICKS = ticks(500)
 GONE_TICKS = ticks(600)
 _SWALLOWED_TICKS = ticks(200)
 _CROSSING_MARGIN = 0.02  # m
-_SERVE_X = 0.2, 0.72
+_NEAREST_SERVE = 0.2  # m from the centre line
+_FURTHEST_SERVE = 0.72  # of the half
 
 
 class End(str, Enum):
@@ -77,7 +78,7 @@ class Umpire:
     """Fed one sample per tick, None while the puck is hidden. Our goal is at -x."""
 
     def __init__(self, table: Table) -> None:
-        self._table = table
+        self._table, self._middle = table, _MIDDLE * table.scale
         self._seen: deque[tuple[int, Point]] = deque(maxlen=_DEAD_TICKS + 1)
         self._tick = self._begun = self._side = self._crossed_at = self._crossings = 0
         self._in_play = False
@@ -128,7 +129,7 @@ class Umpire:
 
     def _begin(self, sample: Point) -> bool:
         """Not while it lies in a goal, or dead where it lay."""
-        moved = self._dead_at is None or math.dist(sample, self._dead_at) > _MIDDLE
+        moved = self._dead_at is None or math.dist(sample, self._dead_at) > self._middle
         if moved and abs(sample[0]) < self._table.rim_x:
             self._in_play, self._dead_at, self._crossings = True, None, 0
             self._begun = self._crossed_at = self._tick
@@ -136,7 +137,7 @@ class Umpire:
         return self._in_play
 
     def _stalemate(self, sample: Point) -> End | None:
-        if abs(sample[0]) >= _MIDDLE:
+        if abs(sample[0]) >= self._middle:
             late = self._tick - self._crossed_at > FAULT_TICKS
             return (End.FAULT if self._side < 0 else End.OPPONENT_FAULT) if late else None
         if self._tick - self._begun < _DEAD_TICKS:
@@ -157,8 +158,8 @@ def _scored_at(puck: Point) -> End:
 
 def serve(rng: np.random.Generator, table: Table) -> Shot:
     """Return a puck at rest on the half at -x, clear of the rims."""
-    nearest, furthest = _SERVE_X
-    x, y = rng.uniform(nearest, furthest * table.half_length), table.rim_y - 2 * table.mallet_radius
+    x = rng.uniform(_NEAREST_SERVE * table.scale, _FURTHEST_SERVE * table.half_length)
+    y = table.rim_y - 2 * table.mallet_radius
     return Shot(-x, rng.uniform(-y, y), 0.0, 0.0)
 
 

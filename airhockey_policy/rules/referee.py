@@ -81,7 +81,7 @@ def judge_paths(
     last, step = path[-1], (path[-1] - path[-2]) / (known[-1] - known[-2])
     watched = touched is not None or not np.isnan(puck + mallet)[: known[-1]].any()
     if touched is None:
-        touched = nearest_approach(puck, mallet) < table.reach + CONTACT_SLACK
+        touched = nearest_approach(puck, mallet) < table.reach + CONTACT_SLACK * table.scale
     if is_off_the_table(last, table):
         on_table = [index for index, point in enumerate(path) if not is_off_the_table(point, table)]
         first = max(on_table, default=-1) + 1

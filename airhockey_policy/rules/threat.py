@@ -30,7 +30,7 @@ class Ending(Enum):
 
 
 def is_near_goal(puck: Point, table: Table) -> bool:
-    return math.hypot(puck[0] + table.half_length, puck[1]) < _NEAR_GOAL
+    return math.hypot(puck[0] + table.half_length, puck[1]) < _NEAR_GOAL * table.scale
 
 
 def is_off_the_table(puck: Sequence[float], table: Table) -> bool:
@@ -69,7 +69,7 @@ class Threat:
         table = self._table
         if is_off_the_table(sample, table) and is_off_the_table(previous, table):
             return Ending.OFF_THE_TABLE
-        if nearer >= table.return_line and nearer - self._deepest >= RETREAT:
+        if nearer >= table.return_line and nearer - self._deepest >= RETREAT * table.scale:
             return Ending.GONE_BACK
         needed = 1 + (_NEAR_REST_TICKS if is_near_goal(sample, table) else _REST_TICKS)
         still = all(math.dist(sample, old) < REST_RADIUS for old in islice(self._seen, needed))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from airhockey_policy.arm import constraints
 from airhockey_policy.arm.adapter import Adapter
@@ -77,9 +78,15 @@ def draw_episode(shots: Sequence[Shot], rng: np.random.Generator, setup: Setup) 
     return Episode(shot, setup, FaultSettings(blackout_ms=blackout_ms), int(rng.integers(2**63)))
 
 
+def starting_place(arm: PlacedArm, offsets: ArrayLike) -> Floats:
+    """Return where the mallet begins for a `start_offset` (..., 2): at scale, and within reach."""
+    place: Floats = (arm.table.home + arm.table.scale * np.asarray(offsets)).clip(*arm.workspace)
+    return place
+
+
 def starting_joints(arm: PlacedArm, episodes: Sequence[Episode]) -> Floats:
     """Return one row for each episode."""
-    starts = np.add(arm.table.home, [episode.start_offset for episode in episodes])
+    starts = starting_place(arm, [episode.start_offset for episode in episodes])
     return arm.reach(arm.task_at(starts), np.tile(arm.home, (len(episodes), 1)))
 
 

@@ -16,6 +16,10 @@ from airhockey_policy.common.settings import setting
 PERIOD = 0.02  # s
 PERIOD_NS = 20_000_000
 TABLE_FRAME = "table"
+# The rules' distances and speeds are written for a table that is at least this long.
+FULL_SIZE = 1.2  # m
+# A shorter half has no room for a puck before the mallet's home.
+_LEAST_LENGTH_IN_REACHES = 9
 
 Point = tuple[float, float]
 
@@ -28,11 +32,11 @@ def _length(default: float, help: str, low: float, high: float) -> float:
 class Table:
     """The playing surface, between the rims. The defaults are the Robot Air Hockey Challenge's."""
 
-    length: float = _length(1.948, "From end rim to end rim", 1.2, 3)
-    width: float = _length(1.038, "From side rim to side rim", 0.6, 1.6)
-    goal_width: float = _length(0.25, "Between the posts", 0.1, 0.5)
-    puck_radius: float = _length(0.03165, "Half the puck's diameter", 0.02, 0.045)
-    mallet_radius: float = _length(0.04815, "Half the mallet's diameter", 0.03, 0.07)
+    length: float = _length(1.948, "From end rim to end rim", 0.8, 3)
+    width: float = _length(1.038, "From side rim to side rim", 0.4, 1.6)
+    goal_width: float = _length(0.25, "Between the posts", 0.08, 0.5)
+    puck_radius: float = _length(0.03165, "Half the puck's diameter", 0.015, 0.045)
+    mallet_radius: float = _length(0.04815, "Half the mallet's diameter", 0.02, 0.07)
 
     def __post_init__(self) -> None:
         least, most = 3 * self.puck_radius, self.width - 3 * self.mallet_radius
@@ -41,9 +45,23 @@ class Table:
                 f"goal_width is {self.goal_width:g} m, expected {least:.3g} to {most:.3g} m with "
                 "this width, puck and mallet"
             )
+        if self.reach > (most := self.length / _LEAST_LENGTH_IN_REACHES):
+            raise AirHockeyError(
+                f"puck_radius and mallet_radius add up to {self.reach:.3g} m, expected at most "
+                f"{most:.3g} m on a table of this length"
+            )
 
     def __str__(self) -> str:
         return f"{self.length:g} x {self.width:g} m table with a {self.goal_width:g} m goal"
+
+    @cached_property
+    def scale(self) -> float:
+        """A table under `FULL_SIZE` is played as one of that length in miniature. Otherwise 1.
+
+        Multiply the distances and speeds of play by it. Times stay, and so does whatever is
+        there for a sensor's noise, a servo's error or a hand's safety.
+        """
+        return min(self.length / FULL_SIZE, 1.0)
 
     @cached_property
     def half_length(self) -> float:
@@ -82,18 +100,18 @@ class Table:
 
     @cached_property
     def home(self) -> Point:
-        return self.ahead(0.06585), 0.0
+        return self.ahead(0.06585 * self.scale), 0.0
 
     @cached_property
     def return_line(self) -> float:
         """A puck that has gone back beyond this x is cleared."""
-        return self.ahead(0.37585)
+        return self.ahead(0.37585 * self.scale)
 
     @cached_property
     def workspace(self) -> tuple[Point, Point]:
         """The lowest and the highest target for the mallet, if the arm reaches that far."""
         side = round(self.half_width - self.mallet_radius - 0.005, 9)
-        return (self.ahead(0.0125), -side), (-0.2, side)
+        return (self.ahead(0.0125), -side), (-0.2 * self.scale, side)
 
     def resembles(self, other: Table) -> bool:
         """Whether the two could be one table, measured twice."""

@@ -25,9 +25,13 @@ class Reach:
     high: Point
 
     @property
+    def _follow_through(self) -> float:
+        return _FOLLOW_THROUGH * self.table.scale
+
+    @property
     def front(self) -> float:
         """The largest x of such a puck."""
-        return self.high[0] + self.table.reach - _FOLLOW_THROUGH
+        return self.high[0] + self.table.reach - self._follow_through
 
     def holds(self, puck: Point) -> bool:
         """Not so in the goal's mouth behind the mallet, where any touch sends the puck in."""
@@ -35,7 +39,7 @@ class Reach:
         if x < self.low[0] and table.between_posts(y):
             return False
         nearest = min(max(x, self.low[0]), self.high[0]), min(max(y, self.low[1]), self.high[1])
-        return math.dist(puck, nearest) <= table.reach - _FOLLOW_THROUGH + 1e-9
+        return math.dist(puck, nearest) <= table.reach - self._follow_through + 1e-9
 
     @property
     def share(self) -> float:

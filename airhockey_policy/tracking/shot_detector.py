@@ -47,7 +47,8 @@ class ShotDetector:
 
     def __init__(self, settings: ShotSettings, table: Table) -> None:
         self._settings, self._table = settings, table
-        self._defence_x = table.ahead(_DEFENCE_GAP)
+        self._defence_x = table.ahead(_DEFENCE_GAP * table.scale)
+        self._hand_speed = HAND_SPEED * table.scale
         self.confirmed: bool = False
         self.reset()
 
@@ -119,11 +120,11 @@ class ShotDetector:
         travel, duration = first.x - last.x, PERIOD * (last.tick - first.tick)
         if not speeds or travel < self._settings.min_shot_speed * duration:
             return None
-        if len(speeds) >= 2 and travel >= _MIN_TRAVEL:
+        if len(speeds) >= 2 and travel >= _MIN_TRAVEL * self._table.scale:
             return first
         # Two samples of a fast puck must do when the third is hidden, or would come too late.
         pressed = trail.age > 0 or (last.x < 0 and not self._was_seen_before(first))
-        return first if pressed and travel >= HAND_SPEED * duration else None
+        return first if pressed and travel >= self._hand_speed * duration else None
 
     def _was_seen_before(self, first: Sighting) -> bool:
         return any(0 < first.tick - s.tick <= _FLICKER_TICKS for s in self._trail.seen)
@@ -137,13 +138,13 @@ class ShotDetector:
         trail, last = self._trail, self._trail.seen[-1]
         vx, vy = trail.velocity(_BRIEF, launch.tick)
         x = last.x + vx * PERIOD * trail.age
-        if math.hypot(vx, vy) < HAND_SPEED:
+        if math.hypot(vx, vy) < self._hand_speed:
             # A gliding puck never gains speed.
             steps = last.tick - launch.tick
             if steps > _STEADY:
                 mean_speed = (launch.x - last.x) / (PERIOD * steps)
                 self._carried |= self.approach_speed > 1.2 * mean_speed + 0.05
-            if self._carried or launch.x - x < _HAND_STROKE:
+            if self._carried or launch.x - x < _HAND_STROKE * self._table.scale:
                 return False
         return x < 0 or x + vx * WARNING < self._defence_x
 

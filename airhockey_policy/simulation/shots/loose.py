@@ -52,8 +52,8 @@ def draw_each(kinds: Sequence[str], count: int, attempt: Callable[[str], T | Non
 def draw_place(rng: np.random.Generator, kind: str, reach: Reach) -> Point:
     table = reach.table
     x, y = rng.uniform(-table.rim_x, reach.front), rng.uniform(-table.rim_y, table.rim_y)
-    end = -table.rim_x + rng.uniform(*_RIM_GAPS)
-    side = math.copysign(table.rim_y - rng.uniform(*_RIM_GAPS), y)
+    end = -table.rim_x + table.scale * rng.uniform(*_RIM_GAPS)
+    side = math.copysign(table.rim_y - table.scale * rng.uniform(*_RIM_GAPS), y)
     if kind == AT_A_RIM:
         return (x, side) if rng.random() < 0.6 else (end, y)
     return (end, side) if kind == IN_A_CORNER else (x, y)
@@ -67,10 +67,11 @@ def draw_velocity(rng: np.random.Generator, fastest: float) -> Point:
 def loose_pucks(count: int, seed: int, reach: Reach, physics: Physics) -> list[Shot]:
     """Each begins within reach and clear of the mallet. Left alone, it ends within reach too."""
     rng, table = np.random.default_rng(seed), reach.table
+    fastest = LOOSE_SPEED * table.scale
 
     def attempt(kind: str) -> Shot | None:
         place = draw_place(rng, kind, reach)
-        velocity = draw_velocity(rng, LOOSE_SPEED) if kind == DRIFTING else (0.0, 0.0)
+        velocity = draw_velocity(rng, fastest) if kind == DRIFTING else (0.0, 0.0)
         end = place_after(place, velocity, _DRIFT, physics, table) if any(velocity) else place
         clear = math.dist(place, table.home) > table.reach + _RIM_GAPS[0]
         playable = clear and reach.holds(place) and end and reach.holds(end)

@@ -14,7 +14,7 @@ from airhockey_policy.table.physics import Physics
 GROUPS = ("direct", "one_rim", "two_rims")
 # The number of rims in each ten shots.
 BANK_PATTERN = (0, 1, 0, 1, 0, 2, 0, 1, 0, 1)
-# Of the launch, in m/s.
+# Of the launch, in m/s, on a table of full size.
 WILD_SPEEDS = 1.5, 4.0
 FAST_SPEEDS = 5.0, 12.0
 WILD_PLACES = 0.2, 0.85  # m, along the Challenge's table
@@ -52,7 +52,7 @@ def draw_shot(
     low, high = (places[0], -0.42, slowest, -most_spin), (places[1], 0.42, fastest, most_spin)
     x, y, speed, spin = rng.uniform(low, high).tolist()
     along, across = CHALLENGE_TABLE.stretch(table)
-    x, y = along * x, across * y
+    x, y, speed = along * x, across * y, table.scale * speed
     aim_side, side = np.where(rng.random(2) < 0.5, -1, 1).tolist()
     reach = (0, table.goal_half_width) if on_target else (table.goal_half_width, table.rim_y)
     heading = heading_for((x, y), aim_side * rng.uniform(*reach), side * banks, physics, table)

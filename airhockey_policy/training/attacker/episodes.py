@@ -11,7 +11,7 @@ from airhockey_policy.policy.attack import WATCHED_TICKS
 from airhockey_policy.rules.game import LOOSE_SPEED
 from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.shots import loose
-from airhockey_policy.simulation.task import Episode
+from airhockey_policy.simulation.task import Episode, starting_place
 from airhockey_policy.table.flight import place_after
 from airhockey_policy.table.geometry import Point
 from airhockey_policy.tracking.faults import FaultSettings
@@ -44,10 +44,12 @@ def draw_episodes(
     def attempt(kind: str) -> Episode | None:
         physics = draw_physics(setup, any_table, rng)
         place, offset = loose.draw_place(rng, kind, reach), _start_offset(rng)
-        start = np.add(table.home, offset)
+        start = starting_place(setup.kinematics, offset)
         fastest = 1.2 * LOOSE_SPEED if kind == loose.DRIFTING else 0.15 * (rng.random() < 0.4)
         if kind == _NEAR_GOAL:
-            place, fastest = (rng.uniform(0, 0.2) - table.rim_x, rng.uniform(-0.25, 0.25)), 0.5
+            depth, side = 0.2 * table.scale, min(0.25 * table.scale, table.rim_y)
+            place, fastest = (rng.uniform(0, depth) - table.rim_x, rng.uniform(-side, side)), 0.5
+        fastest *= table.scale
         velocity = loose.draw_velocity(rng, fastest * rng.random() ** (kind == _NEAR_GOAL))
         if math.dist(place, start) < table.reach + 0.005 or not reach.holds(place):
             return None

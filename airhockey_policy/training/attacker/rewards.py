@@ -48,7 +48,7 @@ def reward(task: PlanarTask, codes: Ints, setup: Setup, banks: Bools) -> tuple[F
     as_meant = np.where(banks[over], _OTHERWISE + (1 - _OTHERWISE) * steep, 1.0)
     gained[over] += _CLEARING + _PACE * np.tanh(vx) * (1 + banks[over] * steep)
     gained[over] += _THREAT * danger * as_meant
-    gained[over] += _BACK_HOME * (1 - away / 0.3).clip(-1)
+    gained[over] += _BACK_HOME * (1 - away / (0.3 * table.scale)).clip(-1)
     return gained, float(danger.sum())
 
 
@@ -86,7 +86,7 @@ def threat(task: PlanarTask, setup: Setup, rows: Ints | slice = slice(None)) -> 
     kept = glide**banks
     vx = kept * vx - drag * distance * (1 + kept) / 2
     mouth = table.goal_half_width - table.puck_radius
-    aim = 0.75 / (1 + (y / mouth) ** 4) + 0.25 * np.exp(-np.abs(y) / 0.2)
+    aim = 0.75 / (1 + (y / mouth) ** 4) + 0.25 * np.exp(-np.abs(y) / (0.2 * table.scale))
     gap = np.abs(y - slope * (table.rim_x + table.home[0])) / np.hypot(1, slope)
     past_the_keeper = 0.45 + 0.55 * (gap / (1.2 * table.reach)).clip(0, 1) ** 2
     pace = np.tanh(1.2 * (vx * np.hypot(1, slope)).clip(0)) * (banks <= _MOST_BANKS)
