@@ -12,6 +12,7 @@ from airhockey_policy.common.arrays import Bools, Floats
 from airhockey_policy.policy.actor import Actor, Step
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.loose_puck import LoosePuck
+from airhockey_policy.policy.sidestep import Sidestep
 from airhockey_policy.rules.game import CLEARING_TICKS
 from airhockey_policy.table.geometry import PERIOD, Point, ticks
 from airhockey_policy.table.reach import Reach
@@ -53,7 +54,7 @@ class Attack:
         self.actor = Actor(attacker, arm)
         self.acted: list[tuple[Step, Point]] = []
         self.under_way = False
-        self._arm, self._puck = arm, LoosePuck(setup)
+        self._arm, self._puck, self._sidestep = arm, LoosePuck(setup), Sidestep(setup)
         self._recent: deque[tuple[Point | None, JointReading, Point]] = deque(
             maxlen=WATCHED_TICKS + 1
         )
@@ -107,6 +108,10 @@ class Attack:
         x, y = np.where(braking, mallet, self._target).tolist()
         side = self._arm.playable.high[1] - _SIDE_MARGIN
         return x, min(max(y, -side), side) if math.isfinite(y) else y
+
+    def sidestep(self) -> Point | None:
+        """Return None unless a puck that was just put down is about to glance off the mallet."""
+        return self._sidestep.target(self._recent[-1][2], self._puck)
 
     def _act(self, puck: Point | None, joints: JointReading, mallet: Point) -> Point:
         step = Step(self._steps, puck, joints, np.array(mallet))

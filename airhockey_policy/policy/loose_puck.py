@@ -58,8 +58,18 @@ class LoosePuck:
     @property
     def settled(self) -> bool:
         """Whether it has been on the table and free, as far as is known, for a second."""
-        free = min(self._trail.tick - self._put_down, self._hands.free_ticks)
+        free = min(self.age, self._hands.free_ticks)
         return bool(self._trail.seen) and free >= SETTLING_TICKS
+
+    @property
+    def age(self) -> int:
+        """Ticks since it was put down."""
+        return self._trail.tick - self._put_down
+
+    @property
+    def velocity(self) -> Point:
+        """Over its last few samples since then. There must be one."""
+        return self._trail.velocity(_BRIEF, self._put_down)
 
     @property
     def resting_ticks(self) -> int:

@@ -117,6 +117,9 @@ class Session:
             self._end_shot()
             self._guard.stand_down()
             return stroke
+        if attack and not self.in_shot and (aside := attack.sidestep()):
+            self._guard.stand_down()
+            return aside
         return self._guard.target(self._kinematics.tip(joints.position)[:2])
 
     def switch_if_idle(self) -> None:
