@@ -14,7 +14,7 @@ from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.loose_puck import LoosePuck
 from airhockey_policy.policy.sidestep import Sidestep
 from airhockey_policy.rules.game import CLEARING_TICKS
-from airhockey_policy.table.geometry import PERIOD, Point, ticks
+from airhockey_policy.table.geometry import PERIOD, Point, Table, ticks
 from airhockey_policy.table.reach import Reach
 from airhockey_policy.world import Setup
 
@@ -41,6 +41,20 @@ def must_brake(mallet: Floats, swing: Floats, reach: Reach) -> Bools:
     beyond: Bools = (stop < np.subtract(reach.low, _SLACK)) & (swing < 0)
     beyond[..., 1] |= (stop[..., 1] > reach.high[1] + _SLACK) & (swing[..., 1] > 0)
     return beyond
+
+
+def contact_shift(mallet: Floats, puck: Floats, table: Table, own: Table) -> Floats:
+    """Return how far (..., 2) from its place a model of the table `own` is shown the mallet.
+
+    Stretching a small table makes puck and mallet so large that the model sees a gap where they
+    touch, and squeezes the puck into a corner. The shift closes that gap. A hidden puck is NaN.
+    """
+    if table.scale == 1:
+        return np.zeros_like(mallet)
+    line = (puck - mallet) / (np.linalg.norm(puck - mallet, axis=-1, keepdims=True) + 1e-9)
+    stretch = np.linalg.norm(line * table.stretch(own), axis=-1, keepdims=True) + 1e-9
+    shift: Floats = np.nan_to_num(line * (table.reach - own.reach / stretch))
+    return shift
 
 
 class Attack:
@@ -114,10 +128,16 @@ class Attack:
         return self._sidestep.target(self._recent[-1][2], self._puck)
 
     def _act(self, puck: Point | None, joints: JointReading, mallet: Point) -> Point:
-        step = Step(self._steps, puck, joints, np.array(mallet))
+        tables, place = (
+            (self._arm.table, self.actor.defender.contract.setup.table),
+            np.array(mallet),
+        )
+        shift = contact_shift(place, np.array(puck or (math.nan, math.nan)), *tables)
+        step = Step(self._steps, puck, joints, place + shift)
         answer, self._steps = self.actor.act(step), self._steps + 1
         self.acted.append((step, answer))
-        return answer
+        x, y = (answer - shift).tolist()
+        return x, y
 
     def _has_failed(self) -> bool:
         fruitless = min(self._steps, self._puck.resting_ticks) >= _FRUITLESS_TICKS

@@ -1,4 +1,4 @@
-"""config/examples/serial_bridge.py between `airhockey up robot` and a board on a pseudo-terminal."""
+"""The example bridge, between `airhockey up robot` and a board on a pseudo-terminal."""
 
 import contextlib
 import os

@@ -102,6 +102,10 @@ def ticks_unseen(state: Tensor) -> Tensor:
     return state[:, -2:-1]
 
 
+def on_action_scale(offset: Tensor) -> Tensor:
+    return offset / _HALF_RANGE[:2]
+
+
 def action_for(observation: Tensor, stroke: Tensor) -> Tensor:
     """The mallet is observed on the scale of an action, so an offset adds to it."""
     return (observation[:, :2] + stroke * (_STRIDE / _HALF_RANGE[:2])).clamp(-1, 1)

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from airhockey_policy.arm.settings import ArmSettings
-from airhockey_policy.policy.attack import FOLLOW_THROUGH_TICKS, must_brake
+from airhockey_policy.policy.attack import FOLLOW_THROUGH_TICKS, contact_shift, must_brake
 from airhockey_policy.rules.game import CLEARING_TICKS
 from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.simulation.planar.batch import PlanarTask
@@ -21,6 +21,7 @@ from airhockey_policy.simulation.task import Episode
 from airhockey_policy.training.attacker import network, rewards
 from airhockey_policy.training.attacker.network import CONTRACT, Attacker
 from airhockey_policy.training.planar_world import planar_settings
+from airhockey_policy.world import Setup
 
 DECISIONS = 32
 TRUTH_SIZE = network.FEATURES + 12
@@ -34,6 +35,12 @@ class TableGroup(NamedTuple):
     episodes: Sequence[Episode]
     arm: ArmSettings
     share: float
+
+
+def _shift(task: PlanarTask, setup: Setup) -> np.ndarray:
+    """As `Attack` shifts the mallet, on the model's table."""
+    shift = contact_shift(task.states["mallet"], task.states["seen"], setup.table, network.TABLE)
+    return shift * setup.table.stretch(network.TABLE)
 
 
 class Tables:
@@ -82,7 +89,7 @@ class Tables:
     def _tick(self, stroke: Tensor, repeat: bool) -> tuple[np.ndarray, np.ndarray]:
         # As `Attack` does: the target of a hidden puck stays, and then the mallet stops.
         unseen = network.ticks_unseen(self._memory)
-        action = network.action_for(self._observation, stroke * (unseen == 0))
+        action = network.action_for(self._observation, stroke * (unseen == 0)) - self._shift
         self._action = torch.where(
             (unseen > 0) & (unseen <= FOLLOW_THROUGH_TICKS), self._action, action
         )
@@ -109,6 +116,9 @@ class Tables:
 
     def _observe(self) -> None:
         self._observation = torch.from_numpy(np.vstack([t.observations for t in self._tasks]))
+        shifts = np.vstack(list(map(_shift, self._tasks, self._setups)))
+        self._shift = network.on_action_scale(torch.from_numpy(shifts).float())
+        self._observation[:, :2] = (self._observation[:, :2] + self._shift).clamp(-1, 1)
         kept = torch.from_numpy(np.concatenate([t.states["step"] > 0 for t in self._tasks]))
         self._memory = network.remember(self._observation, self._memory * kept[:, None])
 
