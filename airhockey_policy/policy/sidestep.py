@@ -15,7 +15,7 @@ from airhockey_policy.world import Setup
 # For a puck that has been seen for longer, or that touches later, the guard is in time.
 _NEW_TICKS = ticks(80)
 _URGENT_TICKS = ticks(240)
-_HORIZON_TICKS = ticks(500)
+_HORIZON_TICKS = ticks(800)
 _HEADINGS = [cmath.rect(1, math.tau * n / 12) for n in range(12)]
 # The target begins this far ahead, and goes on at the guard's speed: a hand may be near.
 _LEAD = 0.025  # m
@@ -38,7 +38,8 @@ class Sidestep:
         self._table, self._physics = setup.table, setup.physics
         self._reach, self._detour = setup.kinematics.playable, Detour(setup.kinematics)
         self._delay = _START + (setup.driver.lag_ms + setup.sensor.delay_ms) / 1000
-        self._heading = self._aim = 0j
+        self._heading = self._start = 0j
+        self._travel = 0.0
 
     def target(self, mallet: Point, puck: LoosePuck) -> Point | None:
         """Return None unless the mallet must move. It keeps its heading until the puck is by."""
@@ -46,11 +47,11 @@ class Sidestep:
         if not place or puck.age > _HORIZON_TICKS or not _nears(place, puck.velocity, mallet):
             self._heading = 0j
         elif self._heading:
-            self._aim += CALM_SPEED * PERIOD * self._heading
+            self._travel += CALM_SPEED * PERIOD
         elif puck.age <= _NEW_TICKS:
             self._heading = self._choose(start, place, puck.velocity)
-            self._aim = start + _LEAD * self._heading
-        return _xy(self._aim) if self._heading else None
+            self._start, self._travel = start, _LEAD
+        return _xy(self._moved(self._start, self._heading, self._travel)) if self._heading else None
 
     def _choose(self, mallet: complex, puck: Point, velocity: Point) -> complex:
         state, path = (*puck, *velocity), []
@@ -62,20 +63,23 @@ class Sidestep:
         if not place_after(puck, velocity, 2.0, self._physics, self._table):
             return 0j  # It would score by itself, so the guard must stay in its way.
         # Noise can make a resting puck seem to slide, and that one must not be touched yet.
-        ends = {way: self._after(mallet, way, _HORIZON_TICKS) for way in _HEADINGS}
+        ends = {way: self._moved(mallet, way, math.inf) for way in _HEADINGS}
         clear = [way for way in ends if self._detour.is_clear(_xy(mallet), _xy(ends[way]), puck)]
         return max([0j, *clear], key=lambda heading: self._safety(mallet, heading, path))
 
-    def _after(self, mallet: complex, heading: complex, tick: int) -> complex:
+    def _moved(self, mallet: complex, heading: complex, travel: float) -> complex:
+        """One reach clears the puck's path. Running on ahead of it only puts the touch off."""
         (back, right), (front, left) = self._reach.low, self._reach.high
-        x, y = _xy(mallet + heading * CALM_SPEED * max(tick * PERIOD - self._delay, 0))
+        x, y = _xy(mallet + heading * min(travel, self._table.reach))
         return complex(min(max(x, back), front), min(max(y, right), left))
 
-    def _safety(self, start: complex, heading: complex, path: list[tuple[complex, complex]]) -> float:
+    def _safety(
+        self, start: complex, heading: complex, path: list[tuple[complex, complex]]
+    ) -> float:
         """The puck's speed away from the goal after a touch. With none, the gap that is left."""
         reach, gap, mallet = self._table.reach, math.inf, start
         for tick, (puck, velocity) in enumerate(path, 1):
-            moved = self._after(start, heading, tick)
+            moved = self._moved(start, heading, CALM_SPEED * max(tick * PERIOD - self._delay, 0))
             swing, mallet = (moved - mallet) / PERIOD, moved
             gap = min(gap, abs(puck - mallet) - reach)
             if gap < 0:
