@@ -30,7 +30,7 @@ MALLET_CONTACT = (0.02, 0.3)
 # A puck sinks 4 mm into that mallet for each m/s, and a fast one would slip past its side. So above
 # the Challenge's speeds the contact is so many times as brief. Its restitution stays the same
 # with this share of the damping.
-HARD_SPEED = 4.2  # m/s
+HARD_SPEED = 4.2  # m/s, times the table's scale
 HARDNESS = 4.0
 HARD_DAMPING = 0.93
 # A contact keeps the challenge's stiffness, and its damping sets the restitution. These are
@@ -93,7 +93,7 @@ def _puck(physics: Physics, table: Table) -> str:
 <body name="puck">
   <joint name="puck_x" axis="1 0 0" {slide}/>
   <joint name="puck_y" axis="0 1 0" {slide}/>
-  <joint name="puck_yaw" axis="0 0 1" damping="{SPIN_DRAG * _PUCK_INERTIA:g}"/>
+  <joint name="puck_yaw" axis="0 0 1" damping="{SPIN_DRAG * _PUCK_INERTIA * table.scale**2:g}"/>
   <inertial pos="0 0 0" mass="{_PUCK_MASS}" diaginertia="{inertia / 2} {inertia / 2} {inertia}"/>
   <geom name="puck" class="player" type="cylinder" size="{table.puck_radius} 0.01"
         pos="0 0 0.01" contype="1" conaffinity="0" rgba="0.9 0.1 0.1 1"/>

@@ -147,7 +147,8 @@ class World:
 
     def _choose_contacts(self) -> None:
         """Give each fast puck the hard mallet. A contact that has begun ends as it began."""
-        fast = np.hypot(self._state[:, -3], self._state[:, -2]) > model.HARD_SPEED
+        hard_speed = model.HARD_SPEED * self.setup.table.scale
+        fast = np.hypot(self._state[:, -3], self._state[:, -2]) > hard_speed
         for row in np.flatnonzero((fast != self._hard) & ~self._touching).tolist():
             self._hard[row] = fast[row]
             self.set_physics(self._physics[row], row)

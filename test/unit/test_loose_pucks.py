@@ -1,6 +1,7 @@
 """Loose pucks beyond a short arm, and those that would glance off its mallet."""
 
 import math
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -46,8 +47,8 @@ def test_a_short_reach_is_reported_with_its_remedy(cli, words):
 def test_in_a_game_the_mallet_makes_way_for_a_puck_that_would_glance_in(play, own_goals):
     setup, attacker = ROBOTS["ur5e"], load_attacker("k0_attacker") if play == "game" else None
     robot = SimulatedRobot(load_defender("k0_keeper", setup), setup, attacker=attacker)
-    table = LoosePucks(robot.drive, [Shot(-0.91, 0.147, -0.06, -0.57)] * 2)
-    for _ in zip(range(80), run(table, robot), strict=False):
+    table = LoosePucks(robot.drive, [Shot(-0.91, 0.147, -0.06, -0.57)])
+    for _ in islice(run(table, robot), 80):
         if table.results:
             break
     assert sum(result.own_goal for result in table.results) == own_goals

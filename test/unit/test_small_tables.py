@@ -12,6 +12,7 @@ from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.clearing import clear
 from airhockey_policy.simulation.robot import SimulatedRobot
 from airhockey_policy.simulation.shots.sources import load_shots
+from airhockey_policy.simulation.world import World
 from airhockey_policy.table.geometry import Table
 from airhockey_policy.world import load_setup
 from support.setups import setup_with
@@ -64,6 +65,13 @@ def test_wild_shots_are_saved(cli, policy, protocol):
     words = "--policy", policy, "--protocol", protocol, "--shots", "wild_validation", "--count", 5
     score = json.loads(cli("evaluate", "--setup", SMALLEST.to_text(), *words, "--json")[1])
     assert (score["saves"], score["broken_constraints"]) == (5, {})
+
+
+def test_a_small_puck_does_not_slip_past_the_side_of_the_mallet():
+    world, table = World(1, SMALLEST), SMALLEST.table
+    world.launch(Shot(table.home[0] + table.reach, 0.4 * table.reach, -4.1, 0))
+    world.advance(40)
+    assert world.puck[0, 2] > 0
 
 
 def test_a_puck_is_freed_from_a_corner():

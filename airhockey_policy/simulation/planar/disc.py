@@ -35,7 +35,7 @@ def advance(table: Record, episode: Record, state: Record) -> bool:
     seconds = PERIOD / steps
     for step in range(steps):
         if not state.touching:
-            state.hard = puck[2] ** 2 + puck[3] ** 2 > HARD_SPEED**2
+            state.hard = puck[2] ** 2 + puck[3] ** 2 > (HARD_SPEED * table.scale) ** 2
         time_left = (steps - step) * seconds
         state.touching = near_mallet and _meet_the_mallet(table, episode, state, time_left)
         touched |= state.touching > 0

@@ -64,7 +64,7 @@ ARM = _record(
 # The names are those of `Table`.
 TABLE = _record(
     **dict.fromkeys(("half_length", "half_width", "goal_half_width", "puck_radius"), float),
-    **dict.fromkeys(("rim_x", "rim_y", "reach", "return_line"), float),
+    **dict.fromkeys(("rim_x", "rim_y", "reach", "return_line", "scale"), float),
 )
 CONTRACT = _record(
     features=int,
