@@ -115,7 +115,7 @@ def test_it_reads_the_same_however_it_was_saved(file, text, encoding):
         ("table:\nlength: 2", "indent it under table:"),
         ("table: {drag: 0.1}", "indent it under physics:"),
         ("robot: {colour: red}", "choose from: base_x"),
-        ("table: {length: 2130}", "length is '2130', expected a number from 1.2 to 3 m"),
+        ("table: {length: 2130}", "length is '2130', expected a number from 0.8 to 3 m"),
         ("robot: {base_yaw: 90}", "from -6.28 to 6.28 rad"),
         ("table: {width: .nan}", "width is"),
         ("table:\n  width:", "width is None"),
@@ -147,7 +147,7 @@ def test_a_bad_setup_is_refused_with_its_cause(file, refused, text, cause):
 
 
 def test_an_unknown_name_is_answered_with_the_shipped_ones():
-    with pytest.raises(AirHockeyError, match="challenge, darmstadt, gantry, ur5e"):
+    with pytest.raises(AirHockeyError, match="challenge, darmstadt, gantry, tabletop, ur5e"):
         Controller("kalman", "ur5")
 
 
