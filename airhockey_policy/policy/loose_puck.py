@@ -58,8 +58,18 @@ class LoosePuck:
     @property
     def settled(self) -> bool:
         """Whether it has been on the table and free, as far as is known, for a second."""
-        free = min(self._trail.tick - self._put_down, self._hands.free_ticks)
+        free = min(self.age, self._hands.free_ticks)
         return bool(self._trail.seen) and free >= SETTLING_TICKS
+
+    @property
+    def age(self) -> int:
+        """Ticks since it was put down."""
+        return self._trail.tick - self._put_down
+
+    @property
+    def velocity(self) -> Point:
+        """Over its last few samples since then. There must be one."""
+        return self._trail.velocity(_BRIEF, self._put_down)
 
     @property
     def resting_ticks(self) -> int:
@@ -76,9 +86,10 @@ class LoosePuck:
         if self.sample is None or self._stranded_at or not self._reach.holds(self.sample):
             return False
         brief, steady = (self._trail.velocity(span) for span in (_BRIEF, _STEADY))
-        if max(math.hypot(*brief), math.hypot(*steady)) > LOOSE_SPEED:
+        fastest = LOOSE_SPEED * self._reach.table.scale
+        if max(math.hypot(*brief), math.hypot(*steady)) > fastest:
             return False
-        velocity = brief if math.hypot(*brief) > LOOSE_SPEED / 2 else steady
+        velocity = brief if math.hypot(*brief) > fastest / 2 else steady
         return bool(place_after(self.sample, velocity, _IMMINENT, self._physics, self._reach.table))
 
     @property

@@ -48,7 +48,7 @@ class Session:
         self._recent: deque[tuple[Point | None, JointReading]] = deque(maxlen=LOOK_BACK + 1)
         self._unconfirmed: list[tuple[Step, Point]] = []
         self._backlog: deque[tuple[int, Point | None, JointReading]] = deque()
-        self._guard_speed = (guard or GuardSettings()).guard_speed
+        self._guard_speed = (guard or GuardSettings()).guard_speed * setup.table.scale
         self.running = self._fast = False
         self.attack = Attack(attacker, setup) if attacker else None
         self._next_attacker: Defender | None = None
@@ -117,6 +117,9 @@ class Session:
             self._end_shot()
             self._guard.stand_down()
             return stroke
+        if attack and not self.in_shot and (aside := attack.sidestep()):
+            self._guard.stand_down()
+            return aside
         return self._guard.target(self._kinematics.tip(joints.position)[:2])
 
     def switch_if_idle(self) -> None:
