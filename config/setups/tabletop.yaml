@@ -11,3 +11,5 @@ robot:
   base_x: -0.45
   striker_length: 0.15
   upright: true
+  travel_x: [0.02, 0.45]
+  travel_y: [-0.2, 0.2]
