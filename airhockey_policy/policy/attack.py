@@ -29,6 +29,8 @@ _ATTEMPTS = 4
 _STIRRED = 0.02  # m
 _BRAKING = 5.0  # m/s²
 _SLACK = 0.004  # m
+# A brief press frees a puck from a rim. A longer one jams, and ends in a following error.
+_LONGEST_PIN = ticks(60)
 _SIDE_MARGIN = 0.003  # m
 
 
@@ -57,6 +59,15 @@ def contact_shift(mallet: Floats, puck: Floats, table: Table, own: Table) -> Flo
     return shift
 
 
+def _is_pinned(puck: Point | None, mallet: Point, table: Table) -> Bools:
+    """Return on which axes the mallet holds the puck against a rim."""
+    if puck is None or math.dist(puck, mallet) > table.reach + _SLACK:
+        return np.zeros(2, bool)
+    at_rim = np.abs(puck) > np.array([table.rim_x, table.rim_y]) - _SLACK
+    pinned: Bools = at_rim & (np.abs(puck) - np.abs(mallet) > table.reach / 2)
+    return pinned
+
+
 class Attack:
     """Call `see` on every tick, and then `target` unless the keeper steers.
 
@@ -75,6 +86,7 @@ class Attack:
         self._steps = self._unseen = self._pause = self._failures = 0
         self._target = self._origin = arm.table.home
         self._has_moved = False
+        self._pinned = np.zeros(2, int)
 
     @property
     def out_of_reach(self) -> bool:
@@ -119,6 +131,8 @@ class Attack:
             self._target = mallet
         swing = np.subtract(mallet, self._recent[-2][2]) / PERIOD
         braking = must_brake(np.array(mallet), swing, self._arm.playable)
+        self._pinned = (self._pinned + 1) * _is_pinned(puck, mallet, self._arm.table)
+        braking |= self._pinned >= _LONGEST_PIN
         x, y = np.where(braking, mallet, self._target).tolist()
         side = self._arm.playable.high[1] - _SIDE_MARGIN
         return x, min(max(y, -side), side) if math.isfinite(y) else y

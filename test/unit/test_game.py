@@ -11,6 +11,8 @@ from airhockey_policy import AirHockeyError, Controller
 from airhockey_policy.challenge import Agent
 from airhockey_policy.policy.catalogue import load_attacker, load_defender
 from airhockey_policy.policy.loose_puck import LoosePuck
+from airhockey_policy.policy.observation import Scale
+from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.clearing import LoosePucks, clear
 from airhockey_policy.simulation.robot import SimulatedRobot, run
 from airhockey_policy.simulation.shots.loose import loose_pucks
@@ -125,6 +127,20 @@ def test_a_puck_about_to_go_in_by_the_setups_own_physics_is_left_to_the_guard(dr
     for tick in range(-20, 1):
         puck.see((-0.7 - 0.009 * tick, 0.0), (-0.86, 0.3))
     assert puck.is_playable == attacks
+
+
+def test_a_puck_that_is_pinned_against_a_rim_is_not_pressed_for_long():
+    class Press(Lunge):
+        """It lines up beside the puck, and then goes through it for good."""
+
+        def act(self, observations, memory, true_puck=None):
+            place = -0.6, 0.25 if memory["x"].item() < -0.5 else 0.47
+            scale = Scale(self.contract.workspace_low, self.contract.workspace_high)
+            return scale.normalise(np.array([place])), {"x": memory["x"] + self._step}
+
+    robot = SimulatedRobot(load_defender("k0_keeper", CHALLENGE), CHALLENGE, attacker=Press())
+    (result,) = clear(robot, [Shot(-0.6, CHALLENGE.table.rim_y - 0.001, 0, 0, 0)])
+    assert (robot.failure, result.end[1] > 0.4) == ("", True)
 
 
 def test_an_attacker_that_answers_nan_stops_the_arm():
