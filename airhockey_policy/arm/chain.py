@@ -86,10 +86,8 @@ class Chain:
     capsules: tuple[Capsule, ...] = ()
 
     def __post_init__(self) -> None:
-        if len(self) < 2 or len(self.joints) > MAX_JOINTS:
-            raise AirHockeyError(
-                f"{len(self.joints)} joints move the tip, expected 2 to {MAX_JOINTS}"
-            )
+        if (count := len(self)) < 2 or (count := len(self.joints)) > MAX_JOINTS:
+            raise AirHockeyError(f"{count} joints move the tip, expected 2 to {MAX_JOINTS}")
         _require_frame("the tip link", self.tip_offset, self.tip_orientation)
         if len(self.posture) not in (0, len(self)) or not math.isfinite(sum(self.posture)):
             raise AirHockeyError(f"posture has {len(self.posture)} numbers, expected {len(self)}")

@@ -12,13 +12,14 @@ from functools import cache, lru_cache
 import mujoco
 import numpy as np
 
+from airhockey_policy.arm.collisions import RIM_WIDTH
 from airhockey_policy.simulation.arm_model import arm_xml, servos, text
 from airhockey_policy.table.geometry import CHALLENGE_TABLE, Table
 from airhockey_policy.table.physics import RIM_GLIDE, Physics
 from airhockey_policy.world import Setup
 
 TIMESTEP = 0.001
-_RIM_HALF_THICKNESS = 0.045
+_RIM_HALF_THICKNESS = RIM_WIDTH / 2
 _POST_RADIUS = 0.005
 _POST_FACETS = 7
 
