@@ -27,6 +27,7 @@ from airhockey_policy.policy.activity import ATTACKER, DEFEND, GAME, KEEPER, Act
 from airhockey_policy.policy.catalogue import load_attacker, load_defender
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.guard import GuardSettings
+from airhockey_policy.policy.levels import HARD, LEVELS
 from airhockey_policy.policy.session import Session
 from airhockey_policy.table.geometry import PERIOD, Point
 from airhockey_policy.tracking.shot_detector import ShotSettings
@@ -45,7 +46,9 @@ class Controller:
 
     `policy` is a shipped model, a baseline or an ONNX file. `setup` is a `Setup`, a shipped one's
     name or a file, and one that cannot work is refused. With `play="game"`, `attacker` also
-    strikes a loose puck. The arm is moved as the setup's driver needs it if each command is sent
+    strikes a loose puck. `level` is easy, medium or hard.
+
+    The arm is moved as the setup's driver needs it if each command is sent
     as a single point, unless `lagging_drive` or `speed_limit` say otherwise. `shot_settings` and
     `guard_settings` are parameters of the policy node, by name. Time is counted in steps, so the
     watchdogs catch bad joint states and an arm that does not follow, but not a late caller.
@@ -63,6 +66,7 @@ class Controller:
         attacker: str | Path | Defender = ATTACKER,
         lagging_drive: bool | None = None,
         *,
+        level: str = HARD,
         speed_limit: float | None = None,
         shot_settings: Mapping[str, float] | ShotSettings | None = None,
         guard_settings: Mapping[str, float] | GuardSettings | None = None,
@@ -74,7 +78,9 @@ class Controller:
             policy = load_defender(policy, self.setup, simulated=False)
         self._defender = policy
         self._attacker: Defender | None = None
-        if updated(PlaySettings(), {"play": play}).play == GAME:
+        settings = updated(PlaySettings(), {"play": play, "level": level})
+        self._level = LEVELS[settings.level]
+        if settings.play == GAME:
             self._attacker = (
                 load_attacker(attacker) if isinstance(attacker, str | Path) else attacker
             )
@@ -104,6 +110,7 @@ class Controller:
             self._guard_settings,
             self._attacker,
         )
+        self._session.level = self._level
         self._arm = ArmControl(self._kinematics, self._motion, self._watchdog)
         self._arm.configure(self._defender.contract.arm)
         self._arm.calibrated = True

@@ -18,7 +18,8 @@ class Lookout:
 
     def __init__(self, collisions: Collisions) -> None:
         self._collisions = collisions
-        self._pose = self._space = np.empty(0)
+        self._pose: Floats = np.empty(0)
+        self._space: Floats = np.empty(0)
 
     def survey(self, joints: Floats) -> None:
         """Remember this pose, (..., n)."""

@@ -13,6 +13,7 @@ from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.files import check_writable, write_atomically
 from airhockey_policy.common.settings import MAX_SEED, Setting, describe
 from airhockey_policy.policy.activity import ATTACKER, DEFEND, GAME, KEEPER, PlaySettings
+from airhockey_policy.policy.levels import HARD
 from airhockey_policy.table.geometry import PERIOD, ticks
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.world import load_setup
@@ -41,13 +42,14 @@ def register(commands: Parser) -> None:
         parser.add_argument("--attacker", default=ATTACKER, help="ours; default: %(default)s")
         parser.add_argument("--json", action="store_true", help="print one JSON object")
         parser.add_setting("seed", Setting(0, "Seed of pucks and faults", high=MAX_SEED), 0)
+        parser.add_setting("level", describe(PlaySettings)["level"], HARD)
         parser.add_setting("drive", DRIVE, OWN_DRIVE)
         parser.add_settings(FaultSettings)
         parser.add_setup()
 
 
 def _player(
-    options: Namespace, defender: str, play: str, attacker: str, faults: FaultSettings
+    options: Namespace, defender: str, play: str, attacker: str, faults: FaultSettings, level: str
 ) -> SimulatedRobot:
     from airhockey_policy.policy.catalogue import load_attacker, load_defender
     from airhockey_policy.simulation.robot import SimulatedRobot
@@ -55,7 +57,7 @@ def _player(
     setup = load_setup(options.setup).check().behind(options.drive)
     keeper = load_defender(defender, setup, simulated=False)
     striker = None if play == DEFEND else load_attacker(attacker)
-    return SimulatedRobot(keeper, setup, faults, options.seed, attacker=striker)
+    return SimulatedRobot(keeper, setup, faults, options.seed, attacker=striker, level=level)
 
 
 def _warn_of_short_reach(player: SimulatedRobot) -> None:
@@ -72,9 +74,9 @@ def _match(options: Namespace) -> None:
         if options.seconds > _LONGEST_ANIMATION:
             raise AirHockeyError(f"--animation needs --seconds {_LONGEST_ANIMATION} or fewer")
     faults = settings_from(options, FaultSettings())
-    ours = _player(options, options.policy, options.play, options.attacker, faults)
+    ours = _player(options, options.policy, options.play, options.attacker, faults, options.level)
     far = options.opponent, options.opponent_play, options.opponent_attacker, FaultSettings()
-    game, moments = Game(ours, _player(options, *far), options.seed), []
+    game, moments = Game(ours, _player(options, *far, HARD), options.seed), []
     _warn_of_short_reach(ours)
     rallies = game.players.score.rallies
     for tick in range(ticks(1000 * options.seconds)):
@@ -92,7 +94,7 @@ def _match(options: Namespace) -> None:
         write_atomically(options.animation, animate_game(moments, name, table))
     if options.json:
         names = "policy", "play", "attacker", "opponent", "opponent_play", "opponent_attacker"
-        given = {name: getattr(options, name) for name in (*names, "seed", "drive")}
+        given = {name: getattr(options, name) for name in (*names, "level", "seed", "drive")}
         print(json.dumps(game.to_dict() | given))
         return
     print(game.players.score.summary())
@@ -105,7 +107,7 @@ def _clear(options: Namespace) -> None:
     from airhockey_policy.simulation.shots.loose import KINDS, loose_pucks
 
     faults = settings_from(options, FaultSettings())
-    player = _player(options, options.policy, GAME, options.attacker, faults)
+    player = _player(options, options.policy, GAME, options.attacker, faults, options.level)
     _warn_of_short_reach(player)
     setup = player.world.setup
     pucks = loose_pucks(options.count, options.seed, setup.kinematics.playable, setup.physics)

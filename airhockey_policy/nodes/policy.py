@@ -15,6 +15,7 @@ from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.policy.activity import GAME, Activity
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.fitness import StepTimes
+from airhockey_policy.policy.levels import LEVELS
 from airhockey_policy.policy.session import Session
 from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status
@@ -57,7 +58,7 @@ class PolicyNode(BaseNode[PolicySettings]):
         self._attacker_source = settings.attacker
         self._announced_attacker: Defender | None = None
         self._short_reach = self.setup.kinematics.playable.warning
-        self._play(settings.play)
+        self._play(settings)
         self._joints = mallet.joints if mallet else JointInput(self)
         if mallet is None:
             self.listen(PoseArray, topics.PUCK, lambda data: self.take_puck(*cdr.read_puck(data)))
@@ -71,11 +72,12 @@ class PolicyNode(BaseNode[PolicySettings]):
             self._attacker_source = settings.attacker
         if model:
             self._session.pending, self._next_model = model, settings.model
-        self._play(settings.play)
+        self._play(settings)
         self._session.switch_if_idle()
         self._announce()
 
-    def _play(self, play: str) -> None:
+    def _play(self, settings: PolicySettings) -> None:
+        play, self._session.level = settings.play, LEVELS[settings.level]
         if play == GAME and self._session.attack is None and self._short_reach:
             self.get_logger().warning(self._short_reach)
         self._session.attack_with(self._attacker if play == GAME else None)

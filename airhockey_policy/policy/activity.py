@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from airhockey_policy.common.settings import setting
+from airhockey_policy.policy.levels import HARD, LEVELS
 
 DEFEND = "defend"
 GAME = "game"
@@ -20,6 +21,7 @@ class PlaySettings:
         DEFEND, "With game, the arm also strikes a loose puck", choices=(DEFEND, GAME), live=True
     )
     attacker: str = setting(ATTACKER, "The model that does so, or an ONNX file", live=True)
+    level: str = setting(HARD, "How well the robot plays", choices=tuple(LEVELS), live=True)
 
 
 class Activity(str, Enum):

@@ -12,6 +12,7 @@ from airhockey_policy.policy.actor import Actor, Step
 from airhockey_policy.policy.attack import Attack
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.guard import Guard, GuardSettings
+from airhockey_policy.policy.levels import HARD, LEVELS, leashed
 from airhockey_policy.table.geometry import Point
 from airhockey_policy.tracking.shot_detector import LOOK_BACK, ShotDetector, ShotSettings
 from airhockey_policy.world import Setup
@@ -26,7 +27,8 @@ class Session:
     The model is `running` from a launch to the end of its shot. It is `steering` while a puck
     that has been fast is still coming, and the guard steers at all other times.
     `acted` holds what it was told and answered in a shot, and has not been handed over before.
-    With an attacker, `attack` comes before the guard whenever the puck is loose.
+    With an attacker, `attack` comes before the guard whenever the puck is loose. `level` may be
+    set at any time.
     """
 
     def __init__(
@@ -39,7 +41,7 @@ class Session:
     ) -> None:
         self.actor = Actor(defender, setup.kinematics)
         self.pending: Defender | None = None
-        self.shots = 0
+        self.shots, self.level, self._misjudgement = 0, LEVELS[HARD], 0.0
         self.in_shot = self.steering = False
         self.acted: list[tuple[Step, Point]] = []
         self._setup, self._kinematics, self._settings = setup, setup.kinematics, settings
@@ -93,13 +95,14 @@ class Session:
 
         `before` is `Tracked.before`. The model sees it as the first sample of the shot.
         """
+        level, mallet = self.level, self._kinematics.tip(joints.position)[:2]
         if before and not self._detector.in_shot:
             self._recent.append((before, joints))
         self._recent.append((puck, joints))
         self._guard.see(puck)
         self.acted, detector, attack = [], self._detector, self.attack
         if attack:
-            attack.see(puck, joints, self._kinematics.tip(joints.position)[:2])
+            attack.see(puck, joints, mallet)
         # The attacker's own strokes, off the end rim too, are no shots.
         number = None if attack and attack.under_way else detector.update(puck, before)
         if number is None:
@@ -111,16 +114,16 @@ class Session:
             self.steering = self.in_shot and self._fast and coming
             if self.steering:
                 self._guard.stand_down()
-                return target
+                return leashed(target, mallet, level.keeping)
         if attack and (stroke := attack.target()):
             detector.reset()
             self._end_shot()
             self._guard.stand_down()
-            return stroke
+            return leashed(stroke, mallet, level.striking)
         if attack and not self.in_shot and (aside := attack.sidestep()):
             self._guard.stand_down()
             return aside
-        return self._guard.target(self._kinematics.tip(joints.position)[:2])
+        return self._guard.target(mallet)
 
     def switch_if_idle(self) -> None:
         if self.pending is not None and not self.running:
@@ -136,13 +139,16 @@ class Session:
         self.switch_if_idle()
 
     def _run_model(self, number: int) -> Point:
+        if not self.running:
+            self._misjudgement = self._setup.table.scale * self.level.misjudgement(self.shots)
         # The samples from before the detection may be most of what the blackout leaves.
         for step_number in range(number if self.running else 0, number + 1):
             self._backlog.append((step_number, *self._recent[step_number - number - 1]))
         for _ in range(min(len(self._backlog), MAX_STEPS_PER_TICK)):
             step_number, puck, joints = self._backlog.popleft()
             mallet = np.array(self._kinematics.tip(joints.position)[:2])
-            step = Step(step_number, puck, joints, mallet)
+            seen = puck and (puck[0], puck[1] + self._misjudgement)
+            step = Step(step_number, seen, joints, mallet)
             target = self.actor.act(step)
             self._unconfirmed.append((step, target))
         self.running = True

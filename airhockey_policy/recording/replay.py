@@ -10,9 +10,11 @@ import numpy as np
 
 from airhockey_policy import topics
 from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.policy.activity import PlaySettings
 from airhockey_policy.policy.actor import Actor, Step
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.guard import GuardSettings
+from airhockey_policy.policy.levels import LEVELS
 from airhockey_policy.policy.session import Session
 from airhockey_policy.recording.recording import Recording
 from airhockey_policy.recording.timeline import JOINTS, Tick
@@ -121,6 +123,7 @@ def _exact(
 def _rebuilt(recording: Recording, defender: Defender) -> Iterator[list[Comparison]]:
     setup, rules = recording.setup, recording.settings("policy", ShotSettings())
     session = Session(defender, setup, rules, recording.settings("policy", GuardSettings()))
+    session.level = LEVELS[recording.settings("policy", PlaySettings()).level]
     run: list[Comparison] = []
     for tick in recording.ticks(without=[topics.DIAGNOSTICS]):
         target = session.step(tick.seen, tick.joints) if tick.joints else setup.table.home

@@ -14,6 +14,7 @@ from airhockey_policy.controller import Controller
 from airhockey_policy.policy.activity import ATTACKER, DEFEND, GAME
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.guard import GuardSettings
+from airhockey_policy.policy.levels import HARD
 from airhockey_policy.simulation.drives import drive_for
 from airhockey_policy.simulation.sensor import SensorDelay
 from airhockey_policy.simulation.world import STEPS_PER_TICK, World
@@ -44,6 +45,7 @@ class SimulatedRobot:
         seed: int = 0,
         *,
         attacker: Defender | None = None,
+        level: str = HARD,
         shot_settings: ShotSettings | None = None,
         guard_settings: GuardSettings | None = None,
         sensor_hz: float = 1 / PERIOD,
@@ -68,6 +70,7 @@ class SimulatedRobot:
             setup,
             GAME if attacker else DEFEND,
             attacker or ATTACKER,
+            level=level,
             speed_limit=setup.driver.speed_limit,  # The drive is sent a stream.
             shot_settings=shot_settings,
             guard_settings=guard_settings,

@@ -1,10 +1,12 @@
 """`play:=game` on the nodes."""
 
 import json
+import math
 import shutil
 
 import pytest
 
+from airhockey_policy.policy.levels import LEVELS
 from support.paths import ROOT, needs_ros
 from support.rig import lab, resting
 from support.system import private_domain, up
@@ -41,8 +43,11 @@ def test_a_robot_begins_a_game_and_swaps_its_attacker_while_running(tmp_path):
         rig.arm()
         rig.ticks(60)
         assert is_home()
+        rig.client.set_parameter("policy", "level", "easy")
         rig.client.set_parameter("policy", "play", "game")
         rig.wait(lambda: abs(rig.joints - rig.commands[0]).max() > 0.1)
+        first = next(t.point for t in rig.targets if (t.point.x, t.point.y) != (-0.86, 0))
+        assert math.dist((first.x, first.y), (-0.86, 0)) < LEVELS["easy"].striking + 1e-3
         with pytest.raises(AirHockeyError, match=r"cannot attack.*Keeping k0_attacker"):
             rig.client.set_parameter("policy", "attacker", "k0")
         mine = shutil.copy(ROOT / "models/k0_attacker.onnx", tmp_path / "mine.onnx")

@@ -14,7 +14,9 @@ from airhockey_policy.policy.loose_puck import LoosePuck
 from airhockey_policy.policy.observation import Scale
 from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.clearing import LoosePucks, clear
+from airhockey_policy.simulation.episodes import score
 from airhockey_policy.simulation.robot import SimulatedRobot, run
+from airhockey_policy.simulation.robot_protocol import play_shots
 from airhockey_policy.simulation.shots.loose import loose_pucks
 from airhockey_policy.world import CHALLENGE
 from support.setups import ARM, HOME_XY, IIWA, NARROW, ROBOTS, setup_with
@@ -40,8 +42,8 @@ class Lunge:
 class Table:
     """The arm is where it was told to be, and the puck is where the test says."""
 
-    def __init__(self, attacker=None, play="game", setup=None):
-        self.controller = Controller("k0_keeper", setup, play, attacker or Lunge(), True)
+    def __init__(self, attacker=None, play="game", setup=None, **options):
+        self.controller = Controller("k0_keeper", setup, play, attacker or Lunge(), True, **options)
         self.joints, self.velocities = self.controller.home, 0 * self.controller.home
         self.controller.reset(self.joints)
         self.play([None] * 20)
@@ -218,3 +220,27 @@ def test_the_challenges_agent_reads_the_robots_frame_and_begins_each_episode_ane
             assert (controller.activity == "attacking") == (tick >= SECOND)
     with pytest.raises(AirHockeyError, match="3 joints"):
         Agent({"robot": {"n_joints": 3}, **ids}, controller)
+
+
+def test_an_easier_level_strikes_more_softly_and_hard_is_the_full_robot():
+    def furthest(**level):
+        table = Table(Lunge(0.05), **level)
+        table.play([LOOSE] * (SECOND + 25))
+        assert table.controller.activity == "attacking"
+        return math.dist(table.controller.target, ARM.tip(table.joints)[:2])
+
+    assert furthest(level="easy") < furthest(level="medium") < furthest(level="hard") == furthest()
+
+
+def test_an_easier_level_lets_more_shots_in_and_breaks_no_limit():
+    def goals(level):
+        robot = SimulatedRobot(load_defender("k0_keeper", CHALLENGE), CHALLENGE, level=level)
+        result = score(play_shots(robot, [Shot(0.6, 0, -3, -0.15, 0)] * 5))
+        assert not result.broken
+        return result.shots_on_goal - result.saves
+
+    assert goals("hard") == 0 < goals("easy") < 5
+
+
+def test_at_any_level_no_stroke_begins_within_a_second_of_putting_the_puck_down():
+    assert "attacking" not in Table(level="easy").play([LOOSE] * (SECOND - 1))

@@ -44,6 +44,7 @@ def run_offline(result: Result, folder: Path, signals: list[int]) -> None:
         settings(FaultSettings()),
         int(given.get("seed", 0)),
         attacker=load_attacker(play.attacker) if play.play == GAME else None,
+        level=play.level,
         shot_settings=settings(ShotSettings()),
         guard_settings=settings(GuardSettings()),
     )

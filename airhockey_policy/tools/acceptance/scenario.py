@@ -37,7 +37,7 @@ ARGUMENTS = {
 }
 ARGUMENTS[OFFLINE] = {
     n: MODES["sim"][n]
-    for n in ("model", "setup", "shots", "count", "seed", "drive", "play", "attacker")
+    for n in ("model", "setup", "shots", "count", "seed", "drive", "play", "attacker", "level")
 } | {"driver": MODES["hil"]["driver"], "speed_limit": _PARAMETERS["speed_limit"]}
 for _settings in (FaultSettings, ShotSettings, GuardSettings, BagShotSettings):
     ARGUMENTS[OFFLINE] |= describe(_settings)

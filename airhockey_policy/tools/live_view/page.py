@@ -21,6 +21,7 @@ from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.settings import Value
 from airhockey_policy.policy.activity import DEFEND, GAME
 from airhockey_policy.policy.catalogue import robot_choices
+from airhockey_policy.policy.levels import HARD, LEVELS
 from airhockey_policy.table.geometry import Point
 from airhockey_policy.tools.live_view.keystrokes import Typing
 from airhockey_policy.tools.live_view.origins import own_page_only
@@ -81,6 +82,7 @@ class Page:
             ("tracker", "noise_mm"): gui.add_slider("Noise, mm", 0.0, 20.0, 0.5, 0.0),
             ("policy", "model"): gui.add_dropdown("Model", robot_choices()),
             ("policy", "play"): gui.add_dropdown("Play", (DEFEND, GAME), visible=False),
+            ("policy", "level"): gui.add_dropdown("Level", tuple(LEVELS), initial_value=HARD),
             ("simulator", "serve"): gui.add_checkbox("Keep serving", True, visible=False),
         }
         for (node, name), control in self._controls.items():
