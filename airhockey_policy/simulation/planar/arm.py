@@ -27,7 +27,7 @@ def place(arm: Record, joints: Floats, pose: Record) -> None:
     px = py = pz = 0.0
     m = arm.mounts
     for j in range(arm.frames):
-        value = arm.ratio[j] * joints[int(arm.leader[j])]
+        value = arm.ratio[j] * joints[int(arm.leader[j])] if arm.mimics else joints[j]
         px += ax * m[j, 0, 3] + bx * m[j, 1, 3] + cx * m[j, 2, 3]
         py += ay * m[j, 0, 3] + by * m[j, 1, 3] + cy * m[j, 2, 3]
         pz += az * m[j, 0, 3] + bz * m[j, 1, 3] + cz * m[j, 2, 3]
@@ -150,21 +150,19 @@ def drive(arm: Record, state: Record, filter_gain: float) -> None:
 def _linearise(arm: Record, state: Record) -> None:
     """Fill in the Jacobian, and `square` with the Cholesky factor of its damped square."""
     pose, jacobian, square = state.commanded, arm.jacobian, arm.square
-    for row in range(arm.rows):
-        for j in range(arm.joints):
-            jacobian[row, j] = 0.0
-    for frame in range(arm.frames):
-        j, ratio, axis = int(arm.leader[frame]), arm.ratio[frame], pose.axes[frame]
-        x, y, z = ratio * axis[0], ratio * axis[1], ratio * axis[2]
-        if not arm.sliding[frame]:
-            jacobian[3, j] += y * pose.lever[2] - z * pose.lever[1]
-            jacobian[4, j] += z * pose.lever[0] - x * pose.lever[2]
-            u, v = pose.task[0] - pose.origins[frame, 0], pose.task[1] - pose.origins[frame, 1]
-            w = pose.task[2] - pose.origins[frame, 2]
-            x, y, z = y * w - z * v, z * u - x * w, x * v - y * u
-        jacobian[0, j] += x
-        jacobian[1, j] += y
-        jacobian[2, j] += z
+    for j in range(arm.frames):
+        x, y, z = pose.axes[j, 0], pose.axes[j, 1], pose.axes[j, 2]
+        if arm.sliding[j]:
+            jacobian[0, j], jacobian[1, j], jacobian[2, j] = x, y, z
+            jacobian[3, j] = jacobian[4, j] = 0.0
+            continue
+        u, v = pose.task[0] - pose.origins[j, 0], pose.task[1] - pose.origins[j, 1]
+        w = pose.task[2] - pose.origins[j, 2]
+        jacobian[0, j], jacobian[1, j], jacobian[2, j] = y * w - z * v, z * u - x * w, x * v - y * u
+        jacobian[3, j] = y * pose.lever[2] - z * pose.lever[1]
+        jacobian[4, j] = z * pose.lever[0] - x * pose.lever[2]
+    if arm.mimics:
+        _gather(arm)
     for row in range(arm.rows):
         for column in range(row + 1):
             total = DAMPING * (row == column)
@@ -175,6 +173,15 @@ def _linearise(arm: Record, state: Record) -> None:
             square[row, column] = (
                 math.sqrt(total) if row == column else total / square[column, column]
             )
+
+
+@compiled
+def _gather(arm: Record) -> None:
+    """Add each frame's column of the Jacobian to its leader's, which is never further right."""
+    for row in range(arm.rows):
+        for j in range(arm.frames):
+            part, arm.jacobian[row, j] = arm.ratio[j] * arm.jacobian[row, j], 0.0
+            arm.jacobian[row, int(arm.leader[j])] += part
 
 
 @compiled

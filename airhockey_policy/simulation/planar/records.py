@@ -45,7 +45,7 @@ def _record(**fields: Any) -> np.dtype[Any]:
 
 POSE = _record(origins=(MAX_JOINTS, 3), axes=(MAX_JOINTS, 3), task=5, lever=3, room=MAX_BOUNDS)
 ARM = _record(
-    **dict.fromkeys(("joints", "frames", "rows", "links"), int),
+    **dict.fromkeys(("joints", "frames", "mimics", "rows", "links"), int),
     **dict.fromkeys(("sliding", "watched", "speed", "step", "limit", "limit_step"), MAX_JOINTS),
     **dict.fromkeys(("low", "high"), MAX_BOUNDS),
     **dict.fromkeys(("gain", "damping", "home"), 5),
