@@ -20,6 +20,10 @@
           <leaseAnnouncement><sec>1</sec><nanosec>0</nanosec></leaseAnnouncement>
         </discovery_config>
       </builtin>
+      <!-- ROS needs no lookup of types, and Fast DDS 3.2 can crash in its thread as a node starts. -->
+      <propertiesPolicy><properties><property>
+        <name>fastdds.type_propagation</name><value>registration_only</value>
+      </property></properties></propertiesPolicy>
     </rtps>
   </participant>
 </profiles>

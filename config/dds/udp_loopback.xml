@@ -26,6 +26,10 @@
           <locator><udpv4><address>239.255.0.1</address></udpv4></locator>
         </initialPeersList>
       </builtin>
+      <!-- ROS needs no lookup of types, and Fast DDS 3.2 can crash in its thread as a node starts. -->
+      <propertiesPolicy><properties><property>
+        <name>fastdds.type_propagation</name><value>registration_only</value>
+      </property></properties></propertiesPolicy>
     </rtps>
   </participant>
 </profiles>

@@ -92,6 +92,10 @@ def test_ctrl_c_ends_four_local_processes_cleanly(domain):
         assert set(nodes) == {"simulator", "tracker", "policy", "mallet"}
         for name in ("tracker", "policy", "mallet"):
             libraries = Path(f"/proc/{nodes[name]}/maps").read_text()
+            threads = [
+                path.read_text() for path in Path(f"/proc/{nodes[name]}/task").glob("*/comm")
+            ]
+            assert "dds.tls.replies\n" not in threads  # The lookup of types, which can crash.
             assert not any(heavy in libraries for heavy in ("torch", "mujoco", "/onnx/", "cv2"))
             assert "/dev/shm/fast" not in libraries
         os.killpg(system.popen.pid, signal.SIGINT)

@@ -133,13 +133,13 @@ def test_a_dirty_track_gives_the_size(cli, tmp_path):
 
 def test_a_value_beyond_a_setups_range_fails_and_is_named_in_the_file(cli, tmp_path):
     track, output = (
-        as_track(tmp_path / "a.csv", knocked(DULL, 25) * (1, 1, 0.5)),
+        as_track(tmp_path / "a.csv", knocked(DULL, 25) * (1, 1, 0.35)),
         tmp_path / "a.yml",
     )
     status, _, error = cli("identify", track, "--output", output)
     assert status != 0
-    assert "width is 0.46" in error
-    assert "the nearest that a setup takes is 0.6" in output.read_text()
+    assert "width is 0.34" in error
+    assert "the nearest that a setup takes is 0.4" in output.read_text()
 
 
 def test_glides_without_a_rim_are_too_little(refused, tmp_path):
