@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from airhockey_policy.arm.pose import Pose
+from airhockey_policy.arm.robot import GANTRY
 from airhockey_policy.arm.state import ArmStatus
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.activity import Activity
@@ -93,5 +94,7 @@ class View:
 
     def show_arm(self, pose: Pose) -> None:
         origins, base = pose.links[:, :3, 3], self.setup.robot.base
+        if self.setup.robot.kind == GANTRY:  # Its rails are solids, and only the carriage is left.
+            origins, base = origins[[-1, -1]], tuple(origins[-1])
         flange = origins[-1] + _FLANGE_SHARE * (pose.tip - origins[-1])
         self.arm = np.array([base, *origins, flange, pose.tip])
