@@ -12,13 +12,16 @@ from airhockey_policy.arm.adapter import Adapter
 from airhockey_policy.arm.collisions import MARGIN
 from airhockey_policy.arm.kinematics import joint_velocity, shrink, tip_velocity
 from airhockey_policy.arm.limiter import Command
-from airhockey_policy.arm.placement import PlacedArm
+from airhockey_policy.arm.placement import PlacedArm, poses_at
 from airhockey_policy.arm.settings import ArmSettings, MotionSettings
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.table.geometry import PERIOD
 
 _LIFT = 0.2  # m
+# An arm that is folded at home cannot rise there. It comes down further out, and less far.
+_LOW_LIFT = 0.08  # m
+_FURTHER_OUT = 0.1  # m
 # A way home may pass this far below the playing height: the joint above the mallet gives. It may
 # start as low as play may end, and then gets no lower.
 _SAG = 0.008  # m
@@ -125,7 +128,16 @@ def _routes(kinematics: PlacedArm, start: Floats) -> Iterator[Floats]:
             commands.append(adapter.go_home(commands[-1]))
         yield np.array([start, *(command.position for command in commands), home])
     yield np.array([start, home])
-    descent = _lifted(kinematics, home)[::-1]
+    yield from _routes_from_above(kinematics, start, _lifted(kinematics, home)[::-1])
+    places = np.add(kinematics.table.home, np.linspace((_FURTHER_OUT, 0), (0, 0), 10))
+    slide = poses_at(kinematics, places) + (home - kinematics.home)
+    descent = [*_lifted(kinematics, slide[0], _LOW_LIFT)[::-1], *slide[1:-1], home]
+    yield from _routes_from_above(kinematics, start, descent)
+
+
+def _routes_from_above(
+    kinematics: PlacedArm, start: Floats, descent: list[Floats]
+) -> Iterator[Floats]:
     yield np.array([start, *descent])
     ascent = _lifted(kinematics, start)
     yield np.array([*ascent, *descent])

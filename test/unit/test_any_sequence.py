@@ -59,7 +59,8 @@ class Watched(Lab):
             self.homing.append(self.state is not State.ACTIVE and self.raised)
         self.raised = self.forced_back or (self.raised and self.state is not State.ACTIVE)
         if not was_armed:
-            self.since_stop += 1
+            # A held tick takes no step: it sends the path again that the controller is on.
+            self.since_stop += self.control.last_command is not earlier
             assert self.state is State.STOPPED
             most = np.maximum(np.abs(earlier.rate), self.settings.homing_speed * self.forced_back)
             assert (np.abs(rate) <= most + 1e-3 * self.forced_back + 1e-9).all()

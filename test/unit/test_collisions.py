@@ -162,3 +162,17 @@ def test_obstacles_survive_the_file_and_the_nodes_text(tmp_path):
 def test_a_bad_obstacle_is_refused_with_its_cause(obstacles, cause):
     with pytest.raises(AirHockeyError, match=cause):
         setup_with(obstacles=obstacles)
+
+
+def test_an_arm_that_is_too_folded_to_rise_at_home_comes_down_further_out():
+    robot = replace(UR5E.robot, base_z=0.35, base_x=-1.25)
+    arm = replace(UR5E, robot=robot).kinematics
+    risen = arm.reach(np.array([*arm.table.home, 0.26]), arm.home)
+    joints = list(robot.chain.joints)
+    end = (arm.home[2] + risen[2]) / 2 / 0.95
+    joints[2] = replace(joints[2], low=-end, high=end)
+    chain = replace(robot.chain, joints=tuple(joints))
+    arm = replace(UR5E, robot=replace(robot, chain=chain)).check().kinematics
+    start = arm.reach(np.array([-0.75, 0.1, 0.45]), arm.home) + 0.8 * np.eye(6)[4]
+    assert arm.constraints.clearances(risen, arm.pose(risen))[2] < 0
+    assert plan_homing(arm, start, 0.25)[-1] == pytest.approx(arm.home)
