@@ -169,10 +169,11 @@ def test_an_arm_that_is_too_folded_to_rise_at_home_comes_down_further_out():
     arm = replace(UR5E, robot=robot).kinematics
     risen = arm.reach(np.array([*arm.table.home, 0.26]), arm.home)
     joints = list(robot.chain.joints)
-    end = (arm.home[2] + risen[2]) / 2 / 0.95
+    end = (risen[2] - 0.01) / 0.95
     joints[2] = replace(joints[2], low=-end, high=end)
     chain = replace(robot.chain, joints=tuple(joints))
-    arm = replace(UR5E, robot=replace(robot, chain=chain)).check().kinematics
-    start = arm.reach(np.array([-0.75, 0.1, 0.45]), arm.home) + 0.8 * np.eye(6)[4]
+    wall = Box((-0.8, 0.3, 0.03), (0.3, 0.02, 0.06))  # So the way must lead from above.
+    arm = replace(UR5E, robot=replace(robot, chain=chain), obstacles=(wall,)).check().kinematics
+    start = arm.reach(np.array([-0.86, 0.42, 0.0645]), arm.home)
     assert arm.constraints.clearances(risen, arm.pose(risen))[2] < 0
     assert plan_homing(arm, start, 0.25)[-1] == pytest.approx(arm.home)
