@@ -48,10 +48,10 @@ class Controller:
     name or a file, and one that cannot work is refused. With `play="game"`, `attacker` also
     strikes a loose puck. `level` is easy, medium or hard.
 
-    The arm is moved as the setup's driver needs it if each command is sent
-    as a single point, unless `lagging_drive` or `speed_limit` say otherwise. `shot_settings` and
-    `guard_settings` are parameters of the policy node, by name. Time is counted in steps, so the
-    watchdogs catch bad joint states and an arm that does not follow, but not a late caller.
+    The arm is moved as the setup's driver needs it if each command is sent as a single point,
+    unless `lagging_drive` or `speed_limit` say otherwise. `shot_settings` and `guard_settings` are
+    parameters of the policy node, by name. Time is counted in steps, so the watchdogs catch bad
+    joint states and an arm that does not follow, but not a late caller.
 
     Attributes:
         home: the joint positions, in radians or metres, at which the arm waits.

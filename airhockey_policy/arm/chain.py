@@ -116,6 +116,10 @@ class Chain:
         return np.array([[j.ratio * (j.name == name) for j in self.joints] for name in self.names])
 
     @cached_property
+    def has_mimics(self) -> bool:
+        return not np.array_equal(self.coupling, np.eye(len(self)))
+
+    @cached_property
     def low(self) -> Floats:
         return np.array([joint.low for joint in self.driven])
 

@@ -35,9 +35,8 @@ class Kinematics:
         self.base = homogeneous(robot.base, yawed(robot.base_yaw))
         mounts[0] = self.base @ mounts[0]
         self.mounts = mounts
-        self._coupling = (
-            None if np.array_equal(chain.coupling, np.eye(len(chain))) else chain.coupling
-        )
+        self._coupling = chain.coupling if chain.has_mimics else None
+        self._uncoupling = np.linalg.pinv(chain.coupling) if chain.has_mimics else None
         sliding = [joint.sliding for joint in chain.joints]
         self._sliding = np.array(sliding) if any(sliding) else None
         # A turn about z is linear in its cosine and sine, so all joints are set in one expression.
@@ -60,7 +59,7 @@ class Kinematics:
 
     def gather(self, values: Floats) -> Floats:
         """The way back from `spread`."""
-        return values if self._coupling is None else values @ np.linalg.pinv(self._coupling)
+        return values if self._uncoupling is None else values @ self._uncoupling
 
     def pose(self, joints: Floats) -> Pose:
         """Return the pose at joint positions (..., n)."""

@@ -76,8 +76,8 @@ class Limiter:
         if ahead.min() >= 0 and clear.all():
             return command
         # From outside a margin the arm may still move, as long as it gets no worse. NaN fails.
-        safe = np.asarray((ahead >= np.minimum(self.room(previous.position), 0)).all(axis=(0, -1)))
-        safe = np.asarray(safe & clear)
+        no_worse = (ahead >= np.minimum(self.room(previous.position), 0)).all(axis=(0, -1))
+        safe = np.asarray(no_worse & clear)
         pairs = zip(command, self.brake(previous), strict=True)
         return Command(*(np.where(safe[..., None], go, stop) for go, stop in pairs))
 

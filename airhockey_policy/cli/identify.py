@@ -9,9 +9,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from airhockey_policy.cli.options import Parser, new_setup_file, report, settings_from
+from airhockey_policy.cli.options import (
+    Parser,
+    drawing_beside,
+    new_setup_file,
+    report,
+    settings_from,
+)
 from airhockey_policy.common.errors import AirHockeyError
-from airhockey_policy.common.files import unused_name, write_atomically
+from airhockey_policy.common.files import write_atomically
 from airhockey_policy.recording.bag_options import TopicOptions
 
 if TYPE_CHECKING:
@@ -61,8 +67,7 @@ def _identify(options: Namespace) -> None:
     if flights := free_flights(tracks, found.setup):
         setups = {"before": base, "measured": found.setup}
         errors = {name: float(np.median(errors_mm(flights, s))) for name, s in setups.items()}
-        image = output.with_suffix(".svg")
-        written.append(image if options.force else unused_name(image))
+        written.append(drawing_beside(options))
         write_atomically(written[-1], picture(flights, found.setup, base).encode())
     for note in (*notes, *found.notes):
         report(note)

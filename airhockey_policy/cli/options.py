@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from airhockey_policy.common.errors import AirHockeyError, unknown
-from airhockey_policy.common.files import ReportKind, check_writable
+from airhockey_policy.common.files import ReportKind, check_writable, unused_name
 from airhockey_policy.common.settings import Setting, Value, describe, updated
 from airhockey_policy.world.parameters import SetupSettings
 
@@ -91,6 +91,12 @@ def new_setup_file(options: argparse.Namespace, inputs: Iterable[str | Path]) ->
     if options.output.suffix.lower() not in (".yaml", ".yml") or options.output.stem == "metadata":
         raise AirHockeyError(f"{options.output}: expected a name such as lab.yaml for the setup")
     return new_output(options, inputs)
+
+
+def drawing_beside(options: argparse.Namespace) -> Path:
+    """Return a name for an SVG beside the output: an unused one, unless `--force` is given."""
+    image: Path = options.output.with_suffix(".svg")
+    return image if options.force else unused_name(image)
 
 
 def settings_from(options: argparse.Namespace, defaults: S) -> S:

@@ -7,9 +7,9 @@ from argparse import Namespace
 from dataclasses import replace
 
 from airhockey_policy.arm.robot import Robot
-from airhockey_policy.cli.options import Parser, new_setup_file
+from airhockey_policy.cli.options import Parser, drawing_beside, new_setup_file
 from airhockey_policy.common.errors import AirHockeyError
-from airhockey_policy.common.files import unused_name, write_atomically
+from airhockey_policy.common.files import write_atomically
 from airhockey_policy.common.settings import describe
 from airhockey_policy.world import load_setup
 from airhockey_policy.world.writing import setup_file
@@ -46,10 +46,7 @@ def _place(options: Namespace) -> None:
         "From `airhockey place`. Once the arm is bolted down, enter the pose that you measure."
     )
     write_atomically(output, setup_file(setup, heading, {}).encode())
-    image = output.with_suffix(".svg")
-    write_atomically(
-        image := image if options.force else unused_name(image), drawing(setup).encode()
-    )
+    write_atomically(image := drawing_beside(options), drawing(setup).encode())
     (_, right), (front, left) = setup.kinematics.workspace
     print(
         "The base goes at ({:g}, {:g}, {:g}) m, turned by {:.0f}°.".format(

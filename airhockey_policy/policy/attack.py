@@ -142,11 +142,8 @@ class Attack:
         return self._sidestep.target(self._recent[-1][2], self._puck)
 
     def _act(self, puck: Point | None, joints: JointReading, mallet: Point) -> Point:
-        tables, place = (
-            (self._arm.table, self.actor.defender.contract.setup.table),
-            np.array(mallet),
-        )
-        shift = contact_shift(place, np.array(puck or (math.nan, math.nan)), *tables)
+        place, own = np.array(mallet), self.actor.defender.contract.setup.table
+        shift = contact_shift(place, np.array(puck or (math.nan, math.nan)), self._arm.table, own)
         step = Step(self._steps, puck, joints, place + shift)
         answer, self._steps = self.actor.act(step), self._steps + 1
         self.acted.append((step, answer))

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from airhockey_policy.arm.collisions import RIM_HEIGHT
 from airhockey_policy.arm.robot import GANTRY
 from airhockey_policy.policy.belief import CROSSING_BINS
 from airhockey_policy.policy.interception import Interception
@@ -26,7 +27,6 @@ ARM = (255, 120, 40)
 OPPONENT = (124, 58, 237)
 ROD_WIDTH = 0.024
 _RIM_WIDTH = 0.05
-_RIM_HEIGHT = 0.03
 _BAR_HEIGHT = 0.2
 _RAIL = 0.03
 
@@ -44,14 +44,14 @@ class Shape(NamedTuple):
 
 def table_shapes(blackout: bool, table: Table) -> list[Shape]:
     """The surface goes dark during a blackout."""
-    length, width, z = table.length + 2 * _RIM_WIDTH, table.width, _RIM_HEIGHT / 2
+    length, width, z = table.length + 2 * _RIM_WIDTH, table.width, RIM_HEIGHT / 2
     surface = DARK_SURFACE if blackout else SURFACE
     shapes = [Shape("surface", "box", (0, 0, -0.02), (length, width, 0.04), surface)]
     shapes.append(Shape("centre line", "box", (0, 0, 0), (0.006, width, 0.002), RIM))
-    end = (_RIM_WIDTH, table.half_width - table.goal_half_width, _RIM_HEIGHT)
+    end = (_RIM_WIDTH, table.half_width - table.goal_half_width, RIM_HEIGHT)
     for side, y in (("left", 1), ("right", -1)):
         centre = (0, y * (table.half_width + _RIM_WIDTH / 2), z)
-        shapes.append(Shape(f"{side} rim", "box", centre, (length, _RIM_WIDTH, _RIM_HEIGHT), RIM))
+        shapes.append(Shape(f"{side} rim", "box", centre, (length, _RIM_WIDTH, RIM_HEIGHT), RIM))
         for name, x in (("near", -1), ("far", 1)):
             place = (
                 x * (table.half_length + _RIM_WIDTH / 2),

@@ -118,7 +118,7 @@ def _world(setup: Setup, contract: Contract) -> Record:
         world["arm"],
         joints=len(chain),
         frames=len(chain.joints),
-        mimics=not np.array_equal(chain.coupling, np.eye(len(chain))),
+        mimics=chain.has_mimics,
         leader=[chain.names.index(joint.name) for joint in chain.joints],
         ratio=[joint.ratio for joint in chain.joints],
         rows=len(kinematics.home_task),
