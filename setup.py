@@ -5,7 +5,7 @@ from setuptools import find_packages, setup
 NAME = "airhockey_policy"
 SHARE = f"share/{NAME}"
 NODES = ("simulator", "tracker", "policy", "mallet", "composed")
-NODES += ("recorder", "player", "viewer", "markers")
+NODES += ("recorder", "player", "referee", "viewer", "markers")
 
 # Community wheels of ROS 2, for machines without it. Never install them over a real ROS.
 MESSAGES = ("diagnostic-msgs", "geometry-msgs", "sensor-msgs", "std-msgs", "std-srvs")

@@ -226,7 +226,7 @@ class ViewerSettings(DisplaySettings):
 
 
 # Control goes on when one of these ends.
-OPTIONAL_NODES = ("recorder", "viewer", "markers")
+OPTIONAL_NODES = ("recorder", "referee", "viewer", "markers")
 CONTROL_NODES = ("tracker", "policy", "mallet")
 NODES: dict[str, type[NodeSettings]] = {
     "simulator": SimulatorSettings,
@@ -235,6 +235,7 @@ NODES: dict[str, type[NodeSettings]] = {
     "mallet": MalletSettings,
     "player": PlayerSettings,
     "recorder": RecorderSettings,
+    "referee": DisplaySettings,
     "viewer": ViewerSettings,
     "markers": DisplaySettings,
 }

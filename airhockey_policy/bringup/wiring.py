@@ -107,6 +107,8 @@ def plan(
         "viewer": arguments["viewer"],
         "markers": arguments["markers"],
     }
+    shown = any(wanted[node] for node in ("recorder", "viewer", "markers"))
+    wanted["referee"] = shown and not wanted["simulator"]  # A simulator referees its own table.
     if record.lower() not in BOOLEANS:
         parameters["recorder"]["folder"] = record
     parameters = {node: values for node, values in parameters.items() if wanted.get(node, True)}

@@ -40,6 +40,7 @@ mallet = functools.partial(run, "mallet")
 composed = functools.partial(run, "composed")
 recorder = functools.partial(run, "recorder")
 player = functools.partial(run, "player")
+referee = functools.partial(run, "referee")
 viewer = functools.partial(run, "viewer")
 markers = functools.partial(run, "markers")
 

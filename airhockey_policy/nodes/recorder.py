@@ -75,7 +75,9 @@ class RecorderNode(BaseNode[RecorderSettings]):
             # `ros2 bag play` would send them to the driver, past every check.
             channel = self.resolve_topic_name(topics.RECORDED_COMMANDS, only_expand=True)
         self._inboxes[channel] = inbox
-        self._bag.add_topic(Topic(channel, wire.type_name(kind), qos is wire.LATCHED_HISTORY))
+        self._bag.add_topic(
+            Topic(channel, wire.type_name(kind), qos in (wire.LATCHED_HISTORY, wire.CALLS))
+        )
 
     def _look_for_the_sensor(self) -> None:
         settings, source = self.settings, None
@@ -120,7 +122,7 @@ class RecorderNode(BaseNode[RecorderSettings]):
             (topics.OPPONENT, PointStamped, stream),
         ]
         # Last, because the simulator takes this subscription as the sign that we are ready.
-        return [*wanted, (topics.REFEREE, String, wire.LOSSLESS)]
+        return [*wanted, (topics.REFEREE, String, wire.CALLS)]
 
     def _look_for_holes(self, taken: list[tuple[str, Received]]) -> None:
         sent: dict[str, list[int]] = {}

@@ -25,9 +25,11 @@ from airhockey_policy.nodes._simulated_arm import ControlledArm, SimulatedArm
 from airhockey_policy.policy.activity import GAME
 from airhockey_policy.ros import cdr, wire
 from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status
+from airhockey_policy.ros.calls import Announcer
 from airhockey_policy.ros.joint_input import JointInput
 from airhockey_policy.ros.loop import Loop
 from airhockey_policy.ros.trajectory_cdr import read_message
+from airhockey_policy.rules.calls import Call, Launch, Verdict
 from airhockey_policy.simulation.drives import FollowingDrive, LaggingDrive, drive_for
 from airhockey_policy.simulation.match import Match, MirroredMatch, ServedMatch
 from airhockey_policy.simulation.open_table import FarMallet, OpenTable
@@ -45,8 +47,6 @@ _LONGEST_SILENCE_S = 0.1
 _RESEND_INTERVAL_S = 0.1
 _PATIENCE_S = 60.0
 _RECORDER_PATIENCE_S = 15.0
-# DDS drops what it has not delivered when the publisher goes.
-_LAST_DELIVERY_S = 0.05
 _TRIPPED = (
     "a command broke the simulated driver's position or speed guard. As with the real "
     "driver, the arm cannot move until it is restarted"
@@ -71,7 +71,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         self._arm = self._connect_arm()
         self._connect_opponent()
         self.create_subscription(String, topics.MALLET_STATE, self._on_mallet_state, wire.LATCHED)
-        self._verdicts = self.create_publisher(String, topics.REFEREE, wire.QUEUED)
+        self._announcer = Announcer(self)
         self.create_service(Trigger, topics.FIRE, self._on_fire)
         recorded = bool(os.environ.get(WITH_RECORDER))
         self._recorder_due = time.monotonic() + _RECORDER_PATIENCE_S * recorded
@@ -109,9 +109,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
     def finish(self, signal_number: int | None) -> int:
         score = self._match.score
         print(score.summary(), flush=True)
-        if isinstance(self._match, OpenTable) and (self._match.clearing or self._hand):
-            print(self._match.final_score().summary(), flush=True)
-        time.sleep(_LAST_DELIVERY_S)
+        self._announcer.finish()
         # A run that never played must not wipe out the results of one that did.
         if self._results and score.outcomes:
             write_atomically(self._results, f"{json.dumps(score.to_dict())}\n".encode())
@@ -141,9 +139,8 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
 
         def track(message: PoseArray) -> None:
             was_playing, self._tracked = match.playing, True
-            match.track(puck_position(message), stamp_of(message) / 1e9)
-            if match.playing and not was_playing:
-                self._announce_launch()
+            match.track(puck := puck_position(message), stamp_of(message) / 1e9)
+            self._announcer.announce([Launch(match.step)] * (match.playing > was_playing), puck)
 
         self.create_subscription(PoseArray, topics.CLEAN_PUCK, track, wire.SENSOR)
         return match
@@ -254,29 +251,25 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
 
     def _referee(self) -> None:
         match, was_playing = self._match, self._match.playing
+        if self.done:
+            return
         if time.monotonic() < self._recorder_due and self.hears("recorder", topics.REFEREE):
             self._recorder_due = 0.0
         outcome = match.referee(self._arm_is_active and time.monotonic() >= self._recorder_due)
+        calls: list[Call] = [*match.calls] if isinstance(match, OpenTable) else []
         if match.playing and not was_playing:
-            self._announce_launch()
-        if outcome is None or self.done:
+            calls.append(Launch(match.step))
+        if outcome:
+            calls.append(Verdict(outcome, match.score.on_goal[-1], sorted(match.last_broken)))
+        # Only served shots count towards the end of the run, so that it never cuts a game short.
+        last = self.settings.count
+        last += match.game_shots if last and isinstance(match, OpenTable) else 0
+        puck = match.puck if isinstance(match, ServedMatch) else None
+        self._announcer.announce(calls, puck, of=last)
+        if outcome:
+            self._last_progress, self.done = time.monotonic(), len(match.score.outcomes) == last
+        else:
             self._check_progress()
-            return
-        played, count = len(self._match.score.outcomes), self.settings.count
-        on_goal = match.score.on_goal[-1]
-        details = {"saves": match.score.saves, "broken": sorted(match.last_broken)}
-        self._announce("outcome", outcome=outcome.value, on_goal=on_goal, shot=played, **details)
-        verdict = "off goal" if not on_goal else "saved" if outcome.saved else "not saved"
-        print(
-            f"Shot {played}{f'/{count}' if count else ''}: {outcome.value} ({verdict})", flush=True
-        )
-        self._last_progress, self.done = time.monotonic(), played == count
-
-    def _announce_launch(self) -> None:
-        self._announce("launch", shot=len(self._match.score.outcomes) + 1, step=self._match.step)
-
-    def _announce(self, event: str, **details: object) -> None:
-        self._verdicts.publish(String(data=topics.encode(event=event, **details)))
 
     def _check_progress(self) -> None:
         """A run that cannot go on ends, and one that needs no person must not wait for ever."""

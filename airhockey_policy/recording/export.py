@@ -85,10 +85,10 @@ def _rows(recording: Recording) -> Iterator[tuple[str, Sequence[object]]]:
     for tick in recording.ticks(without=STEP_TOPICS):
         start = start or tick.time
         yield "ticks", tick_row(tick)
-        if shot := collector.add(tick):
+        for shot in collector.add(tick):
             yield "shots", shot_row(shot)
-    if shot := collector.finish():
-        yield "shots", shot_row(shot)
+    if unfinished := collector.finish():
+        yield "shots", shot_row(unfinished)
 
 
 def _cell(value: object) -> object:

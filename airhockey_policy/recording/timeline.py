@@ -17,10 +17,8 @@ from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.settings import known_values, updated
 from airhockey_policy.policy.activity import GAME, Activity
 from airhockey_policy.recording.holes import Hole, listed_holes
-from airhockey_policy.recording.shot_finding import ShotFollower
-from airhockey_policy.rules.game import End, Rally, Umpire
-from airhockey_policy.rules.outcomes import Outcome
-from airhockey_policy.table.geometry import Point
+from airhockey_policy.rules.calls import Call
+from airhockey_policy.table.geometry import PERIOD_NS, Point
 from airhockey_policy.topics import puck_position, stamp_of
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.tracking.shot_detector import ShotSettings
@@ -28,10 +26,12 @@ from airhockey_policy.world import Setup
 
 JOINTS = "joint_states"
 SETTINGS_TOPICS = [topics.settings_topic(n) for n in ("tracker", "policy", "mallet", "simulator")]
+# Each node reports once a second.
+_SILENT_REPORTS = 10
 
 
 class Event(NamedTuple):
-    """What is no sample. `kind` is fault, hole, state, model, attacker or parameter."""
+    """What is no sample. `kind` is problem, hole, state, model, attacker or parameter."""
 
     time: int
     kind: str
@@ -42,11 +42,13 @@ class Event(NamedTuple):
 class Tick:
     """What happened from one `puck` message to the next. Times are in ns.
 
-    `clean` is the sample before injected faults, or `seen` if that is not known. `shot` counts
-    from 1 and stays until the next launch; `step` is None between shots. `faults` are those that
-    the tracker was set to inject, if that is known. `verdict` and `broken` are a referee's, and
-    `aimed` is false if it called the shot off goal. Without a referee, `goal` says that the shot
-    went in. `rally` is the one that has just ended.
+    `time` is when it arrived, and `sent` when it left the tracker. `clean` is the sample before
+    injected faults, or `seen` if that is not known. `faults` are those that the tracker was set to
+    inject, if that is known. `state` is the arm's as the tick began. `game` says that the policy
+    was set to play one, and `person` that somebody held the simulator's far mallet.
+
+    A `Recording` adds the referee's `calls`, and what follows from them: `shot` counts from 1 and
+    stays until the next launch, and `step` is None between shots.
     """
 
     time: int
@@ -61,19 +63,20 @@ class Tick:
     command_latency_ms: tuple[float, float] | None = None
     shot: int = 0
     step: int | None = None
-    verdict: Outcome | None = None
+    calls: list[Call] = field(default_factory=list)
+    sent: int = 0
     model: str = ""
     state: ArmStatus = field(default_factory=ArmStatus)
     faults: FaultSettings | None = None
-    refereed: bool = False
-    ends_shot: bool = True
-    goal: bool = False
-    broken: list[str] | None = None
-    aimed: bool = True
+    rules: ShotSettings = field(default_factory=ShotSettings)
     game: bool = False
-    rally: Rally | None = None
+    person: bool = False
     activity: Activity | None = None
     attack_rows: list[Floats] = field(default_factory=list)
+
+    def follows(self, earlier: Tick) -> bool:
+        """Whether no tick was lost between the two."""
+        return self.stamp - earlier.stamp < 1.75 * PERIOD_NS
 
     @property
     def latency_ms(self) -> float | None:
@@ -83,19 +86,9 @@ class Tick:
 
 
 class Timeline:
-    """Takes messages in order of arrival, as rclpy or as `rosbags` decodes them.
+    """Takes messages in order of arrival, as rclpy or as `rosbags` decodes them."""
 
-    Shots are numbered by the referee if there is one, and otherwise found in the clean samples.
-    """
-
-    def __init__(
-        self,
-        namespace: str,
-        joint_names: Sequence[str] | None,
-        refereed: bool,
-        setup: Setup,
-    ) -> None:
-        self.refereed = refereed
+    def __init__(self, namespace: str, joint_names: Sequence[str] | None, setup: Setup) -> None:
         self.settings: dict[str, dict[str, Any]] = {}
         self.model: dict[str, Any] = {}
         self.heard: dict[str, int] = {}
@@ -104,15 +97,11 @@ class Timeline:
         self._namespace = namespace
         self._reader = JointReader(joint_names, setup.robot.chain) if joint_names else None
         self._rules, self._kinematics = ShotSettings(), setup.kinematics
-        self._table = setup.table
-        self._follower, self._umpire = ShotFollower(self._rules, self._table), Umpire(self._table)
         self.activity: Activity | None = None
         self.far_mallet: tuple[Point, int] | None = None
         self._open = Tick(0, 0, None, None, None)
         self._early: dict[str, tuple[Any, int]] = {}
-        self._shot, self._ended = 0, False
-        self._step: int | None = None
-        self._call: dict[str, Any] | None = None
+        self._reports_without_referee = 0
         self._was_active = False
         self._faults: FaultSettings | None = None
         self._problems: dict[str, str] = {}
@@ -121,7 +110,7 @@ class Timeline:
     def add(self, role: str, message: Any, arrived: int, sent: int) -> Tick | None:
         """Return the tick before, when a `puck` message opens a new one."""
         if role == topics.PUCK:
-            return self.open_tick(puck_position(message), stamp_of(message), arrived)
+            return self.open_tick(puck_position(message), stamp_of(message), arrived, sent)
         if role in (topics.CLEAN_PUCK, topics.TARGET):
             self._match(role, message, sent)
         elif role == JOINTS and self._reader:
@@ -133,58 +122,33 @@ class Timeline:
             rows = self._open.rows if role == topics.STEPS else self._open.attack_rows
             rows.extend(_rows(message, len(self._kinematics.robot.chain)))
         elif role == topics.OPPONENT:
-            self._open.game, self.far_mallet = True, ((message.point.x, message.point.y), arrived)
+            self._open.person, self.far_mallet = True, ((message.point.x, message.point.y), arrived)
         elif role == topics.DIAGNOSTICS:
             self._diagnostics(message, arrived)
         elif role != JOINTS:
             self._text(role, message.data, arrived)
         return None
 
-    def open_tick(self, puck: Point | None, stamp: int, arrived: int) -> Tick | None:
+    def open_tick(self, puck: Point | None, stamp: int, arrived: int, sent: int) -> Tick | None:
         """Take the tracker's next sample, and return the tick before."""
-        done = self.finish(last=False)
+        done = self.finish()
         events = [] if done else self._open.events
-        self._open = Tick(arrived, stamp, puck, puck, self.joints, events=events)
+        self._open = Tick(
+            arrived, stamp, puck, puck, self.joints, events=events, sent=sent, state=self.state
+        )
         for early in list(self._early):
             self._match(early, *self._early.pop(early))
-        if self._call:
-            self._referee(self._call)
-            self._call = None
         return done
 
-    def finish(self, last: bool = True) -> Tick | None:
+    def finish(self) -> Tick | None:
         """Close the open tick."""
         tick = self._open
         if not tick.time:
             return None
-        if last and self._call and self._call["event"] == "outcome":
-            self._referee(self._call)
-        mallet = tick.joints and self._kinematics.tip(tick.joints.position)[:2]
-        tick.game |= self.settings.get("policy", {}).get("play") == GAME
-        tick.rally = self._umpire.update(tick.clean, mallet)
-        if last and tick.rally is None:
-            tick.rally = self._umpire.finish()
-        if self.refereed:
-            tick.shot, tick.step, tick.ends_shot = self._shot, self._step, self._ended
-            if self._step is not None:
-                self._step = None if self._ended else self._step + 1
-        else:
-            goal = tick.rally is not None and tick.rally.end is End.GOAL_AGAINST
-            follower = self._follower
-            follower.update(tick.clean, mallet, goal, tick.game)
-            tick.shot, tick.step, tick.goal = follower.number, follower.step, goal
-            tick.ends_shot = not follower.in_play
-        tick.model, tick.state = str(self.model.get("source", "")), self.state
+        tick.game = self.settings.get("policy", {}).get("play") == GAME
+        tick.model, tick.rules = str(self.model.get("source", "")), self._rules
         tick.faults, tick.activity = self._faults, self.activity
-        tick.refereed = self.refereed
         return tick
-
-    def _configure(self, settings: dict[str, Any]) -> None:
-        """Take the policy's or the tracker's settings, which agree on what they share."""
-        rules = updated(self._rules, known_values(self._rules, settings))
-        if rules != self._rules:
-            self._rules = rules
-            self._follower.configure(rules)
 
     def _match(self, role: str, message: Any, sent: int) -> None:
         tick = self._open
@@ -201,7 +165,7 @@ class Timeline:
         if role == topics.MALLET_STATE:
             self.state = ArmStatus(text)
             self._was_active |= self.state.state is State.ACTIVE
-            kind = "fault" if self.state.is_fault else "state"
+            kind = "problem" if self.state.is_fault else "state"
             events.append(Event(time, kind, f"mallet {text}"))
         elif role in (topics.MODEL, topics.ATTACKER):
             model, kind = topics.decode(text), posixpath.basename(role)
@@ -212,33 +176,24 @@ class Timeline:
             self.activity = Activity(topics.decode(text)["activity"])
             if self.activity is Activity.OUT_OF_REACH:
                 events.append(Event(time, "state", self.activity.text))
-        elif role == topics.REFEREE:
-            call = topics.decode(text)
-            # A simulator calls a shot before it sends the sample in question. A real puck's
-            # launch is called some steps into the shot, on the sample that has just come.
-            if call.get("step"):
-                self._referee(call)
-            else:
-                self._call = call
         else:
             node, new = posixpath.dirname(role), topics.decode(text)
             old, self.settings[node] = self.settings.get(node, new), new
-            if node in ("tracker", "policy"):
-                self._configure(new)
+            if node in ("tracker", "policy"):  # They agree on what they share.
+                self._rules = updated(self._rules, known_values(self._rules, new))
             if node == "tracker":
                 self._faults = updated(FaultSettings(), known_values(FaultSettings, new))
             changes = [f"{node} {k} = {v}" for k, v in new.items() if v != old.get(k)]
             events.extend(Event(time, "parameter", change) for change in changes)
 
-    def _referee(self, call: dict[str, Any]) -> None:
-        self.refereed, self._shot = True, int(call["shot"])
-        self._ended = call["event"] == "outcome"
-        if self._ended:
-            self._open.verdict, self._step = Outcome(call["outcome"]), self._step or 0
-            self._open.broken = call.get("broken")
-            self._open.aimed = bool(call.get("on_goal", True))
-        else:
-            self._step = int(call["step"])
+    def _miss_the_referee(self, node: str) -> None:
+        if node == "referee":
+            self._reports_without_referee = 0
+        elif node == "tracker" and "referee" in self.heard:
+            self._reports_without_referee += 1
+            if self._reports_without_referee == _SILENT_REPORTS:
+                text = "the referee fell silent, and what it did not call is not counted"
+                self._open.events.append(Event(self.heard["referee"], "problem", text))
 
     def _diagnostics(self, message: Any, time: int) -> None:
         for status in message.status:
@@ -248,6 +203,7 @@ class Timeline:
             values = {pair.key: pair.value for pair in status.values}
             level = status.level[0] if isinstance(status.level, bytes) else status.level
             self.heard[node] = time
+            self._miss_the_referee(node)
             if node == "mallet" and "latency_median_ms" in values:
                 median, worst = values["latency_median_ms"], values["latency_max_ms"]
                 self._open.command_latency_ms = float(median), float(worst)
@@ -263,7 +219,9 @@ class Timeline:
                 kind = problem.translate(dict.fromkeys(b"0123456789"))
                 if problem and kind != self._problems.get(node):
                     starting = level == 1 and not self._was_active
-                    self._open.events.append(Event(time, "state" if starting else "fault", problem))
+                    self._open.events.append(
+                        Event(time, "state" if starting else "problem", problem)
+                    )
                 self._problems[node] = kind
 
 

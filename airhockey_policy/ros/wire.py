@@ -21,6 +21,8 @@ BUFFERED = QoSProfile(depth=2000, reliability=ReliabilityPolicy.BEST_EFFORT)
 LOSSLESS = QoSProfile(depth=2000, reliability=ReliabilityPolicy.RELIABLE)
 IMAGES = QoSProfile(depth=60, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED_HISTORY = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# Whoever listens late or was held up still gets each of the referee's calls.
+CALLS = QoSProfile(depth=2000, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 

@@ -67,8 +67,12 @@ class GameScore:
             "longest_rally": max((rally.crossings for rally in self.rallies), default=0),
         }
 
+    @property
+    def points(self) -> str:
+        return "robot {points_for} : {points_against} opponent".format(**self.to_dict())
+
     def summary(self) -> str:
-        return (
+        return f"Points: {self.points}. " + (
             "Goals: {goals_for} for, {goals_against} against. Faults: {faults}, the opponent "
             "{opponent_faults}. Rallies: {rallies}, with up to {longest_rally} crossings"
         ).format(**self.to_dict())

@@ -81,7 +81,7 @@ def judge_paths(
     last, step = path[-1], (path[-1] - path[-2]) / (known[-1] - known[-2])
     watched = touched is not None or not np.isnan(puck + mallet)[: known[-1]].any()
     if touched is None:
-        touched = nearest_approach(puck, mallet) < table.reach + CONTACT_SLACK * table.scale
+        touched = is_touched(puck, mallet, table)
     if is_off_the_table(last, table):
         on_table = [index for index, point in enumerate(path) if not is_off_the_table(point, table)]
         first = max(on_table, default=-1) + 1
@@ -101,6 +101,10 @@ def judge_paths(
     if len(puck) >= LONGEST_SHOT:
         return Outcome.TIMEOUT_AFTER_CONTACT if touched else Outcome.TIMEOUT
     return None
+
+
+def is_touched(puck: Floats, mallet: Floats, table: Table) -> bool:
+    return nearest_approach(puck, mallet) < table.reach + CONTACT_SLACK * table.scale
 
 
 def nearest_approach(puck: Floats, mallet: Floats) -> float:

@@ -8,14 +8,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from airhockey_policy.rules.game import GameScore, Umpire
+from airhockey_policy.recording.shot_finding import ShotFollower
+from airhockey_policy.rules.calls import Call, GameEnd, GameStart, Launch, Verdict
 from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.drives import IdealDrive
 from airhockey_policy.simulation.match import ServedMatch
+from airhockey_policy.simulation.shots.aiming import is_aimed
 from airhockey_policy.simulation.two_players import THEIRS, TwoPlayers
 from airhockey_policy.simulation.world import World
 from airhockey_policy.table.geometry import PERIOD, Point, ticks
+from airhockey_policy.tracking.shot_detector import ShotSettings
 from airhockey_policy.world import Setup, load_setup
 
 _HAND_SPEED = 3.0  # m/s
@@ -54,12 +57,18 @@ class FarMallet:
 
 
 class OpenTable(ServedMatch):
-    """While `hand` is there, no shot is served or counted. `game` has the rallies of the run."""
+    """While `hand` is there, no shot is served. `calls` are the latest tick's about that game.
+
+    `score` has every shot, and `game_shots` counts those of them that were not served.
+    """
 
     def __init__(self, drive: IdealDrive, shots: Sequence[Shot], seed: int = 0) -> None:
         super().__init__(drive, shots)
         self.hand: FarMallet | None = None
-        self.game, self._umpire = GameScore(), Umpire(self._table)
+        self.calls: list[Call] = []
+        self.game_shots = 0
+        self._follower = ShotFollower(ShotSettings(), self._table)
+        self._incoming: Shot | None = None
         self._players: TwoPlayers | None = None
         self._rng, self._idle = np.random.default_rng(seed), 0
 
@@ -73,10 +82,6 @@ class OpenTable(ServedMatch):
             self.hand = self.hand or FarMallet(self.world.setup)
             self.hand.target, self._idle = (target[0], target[1]), 0
 
-    def final_score(self) -> GameScore:
-        last = self._umpire.finish()
-        return GameScore([*self.game.rallies, last] if last else self.game.rallies)
-
     def advance(self, steps: int) -> None:
         if self._players is None:
             super().advance(steps)
@@ -84,21 +89,52 @@ class OpenTable(ServedMatch):
             self._players.advance(steps)
 
     def referee(self, arm_is_active: bool) -> Outcome | None:
-        outcome = None
-        if self._players and self.hand:
-            self._players.referee(arm_is_active)
-            self.hand.move()
-            self._idle += 1
-            if self._idle > _ABSENT_TICKS and self.puck is None:
-                self._players = self.hand = None
-        else:
-            outcome = super().referee(arm_is_active)
-        if rally := self._umpire.update(self.puck):
-            self.game.rallies.append(rally)
-        return outcome
+        """Return the outcome if a served shot has just ended."""
+        self.calls = []
+        if not (self._players and self.hand):
+            return super().referee(arm_is_active)
+        self._call_the_game(self._players, arm_is_active)
+        self.hand.move()
+        self._idle += 1
+        if self._idle > _ABSENT_TICKS and self.puck is None:
+            self._players = self.hand = None
+            self.calls.append(GameEnd())
+        return None
+
+    @property
+    def _shot(self) -> Shot:
+        return self._shots[(len(self.score.outcomes) - self.game_shots) % len(self._shots)]
 
     def _between_shots(self, arm_is_active: bool) -> None:
         if self.hand is None:
             super()._between_shots(arm_is_active)
         elif self.puck is None:
             self._players = TwoPlayers(self.drive, self.hand.drive, self._rng, THEIRS)
+            self._follower = ShotFollower(ShotSettings(), self._table)
+            self.calls.append(GameStart())
+
+    def _call_the_game(self, players: TwoPlayers, arm_is_active: bool) -> None:
+        before = len(players.score.rallies)
+        players.referee(arm_is_active)
+        rallies = players.score.rallies[before:]
+        if arm_is_active:
+            self._broken |= self.world.broken()[0]
+        # Once the rally is decided, the puck that rolls on is no shot.
+        puck = self.puck if players.in_play or rallies else None
+        end = rallies[0].end if rallies else None
+        for call in self._follower.update(puck, self.mallet, end, game=True):
+            self.calls.append(self._count(call) if isinstance(call, Verdict) else call)
+            if isinstance(call, Launch):
+                self._incoming = None
+        if self._incoming is None and puck == self._true_puck:  # Past the reach of the person.
+            self._incoming = Shot(*self.world.puck[0].tolist())
+        self.calls += rallies
+
+    def _count(self, verdict: Verdict) -> Verdict:
+        """As for a served shot, the simulator knows whether it would have scored."""
+        outcome, incoming = verdict.outcome or Outcome.TIMEOUT, self._incoming
+        aimed = incoming is not None and is_aimed(incoming, self.world.setup.physics, self._table)
+        broken, self._broken = self._broken, set()
+        self.score.add(outcome, broken, aimed)
+        self.game_shots += 1
+        return Verdict.of(outcome, aimed, broken=sorted(broken))

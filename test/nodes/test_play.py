@@ -22,14 +22,14 @@ def test_a_game_is_recorded_replayed_exactly_and_reported_as_it_was_called(tmp_p
         up(domain, "sim", *arguments, f"record:={tmp_path}/bag") as run,
     ):
         assert run.wait() == 0
-        *_, saves, goals = (line for line in run.output.splitlines() if not line.startswith("["))
+        *_, saves = (line for line in run.output.splitlines() if not line.startswith("["))
         assert run.output.count("returned (off goal)") == 2  # They would have stopped short.
     assert saves == "No shot was on goal. 2 missed the goal"
     output = cli("replay", tmp_path / "bag", "--model", "k0_keeper", "--json")[1]
     attacks = json.loads(output.splitlines()[-1])["attacks"]
     assert (attacks["count"], attacks["max_target_difference_mm"]) == (2, 0)
     assert saves in cli("report", tmp_path / "bag", "--output", tmp_path / "page.html")[1]
-    assert goals in (tmp_path / "page.html").read_text()
+    assert "Game" not in (tmp_path / "page.html").read_text()  # Nobody played against it.
 
 
 def test_a_robot_begins_a_game_and_swaps_its_attacker_while_running(tmp_path):

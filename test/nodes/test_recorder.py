@@ -42,6 +42,10 @@ def outcomes(page):
     return [values.get(text, text) for text in texts]
 
 
+def called(system):
+    return re.findall(r"Shot \d+: (\w+)", system.output)
+
+
 def has_messages(bag, topic):
     metadata = yaml.safe_load((bag / "metadata.yaml").read_text())["rosbag2_bagfile_information"]
     entries = metadata["topics_with_message_count"]
@@ -160,18 +164,23 @@ def test_a_replay_drives_the_policy_and_publishes_no_command(bag, tmp_path):
         assert not rig.commands
 
 
-def test_a_replay_of_tf_alone_drives_the_policy(tmp_path, refused):
+def test_a_replay_of_tf_alone_drives_the_policy_and_is_refereed(tmp_path, cli, refused):
     # The rig may discover the policy 3 s after the player does.
     legs = [bags.RALLY[0]] * 4
     bag = bags.write(tmp_path / "lab.bag", bags.motion_capture(bags.knocked_about(*legs, gap=1)))
     assert "has the frames Puck, Table, world" in refused("up", "replay", f"bag:={bag}")
     arguments = f"bag:={bag}", "puck_frame:=Puck", "table_frame:=Table", "model:=kalman"
+    arguments += (f"record:={tmp_path}/again",)
     with rig_only() as rig:
         rig.puck, rig.driver_silent = lambda: None, True
         with up(rig.domain, "replay", *arguments) as system:
             rig.wait(lambda: system.ended)
             assert system.wait() == 0
+            calls = called(system)
         assert any(abs(target.point.y - 0.094) < 0.01 for target in rig.targets)
+    assert "No referee" not in cli("report", tmp_path / "again", "--output", tmp_path / "p.html")[2]
+    assert outcomes(tmp_path / "p.html") == calls
+    assert "conceded" in calls
 
 
 def test_robot_records_by_default_and_a_kill_leaves_a_whole_bag(tmp_path, monkeypatch, cli):
@@ -198,6 +207,9 @@ def test_robot_records_by_default_and_a_kill_leaves_a_whole_bag(tmp_path, monkey
         os.kill(recorder, signal.SIGSTOP)
         try:
             overflow_its_sockets(rig)
+            rig.throw(y=0.1, vy=0.0, vx=-4.0)
+            rig.wait(lambda: called(rig.system))
+            in_the_hole = called(rig.system)
         finally:
             os.kill(recorder, signal.SIGCONT)
         rig.wait(lambda: "A hole at" in rig.system.output)
@@ -212,6 +224,7 @@ def test_robot_records_by_default_and_a_kill_leaves_a_whole_bag(tmp_path, monkey
                 )
 
         rig.wait(lambda: rig.ticks(25) and has_the_marker())
+        rig.wait(lambda: has_messages(bag, "/airhockey/referee"))
         os.kill(recorder, signal.SIGKILL)
         rig.wait(lambda: "going on without it" in rig.system.output)
         rig.start_moving()
@@ -224,6 +237,7 @@ def test_robot_records_by_default_and_a_kill_leaves_a_whole_bag(tmp_path, monkey
     assert "noise_mm" in changes
     cli("report", bag, "--output", page := tmp_path / "page.html")
     assert "mallet stopped: mallet/stop was called" in page.read_text()
+    assert outcomes(page)[: len(in_the_hole)] == in_the_hole
     assert "tracker noise_mm = 2.0" in page.read_text()
     assert re.search(r"At 0:\S+ the bag lacks [^<]* s of /airhockey/puck", page.read_text())
 

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from airhockey_policy.rules.game import End, GameScore, Rally, Umpire
+from airhockey_policy.rules.outcomes import Outcome
+from airhockey_policy.rules.scoreboard import Scoreboard
 from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.drives import IdealDrive
 from airhockey_policy.simulation.open_table import OpenTable
@@ -95,3 +97,36 @@ def test_a_person_takes_over_from_the_served_shots_and_strikes_the_puck():
     assert table.puck[0] < 0 < table.hand.mallet[0]
     play(1, (np.nan, 0.0))
     assert np.isfinite(table.hand.mallet).all()
+
+
+def test_each_shot_of_a_persons_game_is_called_and_served_shots_leave_that_game_alone(monkeypatch):
+    monkeypatch.setattr("airhockey_policy.simulation.open_table._ABSENT_TICKS", 5)
+    table = OpenTable(IdealDrive(World(1, CHALLENGE)), [Shot(0.5, 0, -5, 0)])
+    board = Scoreboard()
+
+    def play(until, target=None):
+        for _ in range(400):
+            if target:
+                table.take_far_mallet(target)
+            table.advance(20)
+            table.referee(True)
+            for call in table.calls:
+                board.add(call)
+            if until():
+                return
+        raise AssertionError(board)
+
+    aside = 0.9, 0.4
+    play(lambda: table.puck, aside)
+    table._players.place(Shot(0.5, 0.3, -2.0, 0.0))
+    play(lambda: board.tally.shots == 1, aside)
+    table._players.place(Shot(0.5, 0.3, -3.0, -0.41))
+    play(lambda: board.games[0].rallies, aside)
+    assert (board.tally.misses, board.verdict.outcome) == (1, Outcome.CONCEDED)
+    assert table.score.on_goal == [False, True]
+    play(lambda: not board.in_game)
+    final = board.games[0].to_dict()
+    play(lambda: len(table.score.outcomes) == 4)
+    assert (board.games[0].to_dict(), table.game_shots) == (final, 2)
+    play(lambda: board.in_game, aside)
+    assert [game.to_dict()["points_against"] for game in board.games] == [1, 0]

@@ -10,7 +10,8 @@ from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.state import ArmStatus
 from airhockey_policy.recording import bag_writer
 from airhockey_policy.recording.bag_reader import Bag
-from airhockey_policy.recording.shots import RecordedShot
+from airhockey_policy.recording.refereeing import RecordedCalls, TickReferee
+from airhockey_policy.recording.shots import ShotCollector
 from airhockey_policy.recording.timeline import Tick, Timeline
 from airhockey_policy.simulation.drives import IdealDrive
 from airhockey_policy.simulation.match import MirroredMatch
@@ -62,7 +63,13 @@ def recorded(*legs, state="active", target=(-0.8, 0.0)):
     for leg in legs:
         path += [None] * leg if isinstance(leg, int) else map(tuple, np.linspace(*leg))
     ticks = [Tick(1, 1, puck, puck, HOME, target, state=ArmStatus(state)) for puck in path]
-    return RecordedShot(ticks, KINEMATICS)
+    collector = ShotCollector(KINEMATICS)
+    shots = [shot for tick in called(ticks) for shot in collector.add(tick)]
+    return shots[0] if shots else collector.finish()
+
+
+def called(ticks):
+    return RecordedCalls().place(iter(ticks), TickReferee(CHALLENGE), simulated=False)
 
 
 @pytest.mark.parametrize(
@@ -72,7 +79,7 @@ def recorded(*legs, state="active", target=(-0.8, 0.0)):
         ([((0.5, 0), (-0.78, 0), 30), ((-0.76, 0), (-0.76, 0), 25)], "arrested"),
         ([((0.5, 0.3), (-0.94, 0.3), 30), ((-0.9, 0.3), (-0.4, 0.3), 20)], "missed"),
         ([((0.5, 0.3), (-0.93, 0.11), 30), 40], "conceded"),
-        ([((0.5, 0), (-0.5, 0), 20), 40], "unknown"),
+        ([((0.5, 0), (-0.5, 0), 20), 60], "unknown"),
         ([((0.5, 0), (-0.6, 0), 20), 20, ((-0.6, 0), (-0.3, 0), 10)], "unknown"),
     ],
 )
@@ -96,10 +103,10 @@ def test_a_goal_is_explained(details, cause):
 
 
 def timeline_steps(pucks, **settings):
-    timeline = Timeline("/airhockey", None, refereed=False, setup=CHALLENGE)
+    timeline = Timeline("/airhockey", None, CHALLENGE)
     timeline.add("policy/settings", SimpleNamespace(data=topics.encode(**settings)), 1, 1)
-    ticks = [timeline.open_tick(puck, time, time) for time, puck in enumerate(pucks, 1)]
-    return [(tick.shot, tick.step) for tick in ticks[1:]]
+    ticks = [timeline.open_tick(puck, time, time, time) for time, puck in enumerate(pucks, 1)]
+    return [(tick.shot, tick.step) for tick in called(ticks[1:])]
 
 
 def test_the_report_and_the_referee_use_the_configured_shot_settings():

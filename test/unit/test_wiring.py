@@ -82,7 +82,7 @@ def test_whole_and_decimal_numbers_are_the_same():
 def test_driver_presets(driver, controller, joint, states, commands):
     robot = parameters("robot", driver=driver, controller=controller)
     mallet = robot["mallet"]
-    assert set(robot) == {"tracker", "policy", "mallet", "recorder"}
+    assert set(robot) == {"tracker", "policy", "mallet", "recorder", "referee"}
     assert mallet["joint_names"].startswith(f"{joint},")
     assert (robot["policy"]["joint_states_topic"], mallet["command_topic"]) == (states, commands)
     assert (mallet["simulated_arm"], mallet["lagging_drive"]) == (False, True)

@@ -72,7 +72,7 @@ class _Run:
         subscribe = client.node.create_subscription
         subscribe(String, topics.MALLET_STATE, self._on_state, wire.LATCHED_HISTORY)
         subscribe(String, topics.MODEL, self._on_model, wire.LATCHED)
-        subscribe(String, topics.REFEREE, self._on_call, wire.LOSSLESS)
+        subscribe(String, topics.REFEREE, self._on_call, wire.CALLS)
         subscribe(PoseArray, topics.PUCK, self._on_puck, wire.SENSOR)
         subscribe(DiagnosticArray, topics.DIAGNOSTICS, self._on_diagnostics, wire.RECENT)
 

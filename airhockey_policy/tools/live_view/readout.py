@@ -10,7 +10,7 @@ import numpy as np
 from airhockey_policy.arm.state import SHUTTING_DOWN, State
 from airhockey_policy.policy.activity import Activity
 from airhockey_policy.policy.actor import MEMORY_CHANNELS
-from airhockey_policy.recording.tally import Tally
+from airhockey_policy.rules.scoreboard import Tally
 from airhockey_policy.tools import solids
 from airhockey_policy.tools.live_view.view import View
 

@@ -13,10 +13,9 @@ from airhockey_policy.arm.robot import GANTRY
 from airhockey_policy.arm.state import ArmStatus
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.activity import Activity
-from airhockey_policy.recording.shots import RecordedShot
-from airhockey_policy.recording.tally import Tally
 from airhockey_policy.recording.timeline import Tick
 from airhockey_policy.rules.game import GameScore
+from airhockey_policy.rules.scoreboard import Decision, Scoreboard, Tally
 from airhockey_policy.table.geometry import Point
 from airhockey_policy.world import Setup
 
@@ -27,7 +26,8 @@ _FLANGE_SHARE = 0.1
 class View:
     """`truth` is the sample before injected faults. `arm` runs from the base to the rod's tip.
 
-    `tally` counts all shots, and `by_model` each model's.
+    The score is the referee's. `tally` counts all shots, and `by_model` each model's. `game` is
+    the latest game, which is over unless `in_game`. `latest` ended a shot or a rally.
     `far_mallet` is there while a person holds it.
     """
 
@@ -49,6 +49,9 @@ class View:
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     activity: Activity | None = None
     game: GameScore | None = None
+    in_game: bool = False
+    in_shot: bool = False
+    latest: Decision | None = None
     far_mallet: Point | None = None
     ended: bool = False
 
@@ -63,29 +66,21 @@ class View:
         last = f" (last: {self.last_outcome})" if self.last_outcome else ""
         return self.tally.summary() + last
 
-    def show_tick(self, tick: Tick, finished: RecordedShot | None) -> None:
+    def show_tick(self, tick: Tick) -> None:
         self.seen, self.truth = tick.seen, tick.clean
-        self.blackout = tick.seen is None and (tick.clean is not None or tick.step is not None)
+        self.blackout = tick.seen is None and (tick.clean is not None or self.in_shot)
         if not self.blackout:
             self.crossing = []
         if tick.target and math.isfinite(sum(tick.target)):
             self.target = tick.target
         self.latency_ms = tick.command_latency_ms or self.latency_ms
         self.activity = tick.activity
-        if tick.game:
-            self.game = self.game or GameScore()
-        if self.game and tick.rally:
-            self.game.rallies.append(tick.rally)
-        if finished and finished.finished:
-            self.tally.add(finished)
-            self.by_model.setdefault(finished.model, Tally()).add(finished)
-            self.last_outcome = finished.text
 
-    def show_far_mallet(self, place: Point | None) -> None:
-        """A person who takes it begins a new game."""
-        if place and self.far_mallet is None:
-            self.game = GameScore()
-        self.far_mallet = place
+    def show_calls(self, board: Scoreboard) -> None:
+        self.tally, self.by_model, self.latest = board.tally, board.by_model, board.latest
+        self.game = board.games[-1] if board.games else None
+        self.in_game, self.in_shot = board.in_game, board.in_shot
+        self.last_outcome = board.verdict.text if board.verdict else ""
 
     @property
     def simulated(self) -> bool:

@@ -13,10 +13,10 @@ from std_msgs.msg import Float64MultiArray, String
 
 from airhockey_policy import topics
 from airhockey_policy.arm.state import ArmStatus
-from airhockey_policy.recording.shots import ShotCollector
 from airhockey_policy.recording.timeline import JOINTS, SETTINGS_TOPICS, Timeline
 from airhockey_policy.ros import wire
 from airhockey_policy.ros.base import BaseNode
+from airhockey_policy.ros.calls import CallListener
 from airhockey_policy.ros.loop import Inbox, take_in_order
 from airhockey_policy.tools.live_view.view import View
 
@@ -30,8 +30,8 @@ class Watcher:
         os.nice(_NICENESS)
         settings = node.settings
         self._kinematics = node.setup.kinematics
-        self._timeline = Timeline(node.get_namespace(), settings.names(), False, node.setup)
-        self._collector = ShotCollector(self._kinematics)
+        self._timeline = Timeline(node.get_namespace(), settings.names(), node.setup)
+        self._calls = CallListener(node)
         self._view, self._heard = View(node.setup), 0.0
         latched = (*SETTINGS_TOPICS, topics.MODEL, topics.MALLET_STATE, topics.ACTIVITY)
         self._inboxes = {name: Inbox(node, String, name, wire.LATCHED) for name in latched}
@@ -40,7 +40,6 @@ class Watcher:
             (topics.CLEAN_PUCK, PoseArray),
             (topics.TARGET, PointStamped),
             (topics.OPPONENT, PointStamped),
-            (topics.REFEREE, String),
             (topics.DIAGNOSTICS, DiagnosticArray),
         ):
             self._inboxes[name] = Inbox(node, kind, name, wire.BUFFERED)
@@ -51,10 +50,10 @@ class Watcher:
     def look(self) -> View:
         """Take in what has arrived, and return how things stand."""
         view, timeline = self._view, self._timeline
-        timeline.refereed |= "simulator" in timeline.settings
+        view.show_calls(self._calls.read())
         for role, received in take_in_order(self._inboxes):
             if tick := timeline.add(role, *received):
-                view.show_tick(tick, self._collector.add(tick))
+                view.show_tick(tick)
                 self._heard = time.monotonic()
         if (model := timeline.model.get("source", "")) != view.model:
             view.model, view.memory = model, []
@@ -65,7 +64,7 @@ class Watcher:
         if timeline.joints:
             view.show_arm(self._kinematics.pose(timeline.joints.position))
         now, (place, moved) = time.time_ns(), timeline.far_mallet or (None, 0)
-        view.show_far_mallet(place if now - moved < _GONE_NS else None)
+        view.far_mallet = place if now - moved < _GONE_NS else None
         # A latched state outlives a node that was killed.
         gone = now - timeline.heard.get("mallet", now) > _GONE_NS
         view.settings, view.state = timeline.settings, ArmStatus() if gone else timeline.state

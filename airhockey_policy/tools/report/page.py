@@ -13,15 +13,16 @@ from airhockey_policy import topics
 from airhockey_policy.common.settings import describe
 from airhockey_policy.recording.recording import STEP_TOPICS, Recording
 from airhockey_policy.recording.shots import RecordedShot, ShotCollector
-from airhockey_policy.recording.tally import Tally
-from airhockey_policy.recording.timeline import JOINTS, Event
-from airhockey_policy.rules.game import GameScore
+from airhockey_policy.recording.timeline import JOINTS, Event, Tick
+from airhockey_policy.rules.game import Rally
+from airhockey_policy.rules.scoreboard import Scoreboard
 from airhockey_policy.tools.report import plots
 from airhockey_policy.tools.report.statistics import Statistics
 
 MAX_PLOTS = 5000
 MAX_EVENTS = 5000
-_FAULTS = ("fault", "hole")
+_PROBLEMS = ("problem", "hole")
+_HEADLINE_GAMES = 3
 _LACKS = {
     JOINTS: "the mallet is not drawn, and no save can be told from a miss",
     topics.TARGET: "targets and their latency are not shown",
@@ -37,13 +38,11 @@ class Report:
         self._recording = recording
         self._no_robot = not recording.has_robot
         self.outcomes: Counter[str] = Counter()
-        self.tally = Tally()
+        self.board = Scoreboard()
         self.unsaved: list[int] = []
-        self.game: GameScore | None = None
-        self._rally_times: list[int] = []
+        self._rallies: list[list[tuple[object, ...]]] = []
         self._broken: list[tuple[str, str]] = []
         self._cut_short: int | None = None
-        self._texts: dict[str, str] = {}
         self._figures: list[str] = []
         self._events: list[Event] = []
         self._statistics = Statistics()
@@ -53,40 +52,40 @@ class Report:
             self._start, self._end = self._start or tick.time, tick.time
             self._statistics.add_tick(tick)
             self._events += tick.events[: MAX_EVENTS - len(self._events)]
-            self._add(collector.add(tick))
-            if tick.game:
-                self.game = self.game or GameScore()
-            if self.game and tick.rally:
-                self.game.rallies.append(tick.rally)
-                self._rally_times.append(tick.time)
-        self._add(collector.finish())
+            for shot in collector.add(tick):
+                self._add(shot)
+            self._add_calls(tick)
+        if unfinished := collector.finish():
+            self._cut_short = unfinished.number
 
     @property
     def headline(self) -> str:
-        shots = self.tally.shots
-        if shots and self._no_robot:
-            return f"With no robot, {len(self.unsaved)} of {shots} shots went in"
-        parts = [self.tally.summary()] if shots else []
-        if self.game:
-            parts.append(
-                "Goals: {goals_for} for, {goals_against} against".format(**self.game.to_dict())
-            )
-        return ". ".join(parts) or "No shot"
+        tally, games = self.board.tally, self.board.games
+        if tally.shots and self._no_robot:
+            return f"With no robot, {len(self.unsaved)} of {tally.shots} shots went in"
+        parts = [f"Game {number}: {game.points}" for number, game in enumerate(games, 1)]
+        parts = parts if len(games) <= _HEADLINE_GAMES else [f"{len(games)} games"]
+        return ". ".join([tally.summary()] * bool(tally.shots) + parts) or "No shot"
 
     def notes(self) -> list[str]:
         recording = self._recording
         notes = [f"The bag lacks {r}: {_LACKS[r]}." for r in _LACKS if r not in recording.topics]
         if self._no_robot:
             notes = ["The bag holds no robot, so shots at the -x end are judged as undefended."]
-        elif topics.REFEREE not in recording.topics:
+        elif not recording.calls:
             notes.append("No referee was recorded, so outcomes are judged from the tracked puck.")
+        elif self.board.games and not recording.calls.numbered:
+            notes.append("Its referee called no games, so those are judged from the tracked puck.")
+        if recording.calls.lost:
+            notes.append(f"The bag lacks {recording.calls.lost} of the referee's calls.")
         holes = [event for event in self._events if event.kind == "hole"]
         notes += [f"At {self._clock(hole.time)} {hole.text}." for hole in holes]
         if holes:
-            notes.append("A shot that falls into a hole is missing, or may be judged wrongly.")
+            harm = "is drawn in part" if recording.calls else "is missing, or may be judged wrongly"
+            notes.append(f"A shot that falls into a hole {harm}.")
         if self._cut_short:
             notes.append(f"The run ended during shot {self._cut_short}, which is not counted.")
-        if self.tally.shots > MAX_PLOTS or len(self._events) >= MAX_EVENTS:
+        if self.board.tally.shots > MAX_PLOTS or len(self._events) >= MAX_EVENTS:
             notes.append(f"Only the first {MAX_PLOTS} shots are drawn, and as many events listed.")
         return notes + recording.bag.warnings
 
@@ -94,24 +93,24 @@ class Report:
         name = escape(self._recording.bag.path.absolute().name)
         begun = datetime.fromtimestamp(self._start / 1e9, timezone.utc)
         style = resources.files(__package__).joinpath("report.css").read_text()
-        faults = [event for event in self._events if event.kind in _FAULTS]
-        others = [event for event in self._events if event.kind not in _FAULTS]
-        outcomes = [(self._texts[label], count) for label, count in self.outcomes.most_common()]
+        problems = [event for event in self._events if event.kind in _PROBLEMS]
+        others = [event for event in self._events if event.kind not in _PROBLEMS]
         links = ", ".join(f'<a href="#shot-{n}">{n}</a>' for n in self.unsaved[:MAX_PLOTS])
+        simulated = " of simulated time" * self._recording.lockstep
         return f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><title>Air hockey: {name}</title>
 <meta name="viewport" content="width=device-width, initial-scale=1"><style>{style}</style></head>
 <body><h1>{self.headline}</h1>
-<p>{name}: {self._clock(self._end)} (minutes:seconds) from {begun:%Y-%m-%d %H:%M:%S} UTC,
+<p>{name}: {self._clock(self._end)} (minutes:seconds){simulated} from {begun:%Y-%m-%d %H:%M:%S} UTC,
 on a {self._recording.setup.table}</p>
 {"".join(f'<p class="note">{escape(note)}</p>' for note in self.notes())}
-{self._game()}<h2>Outcomes</h2>{_table(outcomes, "The bag holds no shot.")}
+{self._games()}<h2>Outcomes</h2>{_table(self.outcomes.most_common(), "The bag holds no shot.")}
 {f"<p>Not saved: {links}</p>" if links else ""}
 {self._conditions()}
 <p>To see what a model would have done: <code>{escape(self._command())}</code></p>
-<h2>Faults</h2>{_table(self._rows(faults), "None was recorded.")}
+<h2>Stops and problems</h2>{_table(self._rows(problems), "None was recorded.")}
 <h2>Broken constraints</h2>{_table(self._broken, "None was broken in a shot.")}
-<h2>Tracker</h2>{_table(self._statistics.tracker().items(), "No shot to measure.")}
+<h2>Tracker</h2>{self._tracker()}
 <h2>Latency</h2>{self._latency()}
 <h2>Models, parameters and the arm's state</h2>{_table(self._rows(others), "None was recorded.")}
 <h2>Settings at the start</h2>{self._settings()}
@@ -123,18 +122,23 @@ The discs mark the moment at which the puck came furthest.</p>
 <div class="shots">{"".join(self._figures)}</div></body></html>
 """
 
-    def _game(self) -> str:
-        if self.game is None:
-            return ""
-        rallies = zip(self._rally_times[:MAX_EVENTS], self.game.rallies, strict=False)
-        rows = [
-            (self._clock(t), r.end.value, f"{r.seconds:.1f} s", r.crossings) for t, r in rallies
-        ]
-        table = _table(rows, "", ("Ended at", "With", "Lasted", "Crossings of the centre line"))
-        return f"<h2>Game</h2><p>{self.game.summary()}.</p>{table}"
+    def _games(self) -> str:
+        header = "Ended at", "With", "Points", "Lasted", "Crossings"
+        games = zip(self.board.games, self._rallies, strict=True)
+        return "".join(
+            f"<h2>Game {number}</h2><p>{game.summary()}.</p>{_table(rows, '', header)}"
+            for number, (game, rows) in enumerate(games, 1)
+        )
+
+    def _tracker(self) -> str:
+        tables = (
+            f"<h3>Injected: {injected or 'nothing'}</h3>{_table(figures.items(), '')}"
+            for injected, figures in self._statistics.tracker()
+        )
+        return "".join(tables) or "<p>Too little to measure.</p>"
 
     def _conditions(self) -> str:
-        header = "Model", "Injected faults", "Saved, of those on goal", "Missed", "Measured noise"
+        header = "Model", "Injected", "Saved, of those on goal", "Missed"
         return "" if self._no_robot else _table(self._statistics.conditions(), "", header)
 
     def _settings(self) -> str:
@@ -155,17 +159,22 @@ The discs mark the moment at which the puck came furthest.</p>
                 words += [f"--{name.replace('_', '-')}", value]
         return shlex.join(["airhockey", *words])
 
-    def _add(self, shot: RecordedShot | None) -> None:
-        if shot is None:
-            return
-        if not shot.finished:
-            self._cut_short = shot.number
-            return
-        self.outcomes[shot.label] += 1
-        self._texts[shot.label] = shot.text
+    def _add_calls(self, tick: Tick) -> None:
+        for call in tick.calls:
+            self.board.add(call)
+            if len(self._rallies) < len(self.board.games):
+                self._rallies.append([])
+            if isinstance(call, Rally) and len(self._rallies[-1]) < MAX_EVENTS:
+                points = "{points_for} : {points_against}".format(**self.board.games[-1].to_dict())
+                lasted = f"{call.seconds:.1f} s"
+                row = self._clock(tick.time), call.end.value, points, lasted, call.crossings
+                self._rallies[-1].append(row)
+
+    def _add(self, shot: RecordedShot) -> None:
+        text = shot.outcome.text if shot.outcome else shot.label
+        self.outcomes[text] += 1
         if shot.broken and len(self._broken) < MAX_EVENTS:
             self._broken.append((f"Shot {shot.number}", ", ".join(shot.broken)))
-        self.tally.add(shot)
         failed = shot.on_goal and not shot.saved
         self.unsaved += [shot.number] * failed
         self._statistics.add_shot(shot)
@@ -183,7 +192,7 @@ The discs mark the moment at which the puck came furthest.</p>
             ]
             self._figures.append(
                 f'<figure id="shot-{shot.number}" class="{"unsaved" * failed}">'
-                f"{plots.shot_plot(shot)}<figcaption><b>Shot {shot.number}: {shot.text}</b>, "
+                f"{plots.shot_plot(shot)}<figcaption><b>Shot {shot.number}: {text}</b>, "
                 f"{escape(', '.join(filter(None, details)))}<br>"
                 f"{escape(' '.join(filter(None, remarks)))}</figcaption></figure>\n"
             )
@@ -208,4 +217,6 @@ def _table(rows: Iterable[Sequence[object]], if_empty: str, header: Sequence[str
         f"<tr>{''.join(f'<td>{escape(str(cell))}</td>' for cell in row)}</tr>" for row in rows
     )
     head = f"<tr>{''.join(f'<th>{name}</th>' for name in header)}</tr>" * bool(header)
-    return f"<table>{head}{body}</table>" if body else f"<p>{if_empty}</p>"
+    if not body:
+        return f"<p>{if_empty}</p>" * bool(if_empty)
+    return f'<div class="rows"><table>{head}{body}</table></div>'
