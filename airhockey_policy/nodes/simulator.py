@@ -97,6 +97,7 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
             "misses": score.misses,
             "saves": score.saves,
             "refusal": self._arm.refusal if self._arm else "",
+            "skips": self._arm.skips if self._arm else 0,
         }
         if self._drive.tripped[0]:
             return Status(ERROR, _TRIPPED, values)
@@ -223,6 +224,8 @@ class SimulatorNode(BaseNode[SimulatorSettings]):
         if self._arm:
             for age, message in self._arm.take_commands():
                 self._wall.add(now - age, message)
+            if last := self._wall.skip(now):
+                self._arm.skip_to(last)
         else:
             self._real_joints.refresh()
             if self._real_joints.latest:

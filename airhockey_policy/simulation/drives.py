@@ -74,6 +74,15 @@ class LaggingDrive(IdealDrive):
             steps, self._steps = steps - run, self._steps + run
         return touched
 
+    def skip_cycle(self) -> None:
+        """Run the driver alone, which is cheap. `catch_up` must follow before the physics runs."""
+        self._steps += self.cycle_steps
+        self.run_driver()
+
+    def catch_up(self) -> None:
+        """Put the arm where the skipped cycles have led."""
+        self.world.place_arm(self.driver.position)
+
     def run_driver(self, ahead: float = 2 * _INSTANT) -> float:
         """Run the cycles that begin within `ahead` seconds. Returns by how much they go beyond."""
         driver, until = self.driver, self._steps / 1000 + ahead

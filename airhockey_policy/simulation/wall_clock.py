@@ -9,6 +9,8 @@ from typing import Generic, TypeVar
 from airhockey_policy.table.geometry import PERIOD
 
 T = TypeVar("T")
+# A simulator that is further behind its commands skips ahead, or it might never catch up.
+LONGEST_BACKLOG_S = 0.5
 
 
 class WallClock(Generic[T]):
@@ -33,6 +35,15 @@ class WallClock(Generic[T]):
         regained = min(max(self.reached - sent, 0), self._dropped)
         self.reached, self._dropped = self.reached - regained, self._dropped - regained
         self._waiting.append((sent, command))
+
+    def skip(self, now: float) -> T | None:
+        """If too far behind, drop that time and its commands, and return the last of those."""
+        if not self._waiting or now - self._waiting[0][0] <= LONGEST_BACKLOG_S:
+            return None
+        last = self._waiting.pop()[1]
+        self._waiting.clear()
+        self.reached, self._dropped = max(self.reached, now - self._seconds), 0.0
+        return last
 
     def cycles(self, now: float) -> Iterator[list[tuple[int, T]]]:
         """Yield each cycle that has passed, as its commands and the ms at which each was sent."""

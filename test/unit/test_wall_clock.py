@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
 
-from airhockey_policy.simulation.wall_clock import WallClock
+from airhockey_policy.simulation.drives import LaggingDrive
+from airhockey_policy.simulation.wall_clock import LONGEST_BACKLOG_S, WallClock
+from airhockey_policy.simulation.world import World
+from airhockey_policy.world import CHALLENGE
 
 SENT = 0.003 + 0.02 * np.arange(40)
 
@@ -42,3 +45,33 @@ def test_a_pause_of_the_whole_machine_is_not_simulated():
     applied, elapsed = simulate(20, [0.0201, 60.0, 60.011], sent, sent)
     assert elapsed == 60
     assert applied == [3, 53]
+
+
+def test_a_simulator_that_is_always_too_slow_stays_within_its_backlog():
+    clock, sent, behind = WallClock(20, 0.0), 0.0, []
+    for now in np.arange(0.1, 30, 0.1):
+        while sent < now:
+            clock.add(sent, sent)
+            sent += 0.02
+        if last := clock.skip(now):
+            assert last == sent - 0.02
+        next(clock.cycles(now), None)  # It manages one cycle in five.
+        behind.append(now - clock.reached)
+    assert 0.4 < max(behind) <= LONGEST_BACKLOG_S
+
+
+def test_skipped_cycles_leave_the_arm_where_simulated_ones_would_and_trip_no_guard():
+    simulated, skipping = (LaggingDrive(World(1, CHALLENGE)) for _ in range(2))
+    for tick in range(50):
+        position = CHALLENGE.kinematics.home + 0.01 * (tick + 1) * np.eye(7)[:1]
+        for drive in (simulated, skipping):
+            drive.send(position, 0 * position)
+        simulated.advance(20)
+        if tick < 30:
+            skipping.skip_cycle()
+            skipping.skip_cycle()
+            skipping.catch_up()
+        else:
+            skipping.advance(20)
+    assert (skipping.now, skipping.tripped[0]) == (simulated.now, False)
+    assert skipping.world.joints == pytest.approx(simulated.world.joints, abs=0.002)
