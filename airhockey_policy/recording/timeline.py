@@ -102,7 +102,7 @@ class Timeline:
         self._open = Tick(0, 0, None, None, None)
         self._early: dict[str, tuple[Any, int]] = {}
         self._reports_without_referee = 0
-        self._was_active = False
+        self._was_active = self._skipped = False
         self._faults: FaultSettings | None = None
         self._problems: dict[str, str] = {}
         self._holes: set[Hole] = set()
@@ -211,7 +211,11 @@ class Timeline:
                 holes = [hole for hole in listed_holes(values) if hole not in self._holes]
                 self._holes.update(holes)
                 self._open.events += [Event(start, "hole", text) for start, text in holes]
-            elif node in ("tracker", "policy") or (node == "simulator" and level > 1):
+            elif node == "simulator" and level <= 1:
+                if int(values.get("skips", 0)) and not self._skipped:
+                    self._skipped, text = True, "the simulator began to fall behind real time"
+                    self._open.events.append(Event(time, "problem", text))
+            elif node in ("tracker", "policy", "simulator"):
                 # A puck out of reach is a warning for the operator, and no fault.
                 harmless = int(values.get("activity") == Activity.OUT_OF_REACH.value)
                 problem = f"{node}: {status.message}" if level > harmless else ""

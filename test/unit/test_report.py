@@ -18,6 +18,7 @@ from airhockey_policy.tools.live_view.view import View
 from airhockey_policy.tools.report.page import Report
 from airhockey_policy.world import CHALLENGE
 from support import bags
+from support.browser import needs_chromium, opened
 
 KINDS, HOME = bags.TYPES.types, CHALLENGE.kinematics.home
 BLOCKED = [(2.0, (0.5, 0.02), (-0.78, 0.0), (0.3, 0.1))]
@@ -53,8 +54,11 @@ class Run:
     def state(self, text):
         self._add("mallet/state", KINDS["std_msgs/msg/String"](text))
 
-    def status(self, node):
-        status = KINDS["diagnostic_msgs/msg/DiagnosticStatus"](0, "", "", f"/airhockey/{node}", [])
+    def status(self, node, **values):
+        pairs = [KINDS["diagnostic_msgs/msg/KeyValue"](*pair) for pair in values.items()]
+        status = KINDS["diagnostic_msgs/msg/DiagnosticStatus"](
+            0, "", "", f"/airhockey/{node}", pairs
+        )
         array = KINDS["diagnostic_msgs/msg/DiagnosticArray"](bags.header(0, ""), [status])
         self._messages.append((self._time, "/diagnostics", array))
 
@@ -157,6 +161,7 @@ def test_saves_are_of_shots_on_goal_in_the_report_and_the_live_view(tmp_path, le
     run.play(40)
     report = run.report(tmp_path).report
     assert (report.headline, report.unsaved) == (score, [])
+    assert report.outcomes["missed the goal"] == report.board.tally.misses
     view = shown(Recording(tmp_path / "bag", TopicOptions()))
     assert view.score.startswith(score)
     assert score in readout(view)
@@ -288,7 +293,7 @@ def test_a_report_of_lockstep_has_simulated_times_only_and_one_meaning_of_fault(
     assert "fault" not in found.page.lower()
 
 
-def test_a_referee_that_fell_silent_and_calls_that_were_lost_are_named(tmp_path):
+def test_a_silent_referee_lost_calls_and_an_overloaded_simulator_are_named(tmp_path):
     run = Run()
     run.call(Launch())
     run.board.calls += 2
@@ -296,6 +301,20 @@ def test_a_referee_that_fell_silent_and_calls_that_were_lost_are_named(tmp_path)
     for node in ["referee", *["tracker"] * 10]:
         run.play(50)
         run.status(node)
+        run.status("simulator", skips="3")
     page = run.report(tmp_path).page
+    assert page.count("fall behind real time") == 1
     assert "lacks 2 of the referee" in page
     assert "<td>0:01.0</td><td>problem</td><td>the referee fell silent" in page
+
+
+@needs_chromium
+def test_the_report_fits_a_phone(tmp_path):
+    run = Run(play="game")
+    run.say("tracker/settings", correlated_noise_mm=5, false_detections=0.1)
+    run.say("policy/model", source="/home/lab/" + "a_long_name" * 6, sha256="0" * 64)
+    run.play(*GOAL, 50)
+    page = run.report(tmp_path).page
+    (file := tmp_path / "report.html").write_text(page.replace("<details>", "<details open>"))
+    with opened(file.as_uri(), width=390) as tab:
+        assert tab.evaluate("document.documentElement.scrollWidth") == 390

@@ -15,6 +15,7 @@ from airhockey_policy.recording.recording import STEP_TOPICS, Recording
 from airhockey_policy.recording.shots import RecordedShot, ShotCollector
 from airhockey_policy.recording.timeline import JOINTS, Event, Tick
 from airhockey_policy.rules.game import Rally
+from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.rules.scoreboard import Scoreboard
 from airhockey_policy.tools.report import plots
 from airhockey_policy.tools.report.statistics import Statistics
@@ -172,7 +173,7 @@ The discs mark the moment at which the puck came furthest.</p>
 
     def _add(self, shot: RecordedShot) -> None:
         text = shot.outcome.text if shot.outcome else shot.label
-        self.outcomes[text] += 1
+        self.outcomes[Outcome.MISSED.text if shot.outcome and not shot.on_goal else text] += 1
         if shot.broken and len(self._broken) < MAX_EVENTS:
             self._broken.append((f"Shot {shot.number}", ", ".join(shot.broken)))
         failed = shot.on_goal and not shot.saved
