@@ -10,10 +10,10 @@ from airhockey_policy.bringup.parameter_file import SIM_TIME
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.scheduling import SchedulingSettings
 from airhockey_policy.common.settings import Setting, Value, describe
+from airhockey_policy.common.suggestions import DEFAULT_NAMESPACE
 from airhockey_policy.policy.activity import PlaySettings
 from airhockey_policy.world.parameters import DRIVER
 
-DEFAULT_NAMESPACE = "airhockey"
 _PARAMETERS = {name: s for node in NODES.values() for name, s in describe(node).items()}
 
 

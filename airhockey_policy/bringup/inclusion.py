@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from airhockey_policy.bringup.arguments import DEFAULT_NAMESPACE, MODES
+from airhockey_policy.bringup.arguments import MODES
 from airhockey_policy.bringup.parameter_file import could_be
 from airhockey_policy.common.errors import is_misspelt, unknown
+from airhockey_policy.common.suggestions import DEFAULT_NAMESPACE
 
 # A driver's launch file may use these too, and mean something else.
 _COMMON_NAMES = ("controller", "driver", "log_level", "model", "namespace", "tracker", "units")

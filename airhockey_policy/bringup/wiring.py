@@ -23,6 +23,7 @@ from airhockey_policy.common.errors import AirHockeyError, unknown
 from airhockey_policy.common.files import ReportKind, check_writable
 from airhockey_policy.common.scheduling import parse_cpus
 from airhockey_policy.common.settings import BOOLEANS, Value, convert_all, updated
+from airhockey_policy.common.suggestions import overriding
 from airhockey_policy.policy.activity import GAME
 from airhockey_policy.policy.catalogue import load_attacker, load_defender
 from airhockey_policy.recording.folders import check_bag_folder
@@ -50,7 +51,7 @@ _REPLAYED: dict[str, Value] = {
     "joint_states_topic": "joint_states",
     "command_topic": "joint_trajectory",
 }
-_MODULES = {"recorder": ["mcap", "rosbags"], "viewer": ["viser"], "markers": ["visualization_msgs"]}
+_MODULES = {"recorder": ["mcap", "rosbags"], "markers": ["visualization_msgs"]}
 _SIMULATED_ARM = ("joint_states_topic", "command_topic")
 _RMW = "RMW_IMPLEMENTATION"
 _FAST_DDS = "rmw_fastrtps_cpp"
@@ -116,7 +117,7 @@ def plan(
 
     environment = {LAUNCHER_PID: str(os.getpid()), WITH_RECORDER: "1" * bool(wanted["recorder"])}
     if not (real_arm or real_puck or arguments.get("network")):
-        environment |= local_discovery()
+        environment |= overriding(local_discovery())
         if _RMW in environment:
             notes.append(
                 f"{os.environ[_RMW]} cannot be kept to this machine, so this run uses Fast DDS. To "

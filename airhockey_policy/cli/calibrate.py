@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from airhockey_policy.bringup.arguments import DEFAULT_NAMESPACE
 from airhockey_policy.bringup.node_settings import SensorSettings
 from airhockey_policy.cli import placing
 from airhockey_policy.cli.options import Parser, new_output, settings_from
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.files import check_writable, write_atomically
 from airhockey_policy.common.settings import Setting
+from airhockey_policy.common.suggestions import DEFAULT_NAMESPACE
 from airhockey_policy.recording.bag_options import FootageOptions
 from airhockey_policy.table.geometry import Table
 from airhockey_policy.tracking import calibration_fit

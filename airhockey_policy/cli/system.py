@@ -10,13 +10,14 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from airhockey_policy.bringup.arguments import DEFAULT_NAMESPACE, MODES, parse_assignments
+from airhockey_policy.bringup.arguments import MODES, parse_assignments
 from airhockey_policy.bringup.names import absolute_namespace
 from airhockey_policy.bringup.node_settings import NODES
 from airhockey_policy.cli.options import Parser
 from airhockey_policy.common.errors import AirHockeyError, unknown
 from airhockey_policy.common.files import check_writable, write_atomically
 from airhockey_policy.common.settings import convert_all, describe
+from airhockey_policy.common.suggestions import DEFAULT_NAMESPACE
 from airhockey_policy.ros.transport import choose_transport
 from airhockey_policy.topics import STOP
 

@@ -21,6 +21,7 @@ from airhockey_policy.arm.trajectory import Trajectory
 from airhockey_policy.bringup.node_settings import MalletSettings
 from airhockey_policy.common.clocks import ArmClock
 from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.suggestions import airhockey
 from airhockey_policy.policy.activity import GAME
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.ros import cdr, wire
@@ -240,7 +241,7 @@ class MalletNode(BaseNode[MalletSettings]):
         self._state.publish(String(data=str(status)))
         self.publish_status()
         if status.is_fault:
-            self.get_logger().error(f"{status} (`airhockey arm` resumes)")
+            self.get_logger().error(f"{status} ({airhockey('arm', self.get_namespace())} resumes)")
         else:
             self.get_logger().info(str(status))
 

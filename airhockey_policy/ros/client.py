@@ -21,6 +21,7 @@ from airhockey_policy import topics
 from airhockey_policy.arm.state import OVERTAKEN
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.settings import Value
+from airhockey_policy.common.suggestions import airhockey
 from airhockey_policy.ros.loop import UNSERVED
 from airhockey_policy.world.driver_checks import ASKING
 
@@ -75,9 +76,8 @@ class Client:
                     raise AirHockeyError(f"not armed: {OVERTAKEN}")
                 future = client.call_async(Trigger.Request())
                 if not self.spin(_ATTEMPTS * _REPLY_TIMEOUT, future.done):
-                    raise AirHockeyError(
-                        f"{topics.ARM} did not reply, and may yet arm: run `airhockey stop`"
-                    )
+                    stop = airhockey("stop", self.node.get_namespace())
+                    raise AirHockeyError(f"{topics.ARM} did not reply, and may yet arm: run {stop}")
                 if self.count_mallets() > 1:  # Found only just now. The next round names it.
                     self._stop()
                 elif ASKING not in future.result().message or time.monotonic() > deadline:

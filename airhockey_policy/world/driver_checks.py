@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from airhockey_policy.common.findings import Finding
+from airhockey_policy.common.suggestions import suggested
 from airhockey_policy.world.answers import Unknown
 from airhockey_policy.world.description import CHECK, Description
 from airhockey_policy.world.driver import Driver
@@ -147,9 +148,8 @@ def _state(needs: Needs, facts: Facts) -> Finding:
     if state == "active":
         return Finding("ok", _STATE, f"{name} is active")
     space, _, short = name.rpartition("/")
-    remedy = (
-        f"run `ros2 control switch_controllers --activate {short} -c {space}/controller_manager`"
-    )
+    switch = f"ros2 control switch_controllers --activate {short} -c {space}/controller_manager"
+    remedy = f"run {suggested(switch)}"
     if state != "inactive":
         remedy = "start the driver with it, or correct controller or command_topic"
     return Finding("error", _STATE, f"the controller {name} is {state or 'not loaded'}", remedy)

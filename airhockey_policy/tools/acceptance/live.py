@@ -21,6 +21,7 @@ from airhockey_policy.bringup.arguments import MODES
 from airhockey_policy.bringup.instruments import INSTRUMENTS, instrumented
 from airhockey_policy.bringup.plans import Plan
 from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.common.suggestions import airhockey
 from airhockey_policy.ros import wire
 from airhockey_policy.ros.client import Client, connect
 from airhockey_policy.tools.acceptance.actions import Action, Script, Situation
@@ -144,7 +145,7 @@ class _Run:
         self._awaited = self._awaited if self._begun else "a person to arm it"
         self._tell(
             "The real arm will move. When that is safe, run "
-            f"`airhockey arm --namespace {self._plan.namespace}` in another terminal."
+            f"{airhockey('arm', self._plan.namespace)} in another terminal."
         )
 
     def _on_state(self, message: String) -> None:

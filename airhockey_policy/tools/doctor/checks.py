@@ -14,6 +14,7 @@ from airhockey_policy.arm.state import ArmStatus, State
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.findings import Finding
 from airhockey_policy.common.settings import describe
+from airhockey_policy.common.suggestions import airhockey
 from airhockey_policy.recording.folders import FREE_MB
 from airhockey_policy.table import geometry
 from airhockey_policy.tools.doctor.seen import Survey, Topic
@@ -198,9 +199,10 @@ def _model(survey: Survey) -> Iterator[Finding]:
 
 
 def _arm(survey: Survey) -> Finding:
+    arm = airhockey("arm", survey.namespace)
     if survey.mallets > 1:
         found = f"{survey.mallets} mallet nodes share this namespace"
-        return Finding("error", "arm", found, "end all but one: `airhockey arm` names them")
+        return Finding("error", "arm", found, f"end all but one: {arm} names them")
     if (tracker := survey.statuses.get("tracker")) and tracker.values.get("table_fault"):
         found, _, remedy = tracker.values["table_fault"].partition(". ")
         return Finding("error", "arm", found, remedy)
@@ -216,7 +218,7 @@ def _arm(survey: Survey) -> Finding:
     except AirHockeyError as error:
         return Finding("error", "arm", f"{status}; it has no way home", str(error))
     if status.state is State.STOPPED:
-        return Finding("warning", "arm", status, "remove the cause, then `airhockey arm`")
+        return Finding("warning", "arm", status, f"remove the cause, then {arm}")
     seconds = len(path) * geometry.PERIOD / survey.mallet.speed_scale
     return Finding("ok", "arm", f"{status}; homing would take {seconds:.1f} s")
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.bringup.node_settings import MalletSettings, PolicySettings, TrackerSettings
 from airhockey_policy.common.findings import Finding
+from airhockey_policy.common.suggestions import DEFAULT_NAMESPACE
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.tracking.calibration import Calibration
 
@@ -46,6 +47,7 @@ class Survey:
     policy: PolicySettings
     mallet: MalletSettings
     topics: dict[str, Topic]
+    namespace: str = DEFAULT_NAMESPACE
     puck_readings: list[Sequence[float] | None] = field(default_factory=list)
     sensor_problem: str = ""
     joints: JointReading | None = None

@@ -65,7 +65,7 @@ def survey(client: Client) -> Survey:
         role: Topic(node.resolve_topic_name(name), wire.type_name(kind))
         for role, (name, kind) in kinds.items()
     }
-    result = Survey(tracker, policy, mallet, topics)
+    result = Survey(tracker, policy, mallet, topics, node.get_namespace())
     latched: dict[str, str] = {}
     awaited = [CALIBRATION, CONTRACT, MALLET_STATE, *[DRIVER_CHECKS] * (not mallet.simulated_arm)]
     for name in awaited:
