@@ -14,7 +14,7 @@ from airhockey_policy.bringup.node_settings import PolicySettings
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.policy.activity import GAME, Activity
 from airhockey_policy.policy.defender import Defender
-from airhockey_policy.policy.fitness import StepTimes
+from airhockey_policy.policy.fitness import StepTimes, repeatable_step
 from airhockey_policy.policy.levels import LEVELS
 from airhockey_policy.policy.session import Session
 from airhockey_policy.ros import cdr, wire
@@ -27,6 +27,8 @@ from airhockey_policy.table.geometry import Point
 
 if TYPE_CHECKING:
     from airhockey_policy.nodes.mallet import MalletNode
+
+_MEASURING_INTERVAL_S = 0.5
 
 
 class PolicyNode(BaseNode[PolicySettings]):
@@ -46,6 +48,7 @@ class PolicyNode(BaseNode[PolicySettings]):
         self._identity = self.create_publisher(String, topics.MODEL, wire.LATCHED)
         self._fault = self.create_publisher(String, topics.POLICY_FAULT, wire.LATCHED)
         self._step_times, self._reported = StepTimes(), ""
+        loop.every(_MEASURING_INTERVAL_S, self._measure_anew)
         self._steps = StepOutput(self, topics.STEPS)
         self._memory = self.create_publisher(Float64MultiArray, topics.MEMORY, wire.SENSOR)
         self._crossing = self.create_publisher(Float64MultiArray, topics.CROSSING, wire.QUEUED)
@@ -117,6 +120,9 @@ class PolicyNode(BaseNode[PolicySettings]):
         busy = self._session.running or self._session.activity is Activity.ATTACKING
         if busy and not self.settings.lockstep:
             self._step_times.add(time.monotonic() - start)
+            if joints and self._step_times.problem and not self._reported:
+                slow = self._session.defender if self._session.running else self._attacker
+                self._late_step = repeatable_step(slow, self.setup.kinematics, puck, joints)
         if self._mallet:
             self._mallet.take_target(stamp, "", target)
             self.loop.afterwards.append(lambda: self._publish(stamp, target))
@@ -134,6 +140,12 @@ class PolicyNode(BaseNode[PolicySettings]):
             self._memory.publish(Float64MultiArray(data=self._session.actor.memory_channels()))
         if running and (chances := self._session.actor.crossing()):
             self._crossing.publish(Float64MultiArray(data=chances))
+
+    def _measure_anew(self) -> None:
+        """So that arming goes by how fast the model is now. Until then the arm is stopped."""
+        if self._reported:
+            self._step_times.measure_anew(self._late_step, time.monotonic)
+            self._announce()
 
     def _announce(self) -> None:
         defender = self._session.defender

@@ -6,21 +6,24 @@ import math
 import statistics
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from airhockey_policy.arm.adapter import Adapter
+from airhockey_policy.arm.joint_states import JointReading
 from airhockey_policy.arm.limiter import Command
 from airhockey_policy.arm.placement import PlacedArm
 from airhockey_policy.arm.settings import MotionSettings
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.errors import AirHockeyError
+from airhockey_policy.policy.actor import Actor, Step
 from airhockey_policy.policy.contract import Contract
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.observation import Scale
 from airhockey_policy.policy.translation import Translator
 from airhockey_policy.table import geometry
-from airhockey_policy.table.geometry import PERIOD
+from airhockey_policy.table.geometry import PERIOD, Point
 
 # Half a tick, which leaves the rest of it to the other nodes.
 LONGEST_STEP = PERIOD / 2
@@ -80,7 +83,10 @@ def _box(low: Floats, high: Floats) -> str:
 
 
 class StepTimes:
-    """Watches a running model. `problem` is set once half of its recent ticks were late."""
+    """Watches a running model. `problem` is set once half of its recent ticks were late.
+
+    It stands until `measure_anew` finds the model fast again, as it is when the load has gone.
+    """
 
     def __init__(self) -> None:
         self.problem = ""
@@ -89,7 +95,30 @@ class StepTimes:
     def add(self, seconds: float) -> None:
         self._late.append(seconds if seconds > PERIOD else 0.0)
         if seconds > PERIOD and len(late := list(filter(None, self._late))) >= _RECENT_TICKS / 2:
-            self.problem = self.problem or (
-                f"the model takes {1000 * statistics.median(late):.0f} ms a step, and a tick has "
-                f"{1000 * PERIOD:g}: set the model again, or another"
-            )
+            self.problem = self.problem or _too_slow(statistics.median(late))
+
+    def measure_anew(self, step: Callable[[], object], clock: Callable[[], float]) -> None:
+        """Repeat a `step` that was late. This takes one slow step at most."""
+        for _ in range(_TIMED_STEPS):
+            start = clock()
+            step()
+            if (seconds := clock() - start) > PERIOD:
+                self.problem = _too_slow(seconds)
+                return
+        self.problem = ""
+        self._late.clear()
+
+
+def repeatable_step(
+    defender: Defender, arm: PlacedArm, puck: Point | None, joints: JointReading
+) -> Callable[[], object]:
+    """A model's time may depend on what it sees. The step has a memory of its own."""
+    mallet = np.array(arm.tip(joints.position)[:2])
+    return partial(Actor(defender, arm).act, Step(0, puck, joints, mallet))
+
+
+def _too_slow(seconds: float) -> str:
+    return (
+        f"the model takes {1000 * seconds:.0f} ms a step, and a tick has {1000 * PERIOD:g}: "
+        "take load off this machine, or set another model"
+    )

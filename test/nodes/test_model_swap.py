@@ -57,6 +57,7 @@ def test_a_model_that_turns_slow_stops_the_arm(rig, tmp_path):
     assert "the model takes" in rig.state
     rig.puck = resting(0.5, 0.0)
     rig.client.trigger("policy/reset")
+    rig.ticks(50)  # By now it has been measured anew, on the puck that it was slow for.
     assert "the model takes" in rig.refusal()
     rig.client.set_parameter("policy", "model", "k0")
     rig.arm()

@@ -43,6 +43,12 @@ def test_a_model_that_turns_slow_is_a_problem_and_a_hiccup_is_none():
     for seconds in [0.035] + [0.001] * 20:
         times.add(seconds)
         assert times.problem.startswith("the model takes 35 ms a step")
+    steps = []
+    times.measure_anew(lambda: steps.append(1), itertools.count(step=0.023).__next__)
+    assert (times.problem.startswith("the model takes 23 ms a step"), len(steps)) == (True, 1)
+    times.measure_anew(lambda: None, itertools.count(step=0.001).__next__)
+    times.add(0.035)
+    assert not times.problem
 
 
 @pytest.mark.parametrize("name", shipped_models())
