@@ -65,6 +65,7 @@ class OpenTable(ServedMatch):
     def __init__(self, drive: IdealDrive, shots: Sequence[Shot], seed: int = 0) -> None:
         super().__init__(drive, shots)
         self.hand: FarMallet | None = None
+        self._far_mallet = FarMallet(self.world.setup)  # Building it would hold up a tick.
         self.calls: list[Call] = []
         self.game_shots = 0
         self._follower = ShotFollower(ShotSettings(), self._table)
@@ -79,7 +80,7 @@ class OpenTable(ServedMatch):
     def take_far_mallet(self, target: Sequence[float]) -> None:
         """The game begins once the served puck is off the table."""
         if math.isfinite(sum(target)):
-            self.hand = self.hand or FarMallet(self.world.setup)
+            self.hand = self._far_mallet
             self.hand.target, self._idle = (target[0], target[1]), 0
 
     def advance(self, steps: int) -> None:

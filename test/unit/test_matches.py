@@ -79,8 +79,9 @@ def test_a_match_against_a_player_who_never_clears_gives_its_fault(cli, refused,
     assert "privileged" in refused("match", "--opponent", "privileged")
 
 
-def test_a_person_takes_over_from_the_served_shots_and_strikes_the_puck():
+def test_a_person_takes_over_from_the_served_shots_and_strikes_the_puck(monkeypatch):
     table = OpenTable(IdealDrive(World(1, CHALLENGE)), [Shot(0.5, 0, -2, 0)])
+    monkeypatch.delattr(World, "__init__")  # To build one now would hold up the simulator's loop.
 
     def play(ticks, target):
         for _ in range(ticks):
