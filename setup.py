@@ -25,8 +25,8 @@ MESSAGE_TOOLS += ["ros-rosidl-core-generators"]
 # For the shapes of a URDF's links.
 URDF = ["trimesh>=4.0", "pycollada>=0.7", "scipy>=1.8"]
 SIM = ["mujoco>=3.3.5", "gymnasium>=1.1"]
-# tools/live_view relies on how viser starts its server, and on the markup of its page.
-VIEWER = ["viser>=1.1,<1.2", "pillow>=10.1"]
+# For animations. The live view needs nothing.
+VIEWER = ["pillow>=10.1"]
 TRAIN = [*SIM, "torch>=2.5", "onnx>=1.16", "numba>=0.60"]
 
 setup(

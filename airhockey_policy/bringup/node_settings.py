@@ -221,7 +221,9 @@ class DisplaySettings(NodeSettings, Mount, JointSettings):
 
 @dataclass(frozen=True)
 class ViewerSettings(DisplaySettings):
-    viewer_host: str = setting("127.0.0.1", "Address of the live view, which has no password")
+    viewer_host: str = setting(
+        "127.0.0.1", "The live view's address. Beyond this machine its controls need a token"
+    )
     viewer_port: int = setting(8080, "Its port, or the next free one", low=1024, high=64_000)
 
 

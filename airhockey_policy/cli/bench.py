@@ -56,8 +56,6 @@ def _bench(options: Namespace) -> None:
     modules = {
         p: importlib.import_module(f"airhockey_policy.tools.bench.{n}") for p, n in names.items()
     }
-    if "load" in modules:
-        importlib.import_module("viser")
     figures: dict[str, Any] = {"format_version": FORMAT_VERSION, "machine": _machine()}
     for part, module in modules.items():
         report(f"Measuring {part}")

@@ -20,9 +20,7 @@ _EXTRAS = {
     "matplotlib": "study",
     "stable_baselines3": "study",
     "ray": "ray",
-    "viser": "viewer",
     "PIL": "viewer",
-    "websockets": "viewer",
     "visualization_msgs": "ros",
 }
 

@@ -19,7 +19,7 @@ _TITLE = 28
 _FOOTER = 30
 # Drawn larger and then reduced, because Pillow does not smooth edges.
 _FINE = 3
-_PIXELS_PER_METRE = 205
+_PIXELS_PER_METRE = 195
 _SLOWDOWN = 3
 _PAUSE_MS = 800
 _GAME_STRIDE = 2
@@ -65,6 +65,9 @@ class _Panel:
         for shape in solids.table_shapes(dark, table):
             centre, half = np.array(shape.centre)[:2], np.array(shape.size[:2]) * (0.5, -0.5)
             draw.rectangle([*self._pixel(centre - half), *self._pixel(centre + half)], shape.colour)
+        for line in solids.markings(table) * (not dark):
+            pixels = [value for point in line.points for value in self._pixel(point)]
+            draw.line(pixels, line.colour, round(line.width * self._scale * _FINE), "curve")
 
     def disc(self, centre: Sequence[float], radius: float, colour: solids.Colour) -> None:
         (x, y), size = self._pixel(centre), radius * self._scale * _FINE
@@ -99,7 +102,7 @@ def _frame(rollout: Rollout, step: int, name: str, table: Table) -> Image.Image:
     if step == len(rollout.actions):
         footer += f", {rollout.outcome.value}"
     _write(draw, (_PANEL[0], size[1] - _FOOTER / 2), footer, 14, _INK)
-    return image.reduce(_FINE).quantize(64, dither=Image.Dither.NONE)
+    return image.reduce(_FINE).quantize(64, Image.Quantize.FASTOCTREE)
 
 
 def _game_frame(recent: Sequence[Moment], name: str, table: Table) -> Image.Image:
@@ -115,7 +118,7 @@ def _game_frame(recent: Sequence[Moment], name: str, table: Table) -> Image.Imag
     panel.disc(now.theirs, table.mallet_radius, solids.OPPONENT)
     footer = f"Simulated. Blue: {now.activity.text}"
     _write(draw, (_PANEL[0] / 2, size[1] - _FOOTER / 2), footer, 14, _INK)
-    return image.reduce(_FINE).quantize(64, dither=Image.Dither.NONE)
+    return image.reduce(_FINE).quantize(64, Image.Quantize.FASTOCTREE)
 
 
 def _write(

@@ -1,12 +1,16 @@
-"""The solids that stand for table, puck and mallet, in the table frame. RGB runs from 0 to 255."""
+"""What stands for the table, the puck and the arm in a picture. It is all in the table frame."""
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterable
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from airhockey_policy.arm.collisions import RIM_HEIGHT
+from airhockey_policy.arm.chain import Vector
+from airhockey_policy.arm.collisions import RIM_HEIGHT, RIM_WIDTH, SLAB_DEPTH, striker_capsules
 from airhockey_policy.arm.robot import GANTRY
 from airhockey_policy.policy.belief import CROSSING_BINS
 from airhockey_policy.policy.interception import Interception
@@ -14,113 +18,201 @@ from airhockey_policy.table.geometry import Point, Table
 from airhockey_policy.tools.live_view.view import View
 from airhockey_policy.world import Setup
 
-Colour = tuple[int, int, int]
-SURFACE = (226, 232, 240)
+Colour = tuple[int, int, int]  # RGB, from 0 to 255.
+SURFACE = (241, 245, 249)
 DARK_SURFACE = (30, 34, 48)
-RIM = (100, 116, 139)
-PUCK = (185, 28, 28)
-HIDDEN_PUCK = (245, 158, 11)
-SEEN = (6, 182, 212)
-MALLET = (37, 99, 235)
-TARGET = (16, 185, 129)
-ARM = (255, 120, 40)
-OPPONENT = (124, 58, 237)
-ROD_WIDTH = 0.024
-_RIM_WIDTH = 0.05
+CABINET = (51, 65, 85)
+RIM = (148, 163, 184)
+GOAL = (15, 23, 42)
+OUR_MARKINGS = (147, 185, 240)
+THEIR_MARKINGS = (134, 205, 165)
+CENTRE_MARKINGS = (232, 160, 165)
+ARM = (249, 125, 40)
+METAL = (190, 198, 210)
+OBSTACLE = (87, 96, 112)
+PUCK = (220, 30, 40)
+HIDDEN_PUCK = (250, 185, 20)
+SEEN = (10, 200, 230)
+MALLET = (40, 75, 235)
+TARGET = (220, 70, 235)
+OPPONENT = (20, 155, 70)
+# Lengths, in metres.
+_PLATE = 0.002
+_LINE_WIDTH = 0.011
 _BAR_HEIGHT = 0.2
-_RAIL = 0.03
+_RAIL_RADIUS = 0.01
+_THIN_LINK = 0.04
+_PUCK_HEIGHT = 0.012
+_MALLET_HEIGHT = 0.026
+_KNOB_HEIGHT = 0.06
+_ARC_POINTS = 33
 
 
 class Shape(NamedTuple):
-    """A shape without a centre is not shown."""
+    """An upright box or cylinder."""
 
     name: str
     kind: Literal["box", "disc"]
-    centre: tuple[float, float, float] | None
-    size: tuple[float, float, float]
+    centre: Vector
+    size: Vector
     colour: Colour
-    opacity: float = 1.0
+
+
+class Line(NamedTuple):
+    """Paint on the surface."""
+
+    name: str
+    points: list[Point]
+    width: float
+    colour: Colour
+
+
+class Link(NamedTuple):
+    """All that is within `radius` of the line from `start` to `end`."""
+
+    name: str
+    start: Vector
+    end: Vector
+    radius: float
+    colour: Colour
 
 
 def table_shapes(blackout: bool, table: Table) -> list[Shape]:
-    """The surface goes dark during a blackout."""
-    length, width, z = table.length + 2 * _RIM_WIDTH, table.width, RIM_HEIGHT / 2
+    """The collision model's slab and rims, with the goals cut out. A blackout darkens it."""
+    length, width = table.length + 2 * RIM_WIDTH, table.width + 2 * RIM_WIDTH
     surface = DARK_SURFACE if blackout else SURFACE
-    shapes = [Shape("surface", "box", (0, 0, -0.02), (length, width, 0.04), surface)]
-    shapes.append(Shape("centre line", "box", (0, 0, 0), (0.006, width, 0.002), RIM))
-    end = (_RIM_WIDTH, table.half_width - table.goal_half_width, RIM_HEIGHT)
-    for side, y in (("left", 1), ("right", -1)):
-        centre = (0, y * (table.half_width + _RIM_WIDTH / 2), z)
-        shapes.append(Shape(f"{side} rim", "box", centre, (length, _RIM_WIDTH, RIM_HEIGHT), RIM))
-        for name, x in (("near", -1), ("far", 1)):
-            place = (
-                x * (table.half_length + _RIM_WIDTH / 2),
-                y * (table.half_width + table.goal_half_width) / 2,
-                z,
-            )
-            shapes.append(Shape(f"{name} {side} rim", "box", place, end, RIM))
+    shapes = [
+        _box("cabinet", (0, 0), (length, width), -SLAB_DEPTH, -_PLATE, CABINET),
+        _box("surface", (0, 0), (table.length, table.width), -_PLATE, 0, surface),
+    ]
+    ends = {"near": (RIM_WIDTH - length) / 2, "far": (length - RIM_WIDTH) / 2}
+    for end, x in ends.items():
+        shapes.append(_box(f"{end} goal", (x, 0), (RIM_WIDTH, table.goal_width), -_PLATE, 0, GOAL))
+    beside_goal = RIM_WIDTH, table.half_width - table.goal_half_width
+    for side, sign in (("left", 1), ("right", -1)):
+        y = sign * (width - RIM_WIDTH) / 2
+        shapes.append(_box(f"{side} rim", (0, y), (length, RIM_WIDTH), 0, RIM_HEIGHT, RIM))
+        for end, x in ends.items():
+            place = x, sign * (table.half_width + table.goal_half_width) / 2
+            shapes.append(_box(f"{end} {side} rim", place, beside_goal, 0, RIM_HEIGHT, RIM))
     return shapes
 
 
-def moving_shapes(view: View) -> list[Shape]:
-    mallet = None if view.arm is None else (view.arm[-1, 0], view.arm[-1, 1])
-    puck, table = HIDDEN_PUCK if view.blackout else PUCK, view.setup.table
+def markings(table: Table) -> list[Line]:
+    """The centre line and circle, and on each half a line and a crease in its player's colour."""
+    y, width = table.half_width, _LINE_WIDTH * table.scale
+    crease = min(1.5 * table.goal_half_width, 0.85 * y)
+    lines = [
+        Line("centre line", [(0, -y), (0, y)], width, CENTRE_MARKINGS),
+        Line("centre circle", _arc((0, 0), 0.3 * y), width, CENTRE_MARKINGS),
+    ]
+    for end, sign, colour in (("near", -1, OUR_MARKINGS), ("far", 1, THEIR_MARKINGS)):
+        x = sign * table.half_length
+        half_circle = _arc((x, 0), crease, sign * math.pi / 2, math.pi)
+        lines.append(Line(f"{end} line", [(0.36 * x, -y), (0.36 * x, y)], width, colour))
+        lines.append(Line(f"{end} crease", half_circle, width, colour))
+    return lines
+
+
+def obstacles(setup: Setup) -> list[Shape]:
     return [
-        *_crossing(view),
-        *_rails(view.setup, mallet),
-        _disc("puck", view.truth, table.puck_radius, 0.014, puck),
-        _disc("seen", view.seen, 1.9 * table.puck_radius, 0.004, SEEN, 0.7),
-        _disc("target", view.target, 1.35 * table.mallet_radius, 0.003, TARGET, 0.7),
-        _disc("mallet", mallet, table.mallet_radius, 0.045, MALLET),
-        _disc("opponent", view.far_mallet, table.mallet_radius, 0.045, OPPONENT),
+        Shape(f"obstacle {number}", "box", box.centre, box.size, OBSTACLE)
+        for number, box in enumerate(setup.obstacles, 1)
     ]
 
 
-def arm_widths(view: View) -> list[float]:
-    """Of each stretch of `view.arm`, from the base to the rod."""
-    chain = view.setup.robot.chain
-    thickest = (
-        0.04 if all(joint.sliding for joint in chain.joints) else min(0.02 * len(chain), 0.15)
-    )
-    return [*np.linspace(thickest, 0.6 * thickest, len(chain) + 1).tolist(), ROD_WIDTH]
+def moving_shapes(view: View) -> list[Shape]:
+    table, shapes = view.setup.table, _crossing(view)
+    if view.truth:
+        colour = HIDDEN_PUCK if view.blackout else PUCK
+        shapes.append(_disc("puck", view.truth, table.puck_radius, 0, _PUCK_HEIGHT, colour))
+    ours = None if view.pose is None else view.pose.tip[:2].tolist()
+    for name, at, colour in (("mallet", ours, MALLET), ("opponent", view.far_mallet, OPPONENT)):
+        if at:
+            radius, height = table.mallet_radius, _MALLET_HEIGHT
+            shapes.append(_disc(name, at, radius, 0, height, colour))
+            shapes.append(_disc(f"{name} knob", at, radius / 2, height, _KNOB_HEIGHT, colour))
+    return shapes
 
 
-def _rails(setup: Setup, mallet: Point | None) -> list[Shape]:
-    """A gantry has one on each side, as long as its travel, and a bridge that rides on them."""
-    if setup.robot.kind != GANTRY:
+def rings(view: View) -> list[Line]:
+    """Around where the policy sees the puck, and where it wants the mallet."""
+    table = view.setup.table
+    return [
+        Line(name, _arc(at, radius), _LINE_WIDTH * table.scale, colour)
+        for name, at, radius, colour in (
+            ("seen", view.seen, 1.6 * table.puck_radius, SEEN),
+            ("target", view.target, 1.35 * table.mallet_radius, TARGET),
+        )
+        if at
+    ]
+
+
+def arm_links(view: View) -> list[Link]:
+    """The capsules that are kept from colliding, and the striker's rod."""
+    if view.pose is None:
         return []
-    chain, table = setup.robot.chain, setup.table
-    ends = [setup.kinematics.tip(joints) for joints in (chain.low, chain.high)]
-    back, front = np.sort(ends, axis=0)[:, 0].clip(-table.half_length - _RIM_WIDTH, 0).tolist()
-    side, z = table.half_width + _RIM_WIDTH / 2, setup.robot.base[2]
-    shapes = [
-        Shape(f"{name} rail", "box", ((back + front) / 2, y, z), (front - back, _RAIL, _RAIL), RIM)
-        for name, y in (("left", side), ("right", -side))
+    arm, robot = view.setup.kinematics, view.setup.robot
+    frames, rod = [*view.pose.links, arm.base], striker_capsules(arm)[0]
+    links = []
+    for capsule in (*robot.chain.capsules, rod):
+        start, end = np.array([(*capsule.start, 1), (*capsule.end, 1)]) @ frames[capsule.joint].T
+        bare = capsule is rod or capsule.joint in (-1, rod.joint)
+        ends = tuple(start[:3].tolist()), tuple(end[:3].tolist())
+        links.append(Link(capsule.name, *ends, capsule.radius, METAL if bare else ARM))
+    flange = links[-1].start
+    if robot.kind == GANTRY:
+        links += _gantry(view.setup, flange)
+    elif not robot.chain.capsules:  # A setup from an old recording has no thickness.
+        joints = [robot.base, *map(tuple, view.pose.links[:, :3, 3].tolist()), flange]
+        links += [Link("a link", start, end, _THIN_LINK, ARM) for start, end in pairwise(joints)]
+    return links
+
+
+def _gantry(setup: Setup, carriage: Vector) -> list[Link]:
+    """It has a rail on each side, as long as its travel, and a bridge that rides on them."""
+    chain, table, (x, _, z) = setup.robot.chain, setup.table, carriage
+    ends = sorted(setup.kinematics.tip(joints)[0] for joints in (chain.low, chain.high))
+    back, front = np.clip(ends, -table.half_length - RIM_WIDTH / 2, 0).tolist()
+    side = table.half_width + RIM_WIDTH / 2
+    links = [
+        Link("the bridge", (x, -side, z), (x, side, z), 1.5 * _RAIL_RADIUS, ARM),
+        Link("the carriage", carriage, carriage, 3 * _RAIL_RADIUS, ARM),
     ]
-    bridge = None if mallet is None else (mallet[0], 0.0, z)
-    return [*shapes, Shape("bridge", "box", bridge, (_RAIL, 2 * side, _RAIL), ARM)]
+    for y in (-side, side):
+        links.append(Link("a rail", (back, y, z), (front, y, z), _RAIL_RADIUS, METAL))
+        for x in (back, front):
+            links.append(Link("a post", (x, y, RIM_HEIGHT), (x, y, z), _RAIL_RADIUS, METAL))
+    return links
 
 
 def _crossing(view: View) -> list[Shape]:
     """During a blackout, a row of bars on the defence line rises where the puck may cross it."""
-    shown = view.blackout and len(view.crossing) == CROSSING_BINS
-    table = view.setup.table
-    edges, line = (
-        np.linspace(-table.rim_y, table.rim_y, CROSSING_BINS + 1),
-        Interception().on(table),
-    )
-    chances = np.reshape(view.crossing, (-1, 2)).sum(1) if shown else 0 * edges[1::2]
-    width, bars = 2 * (edges[1] - edges[0]), []
-    for number, (y, chance) in enumerate(zip(edges[1::2], chances, strict=True)):
-        height = _BAR_HEIGHT * round(float(chance / max(chances.max(), 1e-9)), 1)
-        centre = (line.crossing_x, float(y), height / 2) if height > 0 else None
-        size = (0.02, 0.9 * width, height or _BAR_HEIGHT)
-        bars.append(Shape(f"crossing {number}", "box", centre, size, HIDDEN_PUCK))
-    return bars
+    if not view.blackout or len(view.crossing) != CROSSING_BINS:
+        return []
+    table, chances = view.setup.table, np.reshape(view.crossing, (-1, 2)).sum(1)
+    edges = np.linspace(-table.rim_y, table.rim_y, CROSSING_BINS + 1).tolist()
+    x, size = Interception().on(table).crossing_x, (0.02, 1.8 * (edges[1] - edges[0]))
+    heights = _BAR_HEIGHT * table.scale * (chances / max(chances.max(), 1e-9)).round(1)
+    return [
+        _box(f"crossing {number}", (x, y), size, 0, height, HIDDEN_PUCK)
+        for number, (y, height) in enumerate(zip(edges[1::2], heights.tolist(), strict=True))
+        if height > 0
+    ]
+
+
+def _box(name: str, at: Point, size: Vector, low: float, high: float, colour: Colour) -> Shape:
+    return Shape(name, "box", (*at, (low + high) / 2), (*size, high - low), colour)
 
 
 def _disc(
-    name: str, at: Point | None, radius: float, height: float, colour: Colour, opacity: float = 1.0
+    name: str, at: Iterable[float], radius: float, low: float, high: float, colour: Colour
 ) -> Shape:
-    centre = None if at is None else (*at, height / 2)
-    return Shape(name, "disc", centre, (2 * radius, 2 * radius, height), colour, opacity)
+    size = 2 * radius, 2 * radius, high - low
+    return Shape(name, "disc", (*at, (low + high) / 2), size, colour)
+
+
+def _arc(centre: Point, radius: float, start: float = 0.0, turn: float = math.tau) -> list[Point]:
+    angles = np.linspace(start, start + turn, _ARC_POINTS)
+    points = centre + radius * np.stack([np.cos(angles), np.sin(angles)], 1)
+    return list(map(tuple, points.round(4).tolist()))

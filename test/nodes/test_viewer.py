@@ -2,11 +2,12 @@ import math
 import os
 import signal
 import socket
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
 
-from support.browser import address, needs_viser
+from support.browser import address
 from support.paths import ROOT, needs_ros
 from support.rig import SimulatedTime, lab, rig_only
 from support.system import up
@@ -14,12 +15,7 @@ from support.system import up
 pytestmark = needs_ros
 
 
-@needs_viser
 def test_the_viewer_cannot_arm_and_neither_a_stuck_browser_nor_its_crash_stops_control(tmp_path):
-    import viser
-    from websockets.exceptions import InvalidStatus
-    from websockets.sync.client import connect
-
     with lab(tmp_path, "calibration:=identity", "viewer:=true") as rig:
         rig.wait(lambda: "Live view: " in rig.system.output)
         url = address(rig.system)
@@ -34,11 +30,9 @@ def test_the_viewer_cannot_arm_and_neither_a_stuck_browser_nor_its_crash_stops_c
         with socket.socket() as other, pytest.raises(ConnectionRefusedError):
             other.connect(("127.0.0.2", int(url.rpartition(":")[2])))
         rig.arm()
-        protocols = [f"viser-v{viser.__version__}"]
-        options = {"max_size": None, "max_queue": 1, "proxy": None, "close_timeout": 0}
-        with pytest.raises(InvalidStatus, match="403"):
-            connect("ws" + url[4:], subprotocols=protocols, origin="https://a.example", **options)
-        with connect("ws" + url[4:], subprotocols=protocols, origin=url, **options):
+        host, port = urlsplit(url).hostname, urlsplit(url).port
+        with socket.create_connection((host, port)) as stuck:
+            stuck.sendall(f"GET /frame HTTP/1.1\r\nHost: {host}\r\n\r\n".encode() * 500)
             rig.start_moving()
             rig.ticks(50)
             os.kill(rig.system.nodes()["viewer"], signal.SIGKILL)
@@ -67,6 +61,7 @@ def test_markers_show_the_truth_a_blackout_and_where_the_puck_may_cross():
         rig.wait(lambda: rig.targets and {"arm", "puck"} <= set(shown))
         assert shown["puck"].pose.position.y == pytest.approx(-0.2, abs=0.001)
         assert {marker.header.frame_id for marker in shown.values()} == {"table"}
+        assert shown["left rim"].scale.y == pytest.approx(0.09)
         assert shown["mallet"].pose.position.x == pytest.approx(-0.86, abs=0.002)
 
         def both_drawn():

@@ -1,6 +1,5 @@
 """`airhockey place`, and a gantry's own keys."""
 
-from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -11,7 +10,7 @@ from airhockey_policy.arm.homing import plan_homing
 from airhockey_policy.cli.main import main
 from airhockey_policy.tools.live_view.view import View
 from airhockey_policy.tools.mounting import search
-from airhockey_policy.tools.solids import moving_shapes
+from airhockey_policy.tools.solids import arm_links
 from airhockey_policy.world import load_setup
 from airhockey_policy.world.writing import setup_file
 from support.setups import ROBOTS, setup_with
@@ -86,7 +85,10 @@ def test_bad_axes_are_refused_with_their_cause(robot, cause):
 
 def test_a_gantry_is_drawn_with_rails_as_long_as_its_travel():
     view = View(setup_with(robot=GANTRY | AXES))
-    view.show_arm(view.setup.kinematics.pose(np.array([0.2, 0.1])))
-    shapes = {shape.name: shape for shape in moving_shapes(view)}
-    assert (shapes["left rail"].size[0], shapes["bridge"].centre[0]) == pytest.approx((0.5, -0.726))
-    assert "bridge" not in {s.name for s in moving_shapes(replace(view, setup=ROBOTS["ur5e"]))}
+    view.pose = view.setup.kinematics.pose(np.array([0.2, 0.1]))
+    links = {link.name: link for link in arm_links(view)}
+    rail, bridge = links["a rail"], links["the bridge"]
+    assert (rail.end[0] - rail.start[0], bridge.start[0]) == pytest.approx((0.5, -0.726))
+    ur = ROBOTS["ur5e"]
+    at_home = View(ur, pose=ur.kinematics.pose(ur.kinematics.home))
+    assert "the bridge" not in {link.name for link in arm_links(at_home)}

@@ -13,7 +13,7 @@ from airhockey_policy.rules.calls import GameEnd, GameStart, Launch, Verdict, fi
 from airhockey_policy.rules.game import End, Rally
 from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.rules.scoreboard import Scoreboard
-from airhockey_policy.tools.live_view.readout import readout
+from airhockey_policy.tools.live_view.readout import rows
 from airhockey_policy.tools.live_view.view import View
 from airhockey_policy.tools.report.page import Report
 from airhockey_policy.world import CHALLENGE
@@ -164,7 +164,7 @@ def test_saves_are_of_shots_on_goal_in_the_report_and_the_live_view(tmp_path, le
     assert report.outcomes["missed the goal"] == report.board.tally.misses
     view = shown(Recording(tmp_path / "bag", TopicOptions()))
     assert view.score.startswith(score)
-    assert score in readout(view)
+    assert score in str(rows(view))
 
 
 def test_each_shot_names_its_faults_and_is_drawn_as_the_policy_saw_it(tmp_path):

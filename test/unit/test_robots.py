@@ -25,7 +25,7 @@ from airhockey_policy.simulation.robot_protocol import play_shots
 from airhockey_policy.simulation.shots.aiming import fly
 from airhockey_policy.simulation.shots.sources import load_shots
 from airhockey_policy.tools.live_view.view import View
-from airhockey_policy.tools.solids import arm_widths, table_shapes
+from airhockey_policy.tools.solids import arm_links, table_shapes
 from airhockey_policy.tracking.calibration_fit import places
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.world import CHALLENGE
@@ -220,7 +220,7 @@ def test_shots_calibration_points_and_pictures_follow_the_table():
     assert {fly(shot, setup.physics, table)[0] for shot in shots} == {Outcome.CONCEDED}
     assert next(iter(places(table).values())) == pytest.approx((-1.03, 0.5))
     rim = next(shape for shape in table_shapes(False, table) if shape.name == "near left rim")
-    assert (rim.centre[0], rim.size[1]) == pytest.approx((-1.09, 0.395))
-    (view := View(setup=setup)).show_arm(setup.kinematics.pose(setup.kinematics.home))
-    assert view.arm[[0, -1]].ravel() == pytest.approx([-1.4, 0.05, 0, *table.home, 0.05], abs=1e-6)
-    assert len(arm_widths(view)) == len(view.arm) - 1
+    assert (rim.centre[0], rim.size[1]) == pytest.approx((-1.11, 0.395))
+    links = arm_links(View(setup, pose=setup.kinematics.pose(setup.kinematics.home)))
+    rod = next(link for link in links if link.name == "the striker")
+    assert (*rod.end, rod.radius) == pytest.approx([*table.home, 0.05, 0.015], abs=1e-6)

@@ -9,7 +9,8 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,8 @@ def running(
             ready[pipeline.name] = probe.wait_until_ready(pipeline)
             if pipeline.variant.loaded:
                 probe.run_until(lambda log=pipeline.log: _viewer_address(log))  # type: ignore[misc]
-                stack.enter_context(_watching(_viewer_address(pipeline.log)))
+                address = _viewer_address(pipeline.log)
+                threading.Thread(target=_watch, args=[address], daemon=True).start()
         if priority := max(variant.priority for variant in variants.values()):
             stack.enter_context(_every_core_busy(priority))
         yield probe, ready
@@ -123,24 +125,13 @@ def _every_core_busy(priority: int) -> Iterator[None]:
 
 
 def _viewer_address(log: Path) -> str:
-    found = re.search(r"Live view: http(\S+)\n", log.read_text(errors="replace"))
-    return f"ws{found[1]}" if found else ""
+    found = re.search(r"Live view: http://(\S+)\n", log.read_text(errors="replace"))
+    return found[1] if found else ""
 
 
-@contextmanager
-def _watching(address: str) -> Iterator[None]:
-    """Receive all that a browser would. Drawing it is the browser's own machine's work."""
-    import viser
-    from websockets.exceptions import ConnectionClosed
-    from websockets.sync.client import connect
-
-    protocols: list[Any] = [f"viser-v{viser.__version__}"]
-    with connect(address, subprotocols=protocols, max_size=None, proxy=None) as socket:
-
-        def receive() -> None:
-            with suppress(ConnectionClosed):
-                while True:
-                    socket.recv()
-
-        threading.Thread(target=receive, daemon=True).start()
-        yield
+def _watch(address: str) -> None:
+    """Receive all that a browser would, until the viewer ends. Painting is the browser's work."""
+    with closing(HTTPConnection(address)) as connection, suppress(OSError, HTTPException):
+        while True:
+            connection.request("GET", "/frame")
+            connection.getresponse().read()

@@ -1,93 +1,101 @@
-"""What the live page says in words, as HTML."""
+"""What the live page says in words. Backticks mark a command."""
 
 from __future__ import annotations
 
-from html import escape
 from pathlib import PurePath
-
-import numpy as np
+from typing import Literal, NamedTuple
 
 from airhockey_policy.arm.state import SHUTTING_DOWN, State
+from airhockey_policy.common.suggestions import airhockey
 from airhockey_policy.policy.activity import Activity
-from airhockey_policy.policy.actor import MEMORY_CHANNELS
+from airhockey_policy.rules.calls import Verdict
+from airhockey_policy.rules.game import FAULT_TICKS, End, Rally
+from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.rules.scoreboard import Tally
-from airhockey_policy.tools import solids
+from airhockey_policy.table.geometry import PERIOD
 from airhockey_policy.tools.live_view.view import View
 
-_CALM = "background:#cffafe;color:#111"
-_DARK = "background:#111827;color:#fbbf24"
-_RED = "background:#b91c1c;color:#fff"
-_AMBER = "background:#fde68a;color:#111"
-_LEGEND = {"puck": solids.PUCK, "hidden puck": solids.HIDDEN_PUCK, "as seen": solids.SEEN}
-_LEGEND |= {"mallet": solids.MALLET, "its target": solids.TARGET}
+_TOO_LONG = f"{PERIOD * FAULT_TICKS:g} s on one half"
+_CALLS = {
+    End.GOAL_FOR: "The robot scores",
+    End.GOAL_AGAINST: "The opponent scores",
+    End.FAULT: f"The robot's fault: {_TOO_LONG}",
+    End.OPPONENT_FAULT: f"The opponent's fault: {_TOO_LONG}",
+    End.DEAD: "Dead puck",
+}
+_CALLS_TO_A_PLAYER = _CALLS | {
+    End.GOAL_AGAINST: "You score!",
+    End.OPPONENT_FAULT: f"Your fault: {_TOO_LONG}",
+}
 
 
-def block(content: str, style: str = "") -> str:
-    return f'<div style="margin:4px 10px;font-size:13px;{style}">{content}</div>'
+class Banner(NamedTuple):
+    title: str
+    detail: str
+    tone: Literal["calm", "dark", "amber", "red"]
 
 
-def banner(view: View) -> tuple[str, str, str]:
-    """Return the most pressing thing to say, what goes with it, and its colours."""
-    state = view.state
+class Score(NamedTuple):
+    left: str
+    figures: str
+    right: str
+    note: str
+
+
+def banner(view: View, namespace: str) -> Banner:
+    """Return the most pressing thing to say."""
+    state, arm = view.state, airhockey("arm", namespace)
     if view.ended or state.reason == SHUTTING_DOWN:
         # Control goes on when the viewer alone is ended.
         doubt = "" if state.reason == SHUTTING_DOWN else ", or its view has"
-        return f"The run has ended{doubt}", "Nothing here is live any more.", _DARK
+        return Banner(f"The run has ended{doubt}", "Nothing here is live any more.", "dark")
     if state.state is State.STOPPED:
-        return "Arm stopped", f"Why: {state.reason}. `airhockey arm` resumes.", _RED
+        return Banner("Arm stopped", f"Why: {state.reason}. {arm} resumes.", "red")
     if not view.live:
-        return view.tracking, "`airhockey doctor` looks for the cause.", _DARK
+        doctor = airhockey("doctor", namespace)
+        return Banner(view.tracking, f"{doctor} looks for the cause.", "dark")
     if state.state is State.DISARMED:
-        return "Arm disarmed", "`airhockey arm` homes it, and then it plays.", _AMBER
+        return Banner("Arm disarmed", f"{arm} homes it, and then it plays.", "amber")
     if view.activity is Activity.OUT_OF_REACH:
-        return "Puck out of reach", "Fetch it only after the arm's own safety stop.", _AMBER
-    return view.tracking, "", _DARK if view.blackout else _CALM
+        detail = "Fetch it only after the arm's own safety stop."
+        return Banner("Puck out of reach", detail, "amber")
+    return Banner(view.tracking, "", "dark" if view.blackout else "calm")
 
 
-def readout(view: View) -> str:
-    title, detail, colours = banner(view)
-    style = f"padding:8px;text-align:center;{colours}"
-    parts = escape(detail).split("`")
-    detail = "".join(f"<code>{part}</code>" if n % 2 else part for n, part in enumerate(parts))
-    heading = f'<div role="status" style="font-size:18px;font-weight:700">{title}</div>'
-    rows = _scores(view) + ([] if view.ended else _states(view))
-    lines = (block(f"<b>{escape(name)}</b> {escape(value)}") for name, value in rows)
-    names = _LEGEND | ({"yours": solids.OPPONENT} if view.simulated else {})
-    legend = (
-        f'<span style="color:rgb{rgb}">&#9679;</span>&nbsp;{name.replace(" ", "&nbsp;")}'
-        for name, rgb in names.items()
-    )
-    return block(heading + detail, style) + "".join(lines) + block(" &nbsp; ".join(legend))
-
-
-def memory_grid(memory: list[float]) -> str:
-    if not memory:
-        return block("<b>Memory</b> none in use")
-    levels = np.tanh(np.nan_to_num(memory[:MEMORY_CHANNELS]) / 2)
-    cells = "".join(
-        f'<i style="height:14px;background:rgba({"220,38,38" if level > 0 else "37,99,235"},'
-        f'{abs(level):.1f})"></i>'
-        for level in levels
-    )
-    grid = "display:grid;grid-template-columns:repeat(16,1fr);gap:1px;border:1px solid #d1d5db"
-    return block(f"<b>Memory</b> {len(levels)} channels, red above zero") + block(cells, grid)
-
-
-def _scores(view: View) -> list[tuple[str, str]]:
-    rows = []
-    if view.game:
-        score, other = view.game.to_dict(), "you" if view.far_mallet else "opponent"
-        text = "robot {points_for} : {points_against} " + other
-        text += ", faults {faults} : {opponent_faults}" * bool(
-            score["faults"] + score["opponent_faults"]
+def score(view: View) -> Score:
+    """The points of the game that is on, or else the model's saves."""
+    if view.game and view.in_game:
+        counts = view.game.to_dict()
+        faults = "Faults {faults} : {opponent_faults}".format(**counts)
+        return Score(
+            "Robot",
+            "{points_for} : {points_against}".format(**counts),
+            "You" if view.far_mallet else "Opponent",
+            faults if counts["faults"] + counts["opponent_faults"] else "",
         )
-        rows.append(("Game", text.format(**score)))
-    if view.simulated and not (view.far_mallet or view.ended):
-        rows.append(("To play", "drag on the far half of the table"))
-    for model in dict.fromkeys([*view.by_model, view.model]):
-        saves = view.by_model.get(model, Tally()).summary()
-        rows.append((PurePath(model).name or "Score", saves))
-    return rows + [("Last shot", view.last_outcome)] * bool(view.last_outcome)
+    tally = view.by_model.get(view.model, Tally())
+    return Score("Saved", f"{tally.saves} of {tally.on_goal}", "on goal", PurePath(view.model).name)
+
+
+def announcement(view: View) -> tuple[int, str]:
+    """Return the number of the referee's latest decision, and its words if it deserves any."""
+    number, call = view.latest or (0, None)
+    if isinstance(call, Rally):
+        return number, (_CALLS_TO_A_PLAYER if view.far_mallet else _CALLS).get(call.end, "")
+    conceded = isinstance(call, Verdict) and call.outcome is Outcome.CONCEDED
+    return number, "Goal against the robot" if conceded and not view.in_game else ""
+
+
+def rows(view: View) -> list[tuple[str, str]]:
+    """Each model's saves, and how the system stands."""
+    scores = [
+        (PurePath(model).name or "Score", view.by_model.get(model, Tally()).summary())
+        for model in dict.fromkeys([*view.by_model, view.model])
+    ]
+    scores += [("Last shot", view.last_outcome)] * bool(view.last_outcome)
+    if view.game and not view.in_game:
+        scores.append(("Last game", view.game.points))
+    return scores + ([] if view.ended else _states(view))
 
 
 def _states(view: View) -> list[tuple[str, str]]:

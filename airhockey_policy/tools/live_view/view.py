@@ -6,12 +6,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from airhockey_policy.arm.pose import Pose
-from airhockey_policy.arm.robot import GANTRY
 from airhockey_policy.arm.state import ArmStatus
-from airhockey_policy.common.arrays import Floats
 from airhockey_policy.policy.activity import Activity
 from airhockey_policy.recording.timeline import Tick
 from airhockey_policy.rules.game import GameScore
@@ -19,12 +15,10 @@ from airhockey_policy.rules.scoreboard import Decision, Scoreboard, Tally
 from airhockey_policy.table.geometry import Point
 from airhockey_policy.world import Setup
 
-_FLANGE_SHARE = 0.1
-
 
 @dataclass
 class View:
-    """`truth` is the sample before injected faults. `arm` runs from the base to the rod's tip.
+    """`truth` is the sample before injected faults.
 
     The score is the referee's. `tally` counts all shots, and `by_model` each model's. `game` is
     the latest game, which is over unless `in_game`. `latest` ended a shot or a rally.
@@ -37,7 +31,7 @@ class View:
     truth: Point | None = None
     target: Point | None = None
     blackout: bool = False
-    arm: Floats | None = None
+    pose: Pose | None = None
     memory: list[float] = field(default_factory=list)
     crossing: list[float] = field(default_factory=list)
     latency_ms: tuple[float, float] | None = None
@@ -86,10 +80,3 @@ class View:
     def simulated(self) -> bool:
         simulator = self.settings.get("simulator", {})
         return simulator.get("arm") == simulator.get("puck") == "sim"
-
-    def show_arm(self, pose: Pose) -> None:
-        origins, base = pose.links[:, :3, 3], self.setup.robot.base
-        if self.setup.robot.kind == GANTRY:  # Its rails are solids, and only the carriage is left.
-            origins, base = origins[[-1, -1]], tuple(origins[-1])
-        flange = origins[-1] + _FLANGE_SHARE * (pose.tip - origins[-1])
-        self.arm = np.array([base, *origins, flange, pose.tip])

@@ -62,7 +62,7 @@ class Watcher:
         if crossing := self._crossing.take():
             view.crossing = list(crossing.message.data)
         if timeline.joints:
-            view.show_arm(self._kinematics.pose(timeline.joints.position))
+            view.pose = self._kinematics.pose(timeline.joints.position)
         now, (place, moved) = time.time_ns(), timeline.far_mallet or (None, 0)
         view.far_mallet = place if now - moved < _GONE_NS else None
         # A latched state outlives a node that was killed.
