@@ -33,7 +33,7 @@
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
-  <!-- rosdep runs `pip install -U`, which brings NumPy 2 and breaks Humble. See the README. -->
+  <!-- rosdep runs `pip install -U`, which brings NumPy 2 and breaks Humble. See docs/install.md. -->
   <exec_depend condition="$ROS_DISTRO != humble">mcap-ros2-support</exec_depend>
   <exec_depend condition="$ROS_DISTRO != humble">python3-mujoco-pip</exec_depend>
   <exec_depend condition="$ROS_DISTRO != humble">python3-onnxruntime-pip</exec_depend>

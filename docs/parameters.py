@@ -1,4 +1,4 @@
-"""Print docs/parameters.md from the settings in the code."""
+"""Print docs/reference/parameters.md from the settings in the code."""
 
 from airhockey_policy.bringup.arguments import MODES
 from airhockey_policy.bringup.node_settings import NODES
@@ -11,18 +11,18 @@ USUAL = (
 )
 INTRODUCTION = """# Launch arguments and parameters
 
-Made by `python docs/parameters.py > docs/parameters.md`.
+Made by `python docs/parameters.py > docs/reference/parameters.md`.
 
 ## What a lab sets
 
 These are launch arguments, as in `airhockey up robot setup:=lab.yaml`, with `robot`'s defaults.
-The table, the robot's mount and its driver's speed limit belong in the [setup file](setups.md).
+The table, the robot's mount and its driver's speed limit belong in the [setup file](setup-file.md).
 """
 REST = """
 ## The rest
 
 A node's parameter comes from the first of: a launch argument of the same name, `params_file`, the
-setup and its driver, the default. A [parameter file](your-system.md#parameter-files) cannot undo a
+setup and its driver, the default. A [parameter file](files.md#parameter-files) cannot undo a
 setup that was named. Numbers may be written as `400` or `400.0`. Those marked *live* can be set
 while running; the others are refused then.
 

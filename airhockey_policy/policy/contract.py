@@ -60,7 +60,7 @@ class StateTensor:
 
 @dataclass(frozen=True)
 class Contract:
-    """The defaults are the paper's task. docs/model-format.md describes each field."""
+    """The defaults are the paper's task. docs/reference/model-format.md describes each field."""
 
     name: str = ""
     parameters: int = 0

@@ -78,7 +78,7 @@ class OnnxModel:
         if text is None:
             raise AirHockeyError(
                 f"has no contract, expected the metadata entry {METADATA_KEY!r} "
-                "(see docs/model-format.md)"
+                "(see docs/reference/model-format.md)"
             )
         model = cls(session, Contract.from_json(text))
         model._check_behaviour()

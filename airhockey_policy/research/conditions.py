@@ -20,7 +20,7 @@ from airhockey_policy.world import CHALLENGE, Setup
 from airhockey_policy.world.driver import IDEAL
 
 PAPER_SETUP = CHALLENGE.behind(IDEAL)
-REAL_TABLE = Physics(drag=0.35, dry_drag=0.018, rim_restitution=0.92, mallet_restitution=0.8)
+LIVELY_TABLE = Physics(drag=0.35, dry_drag=0.018, rim_restitution=0.92, mallet_restitution=0.8)
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ HEADLINES = {
     "clean": Condition(),
     "blackout": Condition(FaultSettings(blackout_ms=400, noise_mm=5)),
     "hard": Condition(HARD_FAULTS, lagging=True),
-    "real_table": Condition(physics=vars(REAL_TABLE)),
+    "real_table": Condition(physics=vars(LIVELY_TABLE)),
 }
 
 

@@ -23,7 +23,9 @@ DRIVER = Setting(
 class SetupSettings:
     """Make it with `configured`, which writes every override into `setup`."""
 
-    setup: str = setting(DEFAULT_SETUP, "A setup file, or challenge, darmstadt, ur5e or gantry")
+    setup: str = setting(
+        DEFAULT_SETUP, "A setup file, or challenge, darmstadt, ur5e, gantry or tabletop"
+    )
 
     def load_setup(self) -> Setup:
         return load_setup(self.setup)

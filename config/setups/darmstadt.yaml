@@ -1,5 +1,5 @@
 # A real table at TU Darmstadt, with the default robot: what `airhockey identify` makes of the
-# recordings in github.com/mrdinghr/air-hockey. See docs/setups.md.
+# recordings in github.com/mrdinghr/air-hockey. See docs/evidence/real-tables.md.
 format_version: 2
 table:
   length: 1.953

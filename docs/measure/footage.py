@@ -1,4 +1,4 @@
-"""The camera tracker on real footage, which is not shipped: see docs/camera.md for its sources.
+"""The camera tracker on real footage, which is not shipped: docs/evidence/real-tables.md names it.
 
 FOLDER holds rally.mp4, red_mallet.jpg and fisheye.jpg with their points, and the rally's setup and
 labels. Each variant of the rally is calibrated and tracked by the command line, from files.

@@ -1,4 +1,4 @@
-"""The tables of docs/keeper.md: saves in MuJoCo, and peak acceleration."""
+"""The keeper's tables in docs/evidence/: saves in MuJoCo, and peak acceleration."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""The figures of docs/safety.md: `python docs/measure/stream.py [ticks|faults|play|points]`.
+"""For docs/evidence/commands.md: `python docs/measure/stream.py [ticks|faults|play|points]`.
 
 The arm's half drives the simulated controller on a clock of our own. Each figure is the worst of
 Jazzy's controller and Humble's, whose clocks are 5 s behind ours and 1.7e9 s ahead.

@@ -6,7 +6,7 @@ import pytest
 import torch
 from scipy import stats
 
-from airhockey_policy.research.conditions import REAL_TABLE
+from airhockey_policy.research.conditions import LIVELY_TABLE
 from airhockey_policy.research.recipes import RobustRecipe
 from airhockey_policy.research.robust import curriculum, rehearsal, reinforcement
 from airhockey_policy.research.robust.training import Trainer
@@ -29,7 +29,7 @@ TINY = RobustRecipe(
 
 
 def test_training_covers_the_lively_table():
-    real = dataclasses.astuple(REAL_TABLE)[: len(curriculum.PHYSICS_LOW)]
+    real = dataclasses.astuple(LIVELY_TABLE)[: len(curriculum.PHYSICS_LOW)]
     assert np.less(curriculum.PHYSICS_LOW, real).all()
     assert np.less(real, curriculum.PHYSICS_HIGH).all()
 

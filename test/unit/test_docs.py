@@ -1,22 +1,25 @@
+import importlib.util
+import inspect
 import re
 import subprocess
 import sys
 
 import pytest
 
+import airhockey_policy
 from airhockey_policy.bringup.arguments import MODES, parse_assignments
 from airhockey_policy.cli.main import build_parser
 from support.manual import typed_in
 from support.paths import ROOT
 
-PAGES = sorted(page for folder in (".", "models", "docs") for page in (ROOT / folder).glob("*.md"))
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("models/*.md"), *ROOT.glob("docs/**/*.md")])
 
 
 def test_the_parameter_reference_is_current():
     made = subprocess.check_output(
         [sys.executable, ROOT / "docs/parameters.py"], text=True, timeout=60
     )
-    assert made == (ROOT / "docs/parameters.md").read_text()
+    assert made == (ROOT / "docs/reference/parameters.md").read_text()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -51,3 +54,26 @@ def test_the_python_page_runs_as_written():
         exec(block, names)
     assert (names["controller"].state, names["action"].shape) == ("stopped", (2,))
     assert names["info"]["outcome"] == "returned"
+
+
+def test_every_page_is_linked_from_an_index():
+    indexes = ROOT / "README.md", ROOT / "docs/evidence/README.md"
+    links = ((index, re.findall(r"\]\(([^)#]+\.md)", index.read_text())) for index in indexes)
+    linked = {(index.parent / link).resolve() for index, found in links for link in found}
+    assert set(PAGES) - linked <= {ROOT / "README.md"}
+
+
+def test_the_public_python_names_exist_with_the_arguments_that_are_listed():
+    page = (ROOT / "docs/reference/python.md").read_text()
+    rows = re.findall(r"^\| (`[\w(][^-|]*) \| `(airhockey_policy[\w.]*)` \|", page, re.MULTILINE)
+    listed = set()
+    for cell, module in rows:
+        for name, arguments in re.findall(r"`(\w+)(?:\((.*?)\))?`", cell):
+            listed.add(name)
+            if name == "ForStableBaselines" and not importlib.util.find_spec("stable_baselines3"):
+                continue
+            found = getattr(importlib.import_module(module), name)
+            if arguments:
+                names = [re.search(r"\w+", argument)[0] for argument in arguments.split(",")]
+                assert names == list(inspect.signature(found).parameters)
+    assert listed > set(airhockey_policy.__all__)

@@ -68,7 +68,7 @@ def test_no_parameter_defaults_to_the_challenges_world():
 
 
 def test_the_architecture_page_names_every_package():
-    page = (ROOT / "docs/architecture.md").read_text()
+    page = (ROOT / "docs/reference/architecture.md").read_text()
     assert [name for name in ORDER if not name.startswith("_") and f"`{name}" not in page] == []
 
 

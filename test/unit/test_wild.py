@@ -6,7 +6,7 @@ import pytest
 
 from airhockey_policy.policy.catalogue import load_defender
 from airhockey_policy.policy.interception import Interception
-from airhockey_policy.research.conditions import HEADLINES, REAL_TABLE, Condition
+from airhockey_policy.research.conditions import HEADLINES, LIVELY_TABLE, Condition
 from airhockey_policy.rules.outcomes import Outcome
 from airhockey_policy.rules.shot import MAX_SPEED
 from airhockey_policy.simulation.episodes import score
@@ -38,7 +38,7 @@ def test_a_path_folds_at_the_rims_and_flattens():
     assert end == pytest.approx([0.2, RIM_Y - 0.1])
 
 
-@pytest.mark.parametrize("physics", [Physics(), REAL_TABLE])
+@pytest.mark.parametrize("physics", [Physics(), LIVELY_TABLE])
 def test_the_filter_follows_a_hidden_puck_through_a_bounce(physics):
     rollouts = Condition(physics=vars(physics)).play(
         load_defender("centre", CHALLENGE), CHALLENGE, "wild_validation", 30

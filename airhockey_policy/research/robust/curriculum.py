@@ -14,7 +14,7 @@ from airhockey_policy.table.physics import Physics
 from airhockey_policy.training.faults import draw_faults
 from airhockey_policy.world import Setup
 
-# Drag, dry drag, and the restitution of rim and mallet. `REAL_TABLE` lies inside.
+# Drag, dry drag, and the restitution of rim and mallet. `LIVELY_TABLE` lies inside.
 PHYSICS_LOW = (0.25, 0.0, 0.72, 0.35)
 PHYSICS_HIGH = (0.7, 0.03, 0.95, 0.85)
 MISS = "miss"
