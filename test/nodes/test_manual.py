@@ -43,7 +43,7 @@ def test_the_readme(tmp_path, cli):
     (shots := tmp_path / "shots.csv").write_text("x,y,vx,vy\n0.5,0.1,-2,-0.1")
     with private_domain() as domain:
         reader = Reader("README.md", domain, tmp_path)
-        assert "Goals: " in reader.finish("up sim viewer:=true play:=game", *ONE_SHOT)
+        assert "Saved 1 of 1" in reader.finish("up sim viewer:=true play:=game", *ONE_SHOT)
         for needs_a_workspace in ("make test", "rosdep", "colcon"):
             reader.take(needs_a_workspace)
         assert "Saved 1 of 1" in reader.finish("up sim", *ONE_SHOT)
