@@ -46,10 +46,10 @@ def called(system):
     return re.findall(r"Shot \d+: (\w+)", system.output)
 
 
-def has_messages(bag, topic):
+def count_messages(bag, topic):
     metadata = yaml.safe_load((bag / "metadata.yaml").read_text())["rosbag2_bagfile_information"]
     entries = metadata["topics_with_message_count"]
-    return any(e["message_count"] for e in entries if e["topic_metadata"]["name"] == topic)
+    return sum(e["message_count"] for e in entries if e["topic_metadata"]["name"] == topic)
 
 
 def overflow_its_sockets(rig):
@@ -224,7 +224,7 @@ def test_robot_records_by_default_and_a_kill_leaves_a_whole_bag(tmp_path, monkey
                 )
 
         rig.wait(lambda: rig.ticks(25) and has_the_marker())
-        rig.wait(lambda: has_messages(bag, "/airhockey/referee"))
+        rig.wait(lambda: count_messages(bag, "/airhockey/referee") >= 2 * len(in_the_hole))
         os.kill(recorder, signal.SIGKILL)
         rig.wait(lambda: "going on without it" in rig.system.output)
         rig.start_moving()
@@ -247,7 +247,7 @@ def test_a_full_disk_warns_and_control_goes_on(tmp_path):
     with lab(tmp_path, "calibration:=identity", f"record:={bag}") as rig:
         rig.arm()
         rig.wait((bag / "metadata.yaml").exists)
-        rig.wait(lambda: has_messages(bag, "/airhockey/puck"))
+        rig.wait(lambda: count_messages(bag, "/airhockey/puck"))
         recorder, limit = rig.system.nodes()["recorder"], (bag / "bag_0.mcap").stat().st_size + 9000
         resource.prlimit(recorder, resource.RLIMIT_FSIZE, (limit, limit))
         rig.wait(lambda: "Recording has ended" in rig.system.output)
