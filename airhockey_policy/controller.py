@@ -131,6 +131,12 @@ class Controller:
         return self._session.activity
 
     @property
+    def is_striking(self) -> bool:
+        """Whether the latest step was one of a planned stroke, past its wind-up."""
+        stance, going_home = self._session.stance, self.target == self.setup.table.home
+        return bool(stance and stance.effort is not None and not going_home)
+
+    @property
     def duration(self) -> float:
         """The seconds in which to reach the latest command: 0.02, unless the arm is behind."""
         return self._arm.duration
@@ -182,7 +188,7 @@ class Controller:
         assert self._joints is not None  # Arming needed them.
         seen = (x, y) if math.isfinite(x + y) else None
         self.target = self._session.step(seen, self._joints, before)
-        self._arm.take_target(self.target, self._now)
+        self._arm.take_target(self.target, self._now, stance=self._session.stance)
         command = self._arm.command(self._now) or held
         return Command(*(values.copy() for values in command))
 

@@ -104,14 +104,22 @@ class Adapter:
         offset = home - previous.position
         if np.abs(offset).max() < _ARRIVED:
             return self.limiter.limit(previous, home, np.zeros_like(offset))
+        return self._settle(previous, self._kinematics.home_task, home, straight=False)
+
+    def take_posture(self, previous: Command, target: Floats, posture: Floats) -> Command:
+        """Step one arm towards a target, and as near to `posture` as that allows."""
+        goal = self._kinematics.task_at(target.clip(self._low, self._high))
+        return self._settle(previous, goal, posture, straight=True)
+
+    def _settle(self, previous: Command, goal: Floats, joints: Floats, straight: bool) -> Command:
         tip, jacobian = self._linearise(previous.position)
-        error = self._kinematics.home_task - tip
+        error = goal - tip
         # Slow enough to stop at home, which is only 6 cm from the end rim.
         gain = min(_RETURN_GAIN, np.sqrt(_RETURN_DECELERATION / (np.linalg.norm(error) + 1e-9)))
-        posture = shrink(_RETURN_GAIN * offset, self._return_speed)
+        posture = shrink(_RETURN_GAIN * (joints - previous.position), self._return_speed)
         correction = self._by_axis(gain, 2 * _RETURN_GAIN) * error - tip_velocity(jacobian, posture)
         command = self._return_at(previous, posture + joint_velocity(jacobian, correction))
-        if not np.array_equal(command.rate, self.limiter.brake(previous).rate):
+        if straight or not np.array_equal(command.rate, self.limiter.brake(previous).rate):
             return command
         # After long play the posture can be so far off that the mallet's straight way meets a
         # joint's end. The joints' own straight way cannot, so take that, at the playing height.

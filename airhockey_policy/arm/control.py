@@ -15,6 +15,7 @@ from airhockey_policy.arm.points import Points
 from airhockey_policy.arm.settings import ArmSettings, MotionSettings
 from airhockey_policy.arm.state import OVERTAKEN, ArmStatus, State
 from airhockey_policy.arm.supervisor import Supervisor
+from airhockey_policy.arm.swing import Stance
 from airhockey_policy.arm.trajectory import Receipt, Trajectory
 from airhockey_policy.arm.watchdog import Watchdog, WatchdogSettings
 from airhockey_policy.common.errors import AirHockeyError
@@ -136,9 +137,15 @@ class ArmControl:
     def take_receipt(self, receipt: Receipt, heard: float) -> None:
         self._delivery.feedback.take_receipt(receipt, heard)
 
-    def take_target(self, target: Sequence[float], now: float, frame: str = TABLE_FRAME) -> None:
+    def take_target(
+        self,
+        target: Sequence[float],
+        now: float,
+        frame: str = TABLE_FRAME,
+        stance: Stance | None = None,
+    ) -> None:
         self._watchdog.target_heard, self._wanted = now, True
-        self._supervisor.set_target(target, frame)
+        self._supervisor.set_target(target, frame, stance)
 
     def veto(self, subject: str, reason: str, at_measured: bool = False) -> None:
         """Stop, and refuse to arm until this is called again for `subject` with no reason."""

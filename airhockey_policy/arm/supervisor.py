@@ -14,6 +14,7 @@ from airhockey_policy.arm.limiter import Command, Limiter
 from airhockey_policy.arm.placement import PlacedArm
 from airhockey_policy.arm.settings import ArmSettings, MotionSettings
 from airhockey_policy.arm.state import State
+from airhockey_policy.arm.swing import Stance, Swing
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.table.geometry import TABLE_FRAME, Point, ticks
@@ -43,6 +44,7 @@ class Supervisor:
         self.command: Command | None = None
         self._used: JointReading | None = None
         self._target: Point = self._home_xy
+        self._stance: Stance | None = None
         self._target_problem = ""
         self._homing: Homing | None = None
         self._holds_left = self._settling = 0
@@ -84,13 +86,17 @@ class Supervisor:
         return "following the policy" + gently * (self._pace < 1)
 
     def _use(self, gains: ArmSettings) -> None:
-        self._gains, self._adapter = (
-            gains,
-            Adapter(self._kinematics, gains, self._motion, self._pace),
-        )
+        arm, motion, self._gains = self._kinematics, self._motion, gains
+        self._adapter = Adapter(arm, gains, motion, self._pace)
+        self._swing = Swing(arm, self._adapter.limiter, self.speed_share * self._pace)
 
-    def set_target(self, target: Sequence[float], frame: str = TABLE_FRAME) -> None:
+    def set_target(
+        self, target: Sequence[float], frame: str = TABLE_FRAME, stance: Stance | None = None
+    ) -> None:
         self._target_problem = "" if all(map(math.isfinite, target)) else "a target is not finite"
+        if stance and (problem := stance.problem(len(self._kinematics.robot.chain))):
+            self._target_problem = problem
+        self._stance = None if self._target_problem else stance
         if frame not in ("", TABLE_FRAME):
             self._target_problem = f"a target is in the frame {frame!r:.40}, not {TABLE_FRAME}"
         self._target = self._home_xy if self._target_problem else (target[0], target[1])
@@ -163,6 +169,8 @@ class Supervisor:
             self.command = self._home(self._homing, self.command, wait)
         elif wait:
             self.command = self._adapter.limiter.brake(self.command)
+        elif self._stance:
+            self.command = self._take_stance(self.command, np.array(self._target), self._stance)
         elif math.dist(self._target, self._home_xy) < _AT_HOME:
             if self._gains is not self._next_gains:
                 self._use(self._next_gains)
@@ -173,6 +181,12 @@ class Supervisor:
             self.command = self._adapter.track(self.command, np.array(self._target), *self.joints)
         self._used = self.joints
         return self.command
+
+    def _take_stance(self, previous: Command, target: Floats, stance: Stance) -> Command:
+        if stance.effort is not None:
+            return self._swing.step(previous, target, stance.effort)
+        posture = self._kinematics.robot.chain.nearest(stance.posture, previous.position)
+        return self._adapter.take_posture(previous, target, posture)
 
     def _stopping(self, previous: Command, joints: JointReading) -> Command:
         if way_back := self._homing:

@@ -12,7 +12,9 @@ DEFEND = "defend"
 GAME = "game"
 # The models that play unless others are named.
 KEEPER = "k0_keeper"
-ATTACKER = "k0_attacker"
+ATTACKER = "planner"
+# What plays a puck that the planner cannot. `train attacker` gives each of its models this name.
+ATTACK_MODEL = "k0_attacker"
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class PlaySettings:
     play: str = setting(
         DEFEND, "With game, the arm also strikes a loose puck", choices=(DEFEND, GAME), live=True
     )
-    attacker: str = setting(ATTACKER, "The model that does so, or an ONNX file", live=True)
+    attacker: str = setting(ATTACKER, "What does so: planner, or a model alone", live=True)
     level: str = setting(HARD, "How well the robot plays", choices=tuple(LEVELS), live=True)
 
 

@@ -1,4 +1,4 @@
-"""When the attacker steers the mallet. These rules hold whatever its model answers."""
+"""When the attacker steers the mallet. These rules hold for any model, and for any plan."""
 
 from __future__ import annotations
 
@@ -8,10 +8,15 @@ from collections import deque
 import numpy as np
 
 from airhockey_policy.arm.joint_states import JointReading
+from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.common.arrays import Bools, Floats
 from airhockey_policy.policy.actor import Actor, Step
 from airhockey_policy.policy.defender import Defender
+from airhockey_policy.policy.levels import Level, leashed
 from airhockey_policy.policy.loose_puck import LoosePuck
+from airhockey_policy.policy.planning.attacker import PlannedAttacker
+from airhockey_policy.policy.planning.mallet import Mallet, Order
+from airhockey_policy.policy.planning.planner import Planner
 from airhockey_policy.policy.sidestep import Sidestep
 from airhockey_policy.rules.game import CLEARING_TICKS
 from airhockey_policy.table.geometry import PERIOD, Point, Table, ticks
@@ -69,24 +74,25 @@ def _is_pinned(puck: Point | None, mallet: Point, table: Table) -> Bools:
 
 
 class Attack:
-    """Call `see` on every tick, and then `target` unless the keeper steers.
+    """Call `see` on every tick, and then `order` unless the keeper steers.
 
+    With a planner, the model takes over once that has no move to make, and ends the attempt.
     `acted` holds what the model was told and answered on this tick.
     """
 
     def __init__(self, attacker: Defender, setup: Setup) -> None:
-        arm = setup.kinematics
-        self.actor = Actor(attacker, arm)
         self.acted: list[tuple[Step, Point]] = []
         self.under_way = False
-        self._arm, self._puck, self._sidestep = arm, LoosePuck(setup), Sidestep(setup)
+        self._setup, self._arm = setup, setup.kinematics
+        self._puck, self._sidestep = LoosePuck(setup), Sidestep(setup)
         self._recent: deque[tuple[Point | None, JointReading, Point]] = deque(
             maxlen=WATCHED_TICKS + 1
         )
-        self._steps = self._unseen = self._pause = self._failures = 0
-        self._target = self._origin = arm.table.home
+        self._ticks = self._steps = self._unseen = self._pause = 0
+        self._origin, self._order = setup.table.home, Order(setup.table.home)
         self._has_moved = False
         self._pinned = np.zeros(2, int)
+        self.use(attacker)
 
     @property
     def out_of_reach(self) -> bool:
@@ -95,12 +101,20 @@ class Attack:
 
     def use(self, attacker: Defender) -> None:
         self.actor, self._failures = Actor(attacker, self._arm), 0
+        planned = isinstance(attacker, PlannedAttacker)
+        self._planner = Planner(self._setup, self._puck, attacker.aim) if planned else None
 
-    def see(self, sample: Point | None, joints: JointReading, mallet: Point) -> None:
+    def see(
+        self, sample: Point | None, joints: JointReading, mallet: Point, gains: ArmSettings
+    ) -> None:
+        """`gains` are those with which the mallet follows a target."""
         puck = self._puck
         puck.see(sample, mallet)
         self._recent.append((puck.sample, joints, mallet))
         self.acted, self._pause = [], self._pause - 1
+        self._unseen = 0 if puck.sample else self._unseen + 1
+        if self._planner:
+            self._planner.see(Mallet(self._setup, gains, joints, mallet))
         if not puck.settled or puck.has_left:
             self.under_way, self._failures = False, 0
         elif self.under_way and self._has_failed():
@@ -111,31 +125,60 @@ class Attack:
     def end(self) -> None:
         self.under_way, self._pause = False, _PAUSE_TICKS
 
-    def target(self) -> Point | None:
+    def order(self, level: Level) -> Order | None:
         """Return None unless the attacker steers."""
+        puck, _, mallet = self._recent[-1]
         if not self.under_way:
             ready = self._puck.settled and self._pause <= 0 and self._failures < _ATTEMPTS
             if not (ready and self._puck.is_playable):
                 return None
-            self.under_way, self._steps, self._has_moved = True, 0, False
-            self._origin = self._recent[-1][2]
-            for earlier in list(self._recent)[:-1]:
-                self._act(*earlier)
-        puck, _, mallet = self._recent[-1]
-        answer = self._act(*self._recent[-1])
+            self.under_way, self._has_moved, self._origin = True, False, mallet
+            self._ticks = self._steps = 0
+        self._ticks += 1
         self._has_moved = self._has_moved or math.dist(mallet, self._origin) > _STIRRED
-        self._unseen = 0 if puck else self._unseen + 1
+        if self._planner and not self._steps and self._unseen > FOLLOW_THROUGH_TICKS:
+            return Order(mallet)
+        order = None
+        if self._planner and not self._steps:
+            order = self._planner.attack(PERIOD * self._ticks, level.pace)
+        order = order or Order(leashed(self._ask_the_model(), mallet, level.striking))
         if puck:
-            self._target = answer
-        elif self._unseen > FOLLOW_THROUGH_TICKS:
-            self._target = mallet
+            self._order = order
+        return self._restrained(
+            Order(mallet) if self._unseen > FOLLOW_THROUGH_TICKS else self._order
+        )
+
+    def cushion(self, in_a_shot: bool) -> Point | None:
+        """Return None unless the mallet is to take the speed out of a puck that is on its way.
+
+        Outside a shot that the keeper would answer, a hand may be near, and the puck must be free.
+        """
+        puck = self._puck
+        if not self._planner or not puck.trail.seen or self._unseen > FOLLOW_THROUGH_TICKS:
+            return None
+        order = self._planner.cushion() if in_a_shot or puck.settled else None
+        return order and self._restrained(order).target
+
+    def retreat(self) -> Order | None:
+        """Return None unless the mallet is on its way home from a planned stroke."""
+        return self._planner.retreat() if self._planner and self._puck.trail.seen else None
+
+    def _restrained(self, order: Order) -> Order:
+        """Brake before a rim, and let go of a puck that is pinned to one."""
+        (puck, _, mallet), arm = self._recent[-1], self._arm
         swing = np.subtract(mallet, self._recent[-2][2]) / PERIOD
-        braking = must_brake(np.array(mallet), swing, self._arm.playable)
-        self._pinned = (self._pinned + 1) * _is_pinned(puck, mallet, self._arm.table)
+        braking = must_brake(np.array(mallet), swing, arm.playable)
+        self._pinned = (self._pinned + 1) * _is_pinned(puck, mallet, arm.table)
         braking |= self._pinned >= _LONGEST_PIN
-        x, y = np.where(braking, mallet, self._target).tolist()
-        side = self._arm.playable.high[1] - _SIDE_MARGIN
-        return x, min(max(y, -side), side) if math.isfinite(y) else y
+        x, y = np.where(braking, mallet, order.target).tolist()
+        side = arm.playable.high[1] - _SIDE_MARGIN
+        y = min(max(y, -side), side) if math.isfinite(y) else y
+        return Order((x, y), None if braking.any() else order.stance)
+
+    def _ask_the_model(self) -> Point:
+        for earlier in list(self._recent)[:-1] if not self._steps else ():
+            self._act(*earlier)
+        return self._act(*self._recent[-1])
 
     def sidestep(self) -> Point | None:
         """Return None unless a puck that was just put down is about to glance off the mallet."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from airhockey_policy.common.errors import AirHockeyError, unknown
 from airhockey_policy.common.files import share_directory
-from airhockey_policy.policy.activity import ATTACKER
+from airhockey_policy.policy.activity import ATTACK_MODEL, ATTACKER
 from airhockey_policy.policy.baselines import BASELINES, Privileged
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.world import Setup
@@ -22,7 +22,7 @@ def model_path(source: str) -> Path:
 
 def robot_choices() -> list[str]:
     """Return the names of what can defend in the policy node."""
-    return [n for n in (*shipped_models(), *BASELINES) if n not in (ATTACKER, Privileged.name)]
+    return [n for n in (*shipped_models(), *BASELINES) if n not in (ATTACK_MODEL, Privileged.name)]
 
 
 def load_defender(source: str | Path, setup: Setup, *, simulated: bool = True) -> Defender:
@@ -31,7 +31,7 @@ def load_defender(source: str | Path, setup: Setup, *, simulated: bool = True) -
     Without `simulated`, the baseline that reads the simulator's true state is refused.
     `kalman` and `belief` are built for `setup`. All others have a world of their own.
     """
-    name, shipped = str(source), [key for key in shipped_models() if key != ATTACKER]
+    name, shipped = str(source), [key for key in shipped_models() if key != ATTACK_MODEL]
     baselines = [key for key in BASELINES if simulated or key != Privileged.name]
     choices = [*shipped, *baselines, "or the path of an ONNX file"]
     if name in baselines:
@@ -42,7 +42,7 @@ def load_defender(source: str | Path, setup: Setup, *, simulated: bool = True) -
             f"choose from: {', '.join(choices)}"
         )
     model = _load_file("model", name, choices)
-    if model.contract.name == ATTACKER:  # `train attacker` gives each of its models this name.
+    if model.contract.name == ATTACK_MODEL:
         raise AirHockeyError(
             f"{name} attacks, and cannot keep goal: give it as the attacker, and choose from: "
             f"{', '.join(choices)}"
@@ -57,9 +57,13 @@ def load_model(source: str | Path, setup: Setup) -> Defender:
 
 
 def load_attacker(source: str | Path) -> Defender:
-    """Return the shipped attacker, or an ONNX file."""
-    name, choices = str(source), [ATTACKER, "or the path of an ONNX file"]
-    if name != ATTACKER and (name in BASELINES or name in shipped_models()):
+    """Return the planner, the shipped model alone, or an ONNX file."""
+    name, choices = str(source), [ATTACKER, ATTACK_MODEL, "or the path of an ONNX file"]
+    if name == ATTACKER:
+        from airhockey_policy.policy.planning.attacker import PlannedAttacker
+
+        return PlannedAttacker.load(model_path(ATTACK_MODEL))
+    if name != ATTACK_MODEL and (name in BASELINES or name in shipped_models()):
         raise AirHockeyError(f"{name} defends, and cannot attack; choose {', '.join(choices)}")
     return _load_file("attacker", name, choices)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 from airhockey_policy.arm.placement import PlacedArm
 from airhockey_policy.table.geometry import Point
@@ -10,6 +11,8 @@ from airhockey_policy.table.geometry import Point
 # It covers the sensor's error, and the corner that a mallet cuts behind its target.
 _MARGIN = 0.025  # m
 _ARC_POINTS = 12
+# Of the clearance: from a circle this wide, the next few points on it can be reached directly.
+_WIDE = 1.4
 
 
 class Detour:
@@ -25,6 +28,24 @@ class Detour:
             return True
         share = min(along / (dx * dx + dy * dy), 1.0)
         return math.dist((start[0] + share * dx, start[1] + share * dy), puck) >= self._clearance
+
+    def waypoint(self, start: Point, goal: Point, pucks: Sequence[Point]) -> Point:
+        """Return the goal if the way is clear of all those places, and else a point beside them."""
+
+        def clear(here: Point, there: Point) -> bool:
+            return all(self.is_clear(here, there, puck) for puck in pucks)
+
+        if clear(start, goal):
+            return goal
+        angles = (math.tau * n / _ARC_POINTS for n in range(_ARC_POINTS))
+        ring = (self._clamped(_on_circle(pucks[0], _WIDE * self._clearance, a)) for a in angles)
+        points = [p for p in ring if math.dist(p, pucks[0]) > self._clearance and clear(start, p)]
+
+        def length(point: Point) -> float:
+            onward = math.dist(point, goal)
+            return math.dist(start, point) + onward if clear(point, goal) else 10 + onward
+
+        return min(points, key=length, default=start)
 
     def step_towards(
         self, start: Point, goal: Point, length: float, puck: Point, may_touch: bool

@@ -65,6 +65,11 @@ class HandWatch:
     def free_ticks(self) -> float:
         return self._tick - self._free_since
 
+    @property
+    def noise(self) -> float:
+        """The deviation of the samples, in metres."""
+        return max(statistics.median(self._bends or [0]), _LEAST_NOISE)
+
     def put_down(self) -> None:
         """The next sample is of a puck that may have come from anywhere."""
         self._held, self._carried = True, False
@@ -81,7 +86,7 @@ class HandWatch:
         self._add(complex(*sample))
         if not (motions := self._motions()) or len(self._bends) < _SPANS[0]:
             return
-        noise = max(statistics.median(self._bends), _LEAST_NOISE)
+        noise = self.noise
         if odd := next((motion for motion in motions if self._surprises(motion, noise)), None):
             self._explain(odd)
         elif self._has_left_its_rest():

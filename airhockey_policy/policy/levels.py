@@ -19,12 +19,19 @@ class Level:
     Attributes:
         blur: the most by which the keeper sees a shot to one side of where it is.
         keeping: how far from the mallet the keeper's target may be, which sets its pace.
-        striking: the same for the attacker's.
+        striking: the same for that of an attacker's model.
+        pace: the share of its full speed at which a planned stroke is played.
     """
 
     blur: float = 0.0
     keeping: float = math.inf
     striking: float = math.inf
+    pace: float = 1.0
+
+    @property
+    def cushions(self) -> bool:
+        """A shot that is misjudged is left to the keeper."""
+        return not self.blur
 
     def misjudgement(self, shot: int) -> float:
         """Return that of the shot with this number. It is not random, so a run can be repeated."""
@@ -32,8 +39,8 @@ class Level:
 
 
 LEVELS = {
-    "easy": Level(0.083, 0.08, 0.09),
-    "medium": Level(0.065, 0.15, 0.15),
+    "easy": Level(0.083, 0.08, 0.09, 0.4),
+    "medium": Level(0.065, 0.15, 0.15, 0.65),
     HARD: Level(),
 }
 

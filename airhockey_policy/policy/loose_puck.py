@@ -27,7 +27,7 @@ class LoosePuck:
     """Call `see` on every tick. `sample` is the latest one, or None if hidden or not believed."""
 
     def __init__(self, setup: Setup) -> None:
-        self._reach, self._physics, self._trail = setup.kinematics.playable, setup.physics, Trail()
+        self._reach, self._physics, self.trail = setup.kinematics.playable, setup.physics, Trail()
         self.sample: Point | None = None
         self._put_down, self._hands = 0, HandWatch(setup)
         self._stranded_at: Point | None = None
@@ -35,7 +35,7 @@ class LoosePuck:
         self._rest = Sighting(0, math.inf, math.inf)
 
     def see(self, sample: Point | None, mallet: Point) -> None:
-        trail = self._trail
+        trail = self.trail
         self._mallet_travel += math.dist(mallet, self._mallet)
         self._mallet = mallet
         if trail.seen and trail.age >= LONGEST_GAP:
@@ -59,33 +59,37 @@ class LoosePuck:
     def settled(self) -> bool:
         """Whether it has been on the table and free, as far as is known, for a second."""
         free = min(self.age, self._hands.free_ticks)
-        return bool(self._trail.seen) and free >= SETTLING_TICKS
+        return bool(self.trail.seen) and free >= SETTLING_TICKS
 
     @property
     def age(self) -> int:
         """Ticks since it was put down."""
-        return self._trail.tick - self._put_down
+        return self.trail.tick - self._put_down
 
     @property
     def velocity(self) -> Point:
         """Over its last few samples since then. There must be one."""
-        return self._trail.velocity(_BRIEF, self._put_down)
+        return self.trail.velocity(_BRIEF, self._put_down)
+
+    @property
+    def noise(self) -> float:
+        return self._hands.noise
 
     @property
     def resting_ticks(self) -> int:
-        return self._trail.tick - self._rest.tick
+        return self.trail.tick - self._rest.tick
 
     @property
     def has_left(self) -> bool:
         """Whether it was last seen beyond the arm, or in our goal."""
-        return not -self._reach.table.half_length < self._trail.seen[-1].x <= self._reach.front
+        return not -self._reach.table.half_length < self.trail.seen[-1].x <= self._reach.front
 
     @property
     def is_playable(self) -> bool:
         """Whether it is seen, slow, within reach, and not about to go in."""
         if self.sample is None or self._stranded_at or not self._reach.holds(self.sample):
             return False
-        brief, steady = (self._trail.velocity(span) for span in (_BRIEF, _STEADY))
+        brief, steady = (self.trail.velocity(span) for span in (_BRIEF, _STEADY))
         fastest = LOOSE_SPEED * self._reach.table.scale
         if max(math.hypot(*brief), math.hypot(*steady)) > fastest:
             return False
@@ -99,7 +103,7 @@ class LoosePuck:
 
     def _note_whether_stranded(self) -> None:
         """Someone may come to fetch it, so noise must not bring it back into reach."""
-        place = self._trail.mean(_STEADY)
+        place = self.trail.mean(_STEADY)
         if self._stranded_at:
             if math.dist(place, self._stranded_at) > 2 * REST_RADIUS:
                 self._stranded_at = None
@@ -108,13 +112,13 @@ class LoosePuck:
             self._stranded_at = place if ours and not self._reach.holds(place) else None
 
     def _may_have_touched(self, before: Sighting | None, mallet: Point) -> bool:
-        now = self._trail.seen[-1][1:]
+        now = self.trail.seen[-1][1:]
         travel = self._mallet_travel + (math.dist(before[1:], now) if before else 0.0)
         return math.dist(mallet, now) < self._reach.table.reach + REST_RADIUS + travel
 
     def _was_pushed(self, mallet: Point) -> bool:
         """On our half only our mallet may speed a puck up. Whatever else does is a hand."""
-        *earlier, before, now = list(self._trail.seen)[-_BRIEF - 2 :]
+        *earlier, before, now = list(self.trail.seen)[-_BRIEF - 2 :]
         seconds = PERIOD * (now.tick - before.tick)
         steps = pairwise([*earlier, before])
         speeds = (math.dist(a[1:], b[1:]) / (PERIOD * (b.tick - a.tick)) for a, b in steps)

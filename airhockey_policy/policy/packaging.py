@@ -14,7 +14,7 @@ import onnx
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.common.files import MEGABYTE, read_bytes, read_text
-from airhockey_policy.policy.activity import ATTACKER
+from airhockey_policy.policy.activity import ATTACK_MODEL
 from airhockey_policy.policy.catalogue import load_model, robot_choices
 from airhockey_policy.policy.contract import METADATA_KEY, Contract, contract_for
 from airhockey_policy.policy.observation import Observer
@@ -96,7 +96,7 @@ def _read_graph(path: Path) -> onnx.ModelProto:
 
 
 def _with_fields(contract: Contract, path: Path) -> Contract:
-    if str(path) in (*robot_choices(), ATTACKER) or path.suffix.lower() == ".onnx":
+    if str(path) in (*robot_choices(), ATTACK_MODEL) or path.suffix.lower() == ".onnx":
         task = load_model(path, contract.setup).contract
         return dataclasses.replace(task.bare(), name=contract.name)
     text = read_text(path, MEGABYTE)

@@ -7,6 +7,7 @@ from collections import deque
 import numpy as np
 
 from airhockey_policy.arm.joint_states import JointReading
+from airhockey_policy.arm.swing import Stance
 from airhockey_policy.policy.activity import Activity
 from airhockey_policy.policy.actor import Actor, Step
 from airhockey_policy.policy.attack import Attack
@@ -27,8 +28,8 @@ class Session:
     The model is `running` from a launch to the end of its shot. It is `steering` while a puck
     that has been fast is still coming, and the guard steers at all other times.
     `acted` holds what it was told and answered in a shot, and has not been handed over before.
-    With an attacker, `attack` comes before the guard whenever the puck is loose. `level` may be
-    set at any time.
+    With an attacker, `attack` comes before the guard whenever the puck is loose. `stance` goes with
+    the latest target. `level` may be set at any time.
     """
 
     def __init__(
@@ -43,6 +44,7 @@ class Session:
         self.pending: Defender | None = None
         self.shots, self.level, self._misjudgement = 0, LEVELS[HARD], 0.0
         self.in_shot = self.steering = False
+        self.stance: Stance | None = None
         self.acted: list[tuple[Step, Point]] = []
         self._setup, self._kinematics, self._settings = setup, setup.kinematics, settings
         self._detector = ShotDetector(settings, setup.table)
@@ -100,9 +102,9 @@ class Session:
             self._recent.append((before, joints))
         self._recent.append((puck, joints))
         self._guard.see(puck)
-        self.acted, detector, attack = [], self._detector, self.attack
+        self.acted, self.stance, detector, attack = [], None, self._detector, self.attack
         if attack:
-            attack.see(puck, joints, mallet)
+            attack.see(puck, joints, mallet, self.defender.contract.arm)
         # The attacker's own strokes, off the end rim too, are no shots.
         number = None if attack and attack.under_way else detector.update(puck, before)
         if number is None:
@@ -114,12 +116,21 @@ class Session:
             self.steering = self.in_shot and self._fast and coming
             if self.steering:
                 self._guard.stand_down()
-                return leashed(target, mallet, level.keeping)
-        if attack and (stroke := attack.target()):
+                soft = attack.cushion(in_a_shot=True) if attack and level.cushions else None
+                return soft or leashed(target, mallet, level.keeping)
+        if attack and (order := attack.order(level)):
             detector.reset()
             self._end_shot()
             self._guard.stand_down()
-            return leashed(stroke, mallet, level.striking)
+            self.stance = order.stance
+            return order.target
+        if attack and level.cushions and (soft := attack.cushion(in_a_shot=False)):
+            self._guard.stand_down()
+            return soft
+        if attack and (order := attack.retreat()):
+            self._guard.stand_down()
+            self.stance = order.stance
+            return order.target
         if attack and not self.in_shot and (aside := attack.sidestep()):
             self._guard.stand_down()
             return aside

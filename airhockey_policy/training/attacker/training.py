@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from airhockey_policy.arm.settings import ArmSettings
-from airhockey_policy.policy.activity import ATTACKER, KEEPER
+from airhockey_policy.policy.activity import ATTACK_MODEL, KEEPER
 from airhockey_policy.policy.catalogue import load_attacker, load_defender
 from airhockey_policy.rules.game import CLEARING_TICKS
 from airhockey_policy.rules.outcomes import Outcome
@@ -88,7 +88,7 @@ class AttackerTrainer(RoundTrainer):
             hold = 1 + sum(deviation > bound for bound in _COARSE_DEVIATIONS)
             play = tables.gather(self.attacker, deviation, hold)
             self._ppo.improve(play, _batches, self._act, deviation, _DISCOUNT_PER_TICK**hold)
-        contract = self._contract(CONTRACT, ATTACKER, "airhockey train attacker", self.attacker)
+        contract = self._contract(CONTRACT, ATTACK_MODEL, "airhockey train attacker", self.attacker)
         return self.validate(), export(self.attacker, STATE_SIZE, contract)
 
     def _act(self, batch: Play) -> tuple[Tensor, Tensor]:
@@ -120,7 +120,7 @@ class AttackerTrainer(RoundTrainer):
         recipe, setup = self.recipe, self.setup
         reach, keeper = setup.kinematics.playable, load_defender(KEEPER, setup)
         pucks = loose_pucks(recipe.validation_pucks, _VALIDATION_SEED, reach, setup.physics)
-        for source in (ATTACKER if recipe.start == SCRATCH else recipe.start, trained):
+        for source in (ATTACK_MODEL if recipe.start == SCRATCH else recipe.start, trained):
             robot = SimulatedRobot(keeper, setup, attacker=load_attacker(source))
             yield f"{source}, in MuJoCo: {summarise(list(clear(robot, pucks)))}"
 

@@ -1,0 +1,77 @@
+"""How the mallet must meet a puck to bank it in, and what earlier strokes teach about that.
+
+Every stroke is a bank off the far rim: an arm is fastest sideways, and a straight shot meets a
+mallet that waits before the goal. Places, velocities and directions are x + iy.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from airhockey_policy.common.arrays import Complexes, Floats, Real
+from airhockey_policy.policy.planning.course import Course
+from airhockey_policy.world import Setup
+
+# The mallet moves this much more across the table than the puck is sent, since that is faster.
+SKEW = math.radians(12)
+# The share of the sliding between mallet and puck that the puck takes on.
+_RUB = 1 / 3
+# Of half the goal's width, towards the rim that the puck comes from and away from their mallet.
+_NEAR_POST = 0.25
+# The first strokes count most. Later ones count this much, to follow a table that changes.
+_LEAST_WEIGHT = 0.08
+# A larger error is a bad bounce or another's mallet, and counts as this one. In radians.
+_ODD = math.radians(3)
+_LARGEST_TURN = math.radians(10)
+
+
+def far_side(places: Complexes | complex) -> Real:
+    """Return the sign of the far rim's y."""
+    return 1 - 2 * (places.imag >= 0)
+
+
+def meeting(
+    setup: Setup, places: Real, drift: Real = 0j, turn: Real = 0.0
+) -> tuple[Complexes, Complexes]:
+    """Return where the mallet is as it meets each puck, and the direction in which it moves.
+
+    `drift` is the puck's velocity as a share of the mallet's speed. `turn` makes the shot steeper.
+    """
+    table, physics, side = setup.table, setup.physics, far_side(places)
+    beyond = (table.rim_y - _NEAR_POST * table.goal_half_width) / physics.bank_factor
+    way = table.half_length + 1j * side * (table.rim_y + beyond) - places
+    heading = way / abs(way) * np.exp(1j * side * turn)
+    # In the frame of the line from the mallet's centre to the puck's, which is nearly `heading`.
+    mallet, puck, bounce = np.exp(1j * side * SKEW), drift / heading, physics.mallet_restitution
+    along = (1 + bounce) * mallet.real - bounce * puck.real
+    normal = heading * np.exp(-1j * np.arctan2(_RUB * mallet.imag + (1 - _RUB) * puck.imag, along))
+    return places - table.reach * normal, normal * mallet
+
+
+class Aim:
+    """A real mallet's grip, a rim's bounce and a servo's lag all turn a shot, each time alike.
+
+    `turn` is what makes up for them, in radians, for the rim at -y and the one at +y.
+    """
+
+    def __init__(self) -> None:
+        self._turns: Floats = np.zeros(2)
+        self._lessons = np.zeros(2, int)
+
+    def turn(self, place: complex) -> float:
+        return float(self._turns[int(far_side(place) > 0)])
+
+    def learn(self, setup: Setup, struck_at: complex, course: Course) -> None:
+        """`course` is that of the puck after the rim."""
+        table, side, velocity = setup.table, far_side(struck_at), course.velocity
+        arrival = course.place + velocity * (table.half_length - course.place.real) / velocity.real
+        miss = _NEAR_POST * table.goal_half_width - side * arrival.imag
+        slope = abs(velocity.imag / velocity.real) / setup.physics.bank_factor
+        per_radian = (table.half_length - struck_at.real) * (1 + slope**2)
+        error = min(max(miss / setup.physics.bank_factor / per_radian, -_ODD), _ODD)
+        rim = int(side > 0)
+        self._lessons[rim] += 1
+        self._turns[rim] -= error * max(1 / (1 + self._lessons[rim]), _LEAST_WEIGHT)
+        self._turns = self._turns.clip(-_LARGEST_TURN, _LARGEST_TURN)

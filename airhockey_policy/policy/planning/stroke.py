@@ -1,0 +1,88 @@
+"""One stroke: winding up, waiting for the puck, and striking. Places are x + iy."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from airhockey_policy.arm.swing import Stance
+from airhockey_policy.policy.planning.aim import Aim, meeting
+from airhockey_policy.policy.planning.book import StrokeBook, follow_through, full_effort, run_up
+from airhockey_policy.policy.planning.course import TIMES, Course
+from airhockey_policy.policy.planning.mallet import Mallet, Order, point
+from airhockey_policy.table.geometry import PERIOD
+
+# A faster puck cannot be timed well enough.
+SLOW = 0.35  # m/s
+# What the merit of a stroke loses for each m/s of the puck's drift, and each second of waiting.
+_DRIFT_COST = 1.5
+WAITING_COST = 0.15
+# The arm winds up at this share of its joints' speeds, and then needs so long to be still.
+_WINDING = 0.6
+_SETTLING = 0.3  # s
+_STILL = 0.06
+_AT_THE_START = 0.012  # m
+# The puck is struck this near to the planned place, or it has gone another way.
+_IN_PLACE = 0.012  # m
+_ASTRAY = 0.035  # m
+_LEAST_MERIT = 1.5  # m/s
+
+
+class Stroke:
+    """`worth` is in the merit's units. `struck_at` is set once the mallet is on its way."""
+
+    def __init__(self, book: StrokeBook, place: complex, worth: float) -> None:
+        self.worth, self._book, self._place = worth, book, place
+        self.struck_at: complex | None = None
+        row = book.cell(np.array(place))
+        self._posture, usual, seconds, self._speed, _ = (field[row] for field in book.strokes)
+        contact, line = meeting(book.setup, place)
+        length = run_up(book.setup, contact, line)
+        self._start = self._contact = self._end = complex(contact - length * line)
+        self._seconds = float(seconds + (length - usual) / self._speed)
+
+    @classmethod
+    def best(cls, book: StrokeBook, course: Course, mallet: Mallet, most: float) -> Stroke | None:
+        """Return the best stroke at a place that the puck passes within `most` seconds, if any."""
+        setup, (places, velocities) = book.setup, course.path
+        table, rows = setup.table, book.cell(places)
+        strokes, (contacts, lines) = book.strokes, meeting(setup, places)
+        lengths = run_up(setup, contacts, lines)
+        starts = contacts - lengths * lines
+        winding = np.abs(strokes.posture[rows] - mallet.joints.position) / setup.robot.chain.speeds
+        ready = winding.max(-1) / _WINDING + mallet.detours(starts, course.place) + _SETTLING
+        merits = strokes.merit[rows] * np.sqrt((lengths / (strokes.run_up[rows] + 1e-9)).clip(0, 1))
+        worths = merits - _DRIFT_COST * abs(velocities) - WAITING_COST * table.scale * TIMES
+        sound = (ready + strokes.seconds[rows] <= TIMES) & (most >= TIMES) & course.is_ours
+        sound &= (abs(velocities) < SLOW * table.scale) & (merits > _LEAST_MERIT * table.scale)
+        # The puck must not run into the mallet that waits for it.
+        nearest = np.minimum.accumulate(abs(places[:, None] - starts), axis=0).diagonal()
+        sound &= nearest > table.reach + _IN_PLACE
+        best = np.where(sound, worths, -np.inf).argmax()
+        return cls(book, complex(places[best]), float(worths[best])) if sound[best] else None
+
+    def order(self, course: Course, mallet: Mallet, aim: Aim, pace: float) -> Order | None:
+        """Return None once it is over, or has become pointless."""
+        setup = self._book.setup
+        if self.struck_at is None:
+            place, velocity = course.after(self._seconds / pace)
+            off, later = abs(place - self._place), course.path[0][self._seconds / pace <= TIMES]
+            if min(off, abs(later - self._place).min()) > _ASTRAY:
+                return None
+            passing = abs(place + velocity * PERIOD - self._place) >= off and off < _ASTRAY
+            if not (self._is_ready(mallet) and (off < _IN_PLACE or passing)):
+                return Order(mallet.towards(self._start, course), Stance(self._posture))
+            self._strike(place, velocity / (pace * self._speed), aim)
+        if ((mallet.place - self._contact) / (self._end - self._start)).real > 0:
+            return None
+        return Order(point(self._end), Stance(effort=pace * full_effort(setup)))
+
+    def _is_ready(self, mallet: Mallet) -> bool:
+        still = np.abs(mallet.joints.velocity / self._book.setup.robot.chain.speeds).max() < _STILL
+        return bool(still and abs(mallet.place - self._start) < _AT_THE_START)
+
+    def _strike(self, place: complex, drift: complex, aim: Aim) -> None:
+        setup = self._book.setup
+        contact, _ = meeting(setup, place, drift, aim.turn(place))
+        line = (contact - self._start) / abs(contact - self._start)
+        self.struck_at, self._contact = place, complex(contact)
+        self._end = complex(contact + line * follow_through(setup, contact, line))
