@@ -161,7 +161,7 @@ class Attack:
 
     def retreat(self) -> Order | None:
         """Return None unless the mallet is on its way home from a planned stroke."""
-        return self._planner.retreat() if self._planner and self._puck.trail.seen else None
+        return self._planner and self._planner.retreat()
 
     def _restrained(self, order: Order) -> Order:
         """Brake before a rim, and let go of a puck that is pinned to one."""

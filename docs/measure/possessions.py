@@ -21,12 +21,11 @@ class Possession:
     speed: float = 0.0
     on_goal: bool | None = None
     scored: bool = False
-    conceded: bool = False
 
 
 class Possessions:
     def __init__(self, controller):
-        self.all, self._controller = [], controller
+        self.all, self.goals, self._controller = [], [0, 0], controller
         self.put_down()
 
     def put_down(self):
@@ -53,13 +52,15 @@ class Possessions:
             latest.on_goal = puck[0] >= setup.table.half_length
 
     def goal(self, ours):
+        self.goals[not ours] += 1
         if self._latest:
-            self._latest.scored, self._latest.conceded = ours, not ours
+            self._latest.scored = ours
 
     def summary(self):
         strokes = [p for p in self.all if p.stroke]
         planned = [p for p in strokes if p.planned]
         return {
+            "goals": self.goals,
             "possessions": len(self.all),
             "strokes": len(strokes),
             "on_goal": sum(bool(p.on_goal) for p in strokes),

@@ -19,6 +19,10 @@ TIMES: Floats = _STRIDE * np.arange(61)
 # A sample that is further off the line of the later ones, in deviations of the noise, is from
 # before a bounce or a touch.
 _ASTRAY = 4.0
+_LEAST_SAMPLES = 3
+# The largest standard error of a velocity that is sure: in m/s, plus a share of itself.
+_SURE = 0.03
+_SURE_SHARE = 0.05
 
 
 class Course:
@@ -33,10 +37,12 @@ class Course:
         self.place, self.velocity = self.after(PERIOD * trail.age + setup.sensor.delay_ms / 1000)
 
     @property
-    def doubt(self) -> float:
-        """The standard error of the velocity, in m/s."""
-        count = self.samples
-        return self._noise / PERIOD * math.sqrt(12 / (count**3 - count)) if count > 1 else math.inf
+    def is_sure(self) -> bool:
+        """Whether the velocity is known well enough to plan on."""
+        if (count := self.samples) < _LEAST_SAMPLES:
+            return False
+        error = self._noise / PERIOD * math.sqrt(12 / (count**3 - count))
+        return error < _SURE + _SURE_SHARE * abs(self.velocity)
 
     def after(self, seconds: float) -> tuple[complex, complex]:
         place, velocity = self.place, self.velocity

@@ -24,6 +24,8 @@ _RIM_ROOM = 0.006  # m
 _LOOK_AHEAD = 0.2  # s
 _GOING_ROUND = 0.35  # s
 _GAP = 0.02  # m
+# Of the joint speed limits. The slowest `speed_scale` winds up at more than this.
+_STILL = 0.03
 
 
 class Order(NamedTuple):
@@ -44,6 +46,11 @@ class Mallet:
         self._speeds = min(gains.speed_fraction, driver.speed_limit) * setup.robot.chain.speeds
         # By so many seconds it trails a target that moves evenly.
         self.lag = (1 + gains.damping) / gains.gain + driver.delay + driver.lag_ms / 1000
+
+    @property
+    def stands(self) -> bool:
+        """Whether every joint is all but still."""
+        return bool(np.abs(self.joints.velocity / self._arm.robot.chain.speeds).max() < _STILL)
 
     @cached_property
     def _per_metre(self) -> Floats:

@@ -19,108 +19,114 @@ from airhockey_policy.world import Setup
 # is then still over the centre line within 7 s, even if the model has to finish.
 _PATIENCE = 4.6  # s
 _AFTER_A_TOUCH = 1.7  # s
-# Nothing is planned on a velocity that is less sure than this, in m/s and as a share of itself.
-_SURE = 0.03, 0.05
+# A loose puck is left to the model unless a touch promises a stroke of this merit, in m/s.
+_WORTH_A_TOUCH = 1.3
 # A shot that is faster, in m/s, is left to the keeper.
 _CUSHIONED = 3.0
-# An arm that stands for this long short of its target is held back by a limit.
+# A faster puck, in m/s, may soon be somewhere better, if it is in reach after so many seconds.
+_DRIFTING = 0.12
+_SOON = 1.0
+# An arm that stands for this long, this far from its target, is held back by a limit.
 _STUCK_TICKS = ticks(400)
-_STUCK = 0.02  # m, and shares of the joints' speeds
-_DRIFTING = 0.12  # m/s
-_LEAVING = 0.6  # m/s
-_HOME = 0.04  # m
-_RECONSIDER = 1.0
+_SHORT = 0.01  # m
+# The samples show after so many ticks whether a stroke has sent the puck off, at over this speed.
+_SHOWN_TICKS = 4
+_SENT_OFF = 0.5  # m/s
+_NEARLY_HOME = 0.04  # m
 
 
 class Planner:
-    """Call `see` on every tick, and then `cushion` or `attack` if the puck may be played so."""
+    """Call `see` on every tick. A move ends with the first tick on which it is not asked for."""
 
     def __init__(self, setup: Setup, puck: LoosePuck, aim: Aim) -> None:
         self._setup, self._book, self._puck, self._aim = setup, stroke_book(setup), puck, aim
         self._move: Stroke | Touch | None = None
+        self._course: Course | None = None
         self._struck_at: complex | None = None
-        self._ordered = self._retreating = False
-        self._stuck = 0
+        self._ordered, self._stuck, self._retreat_ticks = False, 0, math.inf
 
     def see(self, mallet: Mallet) -> None:
-        self._mallet = mallet
+        self._mallet, self._course = mallet, None
         self._move, self._ordered = self._move if self._ordered else None, False
-        if self._struck_at is not None and self._puck.sample:
-            self._watch_the_shot(self._struck_at, self._course())
+        self._retreat_ticks += 1
+        if not self._puck.settled:
+            self._struck_at, self._retreat_ticks = None, math.inf
+        elif self._struck_at and self._puck.sample and self._retreat_ticks > _SHOWN_TICKS:
+            self._watch_the_shot(self._struck_at)
+
+    @property
+    def course(self) -> Course:
+        """The puck must have been seen."""
+        self._course = self._course or Course(self._puck.trail, self._puck.noise, self._setup)
+        return self._course
 
     def cushion(self) -> Order | None:
         """Return None unless a puck that is on its way can be met in good time."""
-        course, fastest = self._course(), _CUSHIONED * self._setup.table.scale
-        order = self._go_on(course, 1.0) if isinstance(self._move, Touch) else None
-        if order is None and _is_sure(course) and abs(course.velocity) < fastest:
-            self._move = Touch.best(self._book, course, self._mallet, math.inf)
-            order = self._go_on(course, 1.0)
-        return order
+        if isinstance(self._move, Touch) and (order := self._go_on()):
+            return order
+        course, scale = self.course, self._setup.table.scale
+        coming = course.velocity.real < -_DRIFTING * scale
+        if not (course.is_sure and coming and abs(course.velocity) < _CUSHIONED * scale):
+            return None
+        self._move = Touch.best(self._book, course, self._mallet, math.inf, 0.0)
+        return self._go_on()
 
     def attack(self, seconds: float, pace: float) -> Order | None:
         """`seconds` are those since the attack began. Returns None if it has no move to make."""
-        course, mallet, left = self._course(), self._mallet, _PATIENCE - seconds
-        if order := self._go_on(course, pace):
+        if order := self._go_on(pace) or self.retreat():
             return order
-        if order := self.retreat():
-            return order
+        course, mallet, left = self.course, self._mallet, _PATIENCE - seconds
         if left < 0 or self._stuck > _STUCK_TICKS:
             self._stuck = 0
             return None
-        if _is_sure(course):
+        if course.is_sure:
             stroke = Stroke.best(self._book, course, mallet, left)
-            touch = Touch.best(self._book, course, mallet, left - _AFTER_A_TOUCH)
-            moves = [move for move in (stroke, touch) if move and move.worth > 0]
-            self._move = max(moves, key=lambda move: move.worth, default=None)
-            if order := self._go_on(course, pace):
-                return order
-            later = course.after(_RECONSIDER)[0]
-            drifts = abs(course.velocity) > _DRIFTING * self._setup.table.scale
-            if not (drifts and self._book.prospect(later) and left > _AFTER_A_TOUCH):
-                return None
-        return Order(mallet.towards(mallet.place, course))
+            touch = Touch.best(self._book, course, mallet, left - _AFTER_A_TOUCH, _WORTH_A_TOUCH)
+            self._move = max(filter(None, (stroke, touch)), key=lambda m: m.worth, default=None)
+        if order := self._go_on(pace):
+            return order
+        waits = not course.is_sure or (left > _AFTER_A_TOUCH and self._may_come_right())
+        return Order(point(mallet.place)) if waits else None
 
     def retreat(self) -> Order | None:
-        """After a stroke, the mallet goes home first and the posture later. Otherwise None."""
-        table, mallet = self._setup.table, self._mallet.place
-        if self._retreating:
-            course = self._course()
-            leaving = course.place.real > 0 or course.velocity.real > _LEAVING * table.scale
-            away = abs(mallet - complex(*table.home)) > _HOME
-            self._retreating = leaving and away and course.place.real > mallet.real
-        return (
-            Order(table.home, Stance(effort=full_effort(self._setup))) if self._retreating else None
-        )
+        """After a stroke the mallet goes home first, and the posture later. Otherwise None."""
+        if math.isinf(self._retreat_ticks):
+            return None
+        table, course = self._setup.table, self.course
+        leaving = course.place.real > 0 or course.velocity.real > _SENT_OFF * table.scale
+        away = abs(self._mallet.place - complex(*table.home)) > _NEARLY_HOME
+        if self._retreat_ticks > _SHOWN_TICKS and not (leaving and away):
+            self._retreat_ticks = math.inf
+            return None
+        return Order(table.home, Stance(effort=full_effort(self._setup)))
 
-    def _course(self) -> Course:
-        return Course(self._puck.trail, self._puck.noise, self._setup)
+    def _may_come_right(self) -> bool:
+        drifts = abs(self.course.velocity) > _DRIFTING * self._setup.table.scale
+        return drifts and bool(self._book.prospect(self.course.after(_SOON)[0]))
 
-    def _go_on(self, course: Course, pace: float) -> Order | None:
+    def _go_on(self, pace: float = 1.0) -> Order | None:
         move, mallet, order = self._move, self._mallet, None
         if isinstance(move, Touch):
-            order = move.order(course, mallet)
+            order, self._retreat_ticks = move.order(self.course, mallet), math.inf
         elif move:
-            order = move.order(course, mallet, self._aim, pace)
-            self._struck_at = move.struck_at
-        self._retreating = (
-            isinstance(move, Stroke) and move.struck_at is not None if move else self._retreating
-        )
-        short = order and math.dist(order.target, point(mallet.place)) > _STUCK / 2
-        still = abs(mallet.joints.velocity / self._setup.robot.chain.speeds).max() < _STUCK
-        self._stuck = (self._stuck + 1) * bool(short and still)
+            order, self._struck_at = (
+                move.order(self.course, mallet, self._aim, pace),
+                move.struck_at,
+            )
+            self._retreat_ticks = 0 if move.struck_at else math.inf
+        if order:
+            short = math.dist(order.target, point(mallet.place)) > _SHORT
+            self._stuck = (self._stuck + 1) * (short and mallet.stands)
         self._ordered = order is not None and self._stuck <= _STUCK_TICKS
         return order if self._ordered else None
 
-    def _watch_the_shot(self, struck_at: complex, course: Course) -> None:
+    def _watch_the_shot(self, struck_at: complex) -> None:
         """Learn from it once it is seen well between the rim and the far goal."""
-        if isinstance(self._move, Stroke) or not _is_sure(course):
-            return
-        if course.velocity.real < _DRIFTING:
+        course = self.course
+        if course.is_sure and course.velocity.real < _DRIFTING:
             self._struck_at = None
-        elif far_side(struck_at) * course.velocity.imag < 0 and course.samples > 4:
+        elif (
+            course.is_sure and course.samples > 4 and far_side(struck_at) * course.velocity.imag < 0
+        ):
             self._aim.learn(self._setup, struck_at, course)
             self._struck_at = None
-
-
-def _is_sure(course: Course) -> bool:
-    return course.samples > 2 and course.doubt < _SURE[0] + _SURE[1] * abs(course.velocity)

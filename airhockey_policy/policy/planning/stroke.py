@@ -19,7 +19,6 @@ WAITING_COST = 0.15
 # The arm winds up at this share of its joints' speeds, and then needs so long to be still.
 _WINDING = 0.6
 _SETTLING = 0.3  # s
-_STILL = 0.06
 _AT_THE_START = 0.012  # m
 # The puck is struck this near to the planned place, or it has gone another way.
 _IN_PLACE = 0.012  # m
@@ -69,16 +68,13 @@ class Stroke:
             if min(off, abs(later - self._place).min()) > _ASTRAY:
                 return None
             passing = abs(place + velocity * PERIOD - self._place) >= off and off < _ASTRAY
-            if not (self._is_ready(mallet) and (off < _IN_PLACE or passing)):
+            ready = mallet.stands and abs(mallet.place - self._start) < _AT_THE_START
+            if not (ready and (off < _IN_PLACE or passing)):
                 return Order(mallet.towards(self._start, course), Stance(self._posture))
             self._strike(place, velocity / (pace * self._speed), aim)
         if ((mallet.place - self._contact) / (self._end - self._start)).real > 0:
             return None
         return Order(point(self._end), Stance(effort=pace * full_effort(setup)))
-
-    def _is_ready(self, mallet: Mallet) -> bool:
-        still = np.abs(mallet.joints.velocity / self._book.setup.robot.chain.speeds).max() < _STILL
-        return bool(still and abs(mallet.place - self._start) < _AT_THE_START)
 
     def _strike(self, place: complex, drift: complex, aim: Aim) -> None:
         setup = self._book.setup

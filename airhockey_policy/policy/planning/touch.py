@@ -23,13 +23,16 @@ _RESULTS = np.r_[
 ]
 # Those of `TIMES` at which it may be met.
 _MOMENTS = np.r_[5:16, 16:36:3]
-_MOST_TRIED = 160
+# The soonest so many are compared.
+_MOST_TRIED = 480
 # The mallet moves evenly for long enough to close this gap, within these seconds.
 _GAP = 0.035  # m
 _EVENLY = 0.1, 0.35
 _FOLLOW_THROUGH = 0.03  # s
 _STARTING = 0.06  # s
 _MOST_EFFORT = 0.9
+# A puck that is nearer to a rim comes back at the mallet. The model has learnt to play those.
+_OFF_THE_RIMS = 0.06  # m
 # A rim's bounce is uncertain, so the puck must be seen for this many of `TIMES` after one.
 _AFTER_A_BOUNCE = 4
 # A stroke can follow between these seconds after the touch.
@@ -53,8 +56,10 @@ class Touch:
         self._way = 0j, 0j, 0.0
 
     @classmethod
-    def best(cls, book: StrokeBook, course: Course, mallet: Mallet, most: float) -> Touch | None:
-        """Return the best touch within `most` seconds, if any."""
+    def best(
+        cls, book: StrokeBook, course: Course, mallet: Mallet, most: float, least: float
+    ) -> Touch | None:
+        """Return the best touch within `most` seconds, if any is worth at least `least`."""
         setup, (path, velocities) = book.setup, course.path
         table, arm = setup.table, setup.kinematics
         turned = np.abs(np.diff(velocities)) > 0.1 * np.abs(velocities[1:]) + 0.02
@@ -68,16 +73,17 @@ class Touch:
         travel = mallet.effort(starts - mallet.place) + mallet.detours(starts, course.place)
         spare = seconds - evenly - mallet.lag - travel - _STARTING
         sound = (spare > 0) & is_inside(arm, starts) & is_inside(arm, ends)
-        sound &= (mallet.effort(swings) < _MOST_EFFORT) & (places.real > -table.rim_x)
-        if not (tried := np.flatnonzero(sound)).size:
+        sound &= mallet.effort(swings) < _MOST_EFFORT
+        clear = _OFF_THE_RIMS * table.scale
+        sound &= (places.real > clear - table.rim_x) & (abs(places.imag) < table.rim_y - clear)
+        if not (tried := np.flatnonzero(sound)[:_MOST_TRIED]).size:
             return None
-        tried = tried[np.argsort(spare.flat[tried] > 0.3, kind="stable")][: 3 * _MOST_TRIED]
         change = abs(results - velocities[moments]).flat[tried]
         seconds, places, results, ends = (a.flat[tried] for a in (seconds, places, results, ends))
         worths = _SURENESS * _prospects(book, places, results, ends) - _VIOLENCE_COST * change
         worths -= WAITING_COST * table.scale * (seconds + sum(_WAITS[: _TOO_SOON + 2]))
         best = worths.argmax()
-        if not np.isfinite(worths[best]):
+        if worths[best] < least * table.scale:
             return None
         return cls(setup, float(seconds[best]), places[best], results[best], float(worths[best]))
 
@@ -86,7 +92,7 @@ class Touch:
         seconds, self.seconds = self.seconds, self.seconds - PERIOD
         if seconds > 2 * PERIOD:
             place, velocity = course.after(seconds)
-            if course.samples > 2:
+            if course.is_sure:
                 if abs(place - self._place) > _ASTRAY + 0.1 * abs(velocity) and seconds > 0.2:
                     return None
                 self._way = _way(self._setup, place, velocity, self._result)
