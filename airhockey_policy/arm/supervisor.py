@@ -183,10 +183,11 @@ class Supervisor:
         return self.command
 
     def _take_stance(self, previous: Command, target: Floats, stance: Stance) -> Command:
-        if stance.effort is not None:
-            return self._swing.step(previous, target, stance.effort)
-        posture = self._kinematics.robot.chain.nearest(stance.posture, previous.position)
-        return self._adapter.take_posture(previous, target, posture)
+        if stance.posture is not None:
+            posture = self._kinematics.robot.chain.nearest(stance.posture, previous.position)
+            return self._adapter.take_posture(previous, target, posture)
+        assert stance.effort is not None  # `set_target` has checked it.
+        return self._swing.step(previous, target, stance.effort)
 
     def _stopping(self, previous: Command, joints: JointReading) -> Command:
         if way_back := self._homing:

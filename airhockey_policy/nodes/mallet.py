@@ -17,6 +17,7 @@ from airhockey_policy import topics
 from airhockey_policy.arm.control import ArmControl
 from airhockey_policy.arm.limiter import Command
 from airhockey_policy.arm.state import SHUTTING_DOWN, ArmStatus, State
+from airhockey_policy.arm.swing import Stance
 from airhockey_policy.arm.trajectory import Trajectory
 from airhockey_policy.bringup.node_settings import MalletSettings
 from airhockey_policy.common.clocks import ArmClock
@@ -32,6 +33,7 @@ from airhockey_policy.ros.joint_input import JointInput
 from airhockey_policy.ros.loop import Loop, Received
 from airhockey_policy.ros.receipts import AssumedReceipts, Receipts
 from airhockey_policy.ros.rivals import Rivals, require_own_commands
+from airhockey_policy.ros.stances import Stances
 from airhockey_policy.table.geometry import PERIOD
 
 _LEVELS = {State.DISARMED: WARN, State.HOMING: OK, State.ACTIVE: OK, State.STOPPED: ERROR}
@@ -74,7 +76,8 @@ class MalletNode(BaseNode[MalletSettings]):
         self._state = self.create_publisher(String, topics.MALLET_STATE, wire.LATCHED)
         self.joints = JointInput(self, self._on_joints)
         if not composed:
-            self.listen(PointStamped, topics.TARGET, lambda m: self.take_target(*cdr.read_point(m)))
+            self._stances = Stances(self)
+            self.listen(PointStamped, topics.TARGET, self._on_target)
         self.create_subscription(String, topics.CONTRACT, self._on_contract, wire.LATCHED)
         self._in_game = False
         self.create_subscription(
@@ -122,9 +125,15 @@ class MalletNode(BaseNode[MalletSettings]):
         time.sleep(2 * PERIOD)  # DDS drops what it has not delivered when the publisher goes.
         return 0
 
-    def take_target(self, stamp: int, frame: str, point: Sequence[float]) -> None:
+    def _on_target(self, data: bytes) -> None:
+        stamp, frame, point = cdr.read_point(data)
+        self.take_target(stamp, frame, point, self._stances.take(stamp) if self._in_game else None)
+
+    def take_target(
+        self, stamp: int, frame: str, point: Sequence[float], stance: Stance | None
+    ) -> None:
         self._target_stamp = stamp
-        self._control.take_target(point, self.clock.now(), frame)
+        self._control.take_target(point, self.clock.now(), frame, stance)
         if self._composed:  # The policy has just read the joint state that it shares with us.
             self._answer_target()
         else:

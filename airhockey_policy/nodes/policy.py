@@ -6,6 +6,7 @@ import time
 from typing import TYPE_CHECKING
 
 from geometry_msgs.msg import PointStamped, PoseArray
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import Trigger
 
@@ -22,6 +23,7 @@ from airhockey_policy.ros.base import ERROR, OK, WARN, BaseNode, Status
 from airhockey_policy.ros.joint_input import JointInput
 from airhockey_policy.ros.loop import Loop
 from airhockey_policy.ros.model_loader import ModelLoader
+from airhockey_policy.ros.stances import stance_message
 from airhockey_policy.ros.step_output import StepOutput
 from airhockey_policy.table.geometry import Point
 
@@ -44,6 +46,7 @@ class PolicyNode(BaseNode[PolicySettings]):
         self._model = self._next_model = settings.model
         self._mallet = mallet
         self._target = self.create_publisher(PointStamped, topics.TARGET, wire.QUEUED)
+        self._stance = self.create_publisher(JointState, topics.STANCE, wire.QUEUED)
         self._contract = self.create_publisher(String, topics.CONTRACT, wire.LATCHED)
         self._identity = self.create_publisher(String, topics.MODEL, wire.LATCHED)
         self._fault = self.create_publisher(String, topics.POLICY_FAULT, wire.LATCHED)
@@ -124,12 +127,14 @@ class PolicyNode(BaseNode[PolicySettings]):
                 slow = self._session.defender if self._session.running else self._attacker
                 self._late_step = repeatable_step(slow, self.setup.kinematics, puck, joints)
         if self._mallet:
-            self._mallet.take_target(stamp, "", target)
+            self._mallet.take_target(stamp, "", target, self._session.stance)
             self.loop.afterwards.append(lambda: self._publish(stamp, target))
         else:
             self._publish(stamp, target)
 
     def _publish(self, stamp: int, target: tuple[float, ...]) -> None:
+        if self._session.stance:
+            self._stance.publish(stance_message(stamp, self._session.stance))
         self._target.publish(cdr.write_point(stamp, target))
         self.count_output(stamp)
         self._announce()

@@ -101,8 +101,8 @@ class Attack:
 
     def use(self, attacker: Defender) -> None:
         self.actor, self._failures = Actor(attacker, self._arm), 0
-        planned = isinstance(attacker, PlannedAttacker)
-        self._planner = Planner(self._setup, self._puck, attacker.aim) if planned else None
+        aim = attacker.aim if isinstance(attacker, PlannedAttacker) else None
+        self._planner = Planner(self._setup, self._puck, aim) if aim else None
 
     def see(
         self, sample: Point | None, joints: JointReading, mallet: Point, gains: ArmSettings
@@ -151,17 +151,17 @@ class Attack:
     def cushion(self, in_a_shot: bool) -> Point | None:
         """Return None unless the mallet is to take the speed out of a puck that is on its way.
 
-        Outside a shot that the keeper would answer, a hand may be near, and the puck must be free.
+        A hand may be near, so the puck must be free, or a shot from the other half.
         """
         puck = self._puck
         if not self._planner or not puck.trail.seen or self._unseen > FOLLOW_THROUGH_TICKS:
             return None
-        order = self._planner.cushion() if in_a_shot or puck.settled else None
+        order = self._planner.cushion(puck.settled) if in_a_shot or puck.settled else None
         return order and self._restrained(order).target
 
     def retreat(self) -> Order | None:
         """Return None unless the mallet is on its way home from a planned stroke."""
-        return self._planner and self._planner.retreat()
+        return self._planner.retreat() if self._planner else None
 
     def _restrained(self, order: Order) -> Order:
         """Brake before a rim, and let go of a puck that is pinned to one."""

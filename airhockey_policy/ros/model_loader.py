@@ -16,6 +16,7 @@ from airhockey_policy.policy.catalogue import load_attacker, load_defender
 from airhockey_policy.policy.defender import Defender
 from airhockey_policy.policy.fitness import check_contract, check_speed
 from airhockey_policy.policy.onnx_model import OnnxModel
+from airhockey_policy.policy.planning.book import stroke_book
 from airhockey_policy.ros.base import BaseNode
 
 _POLL_S = 0.01
@@ -25,13 +26,14 @@ class ModelLoader:
     """Makes the node's parameter services load a `model` or `attacker` before they set it.
 
     An on-set callback runs on the control thread, where a load would hold up every tick. So the
-    services wait as coroutines, and the callback then collects the finished load with `take`.
+    services wait as coroutines, and the callback then collects the finished load with `take`. The
+    planner's strokes are worked out in the same way, before a game can begin.
     """
 
     def __init__(self, node: BaseNode[Any]) -> None:
         self._pool = ThreadPoolExecutor(1, "model_loader", leave_realtime)
         self._loaded: dict[tuple[str, str], Future[Defender]] = {}
-        self._waiting: list[tuple[Future[Defender], rclpy.task.Future[None]]] = []
+        self._waiting: list[tuple[Future[Any], rclpy.task.Future[None]]] = []
         self._unanswered = 0
         self._node = node
         self._alarm = node.loop.alarm(self._resume)
@@ -73,6 +75,8 @@ class ModelLoader:
                     key = parameter.value.string_value.strip(), parameter.name
                     loads[key] = self._pool.submit(self._load, *key)
                     await self._completion(loads[key])
+                if parameter.name in ("play", "attacker"):
+                    await self._completion(self._pool.submit(stroke_book, self._node.setup))
             self._loaded = loads
             try:
                 return callback(request, response)
@@ -81,7 +85,7 @@ class ModelLoader:
 
         return serve
 
-    async def _completion(self, load: Future[Defender]) -> None:
+    async def _completion(self, load: Future[Any]) -> None:
         done: rclpy.task.Future[None] = rclpy.task.Future(executor=self._node.executor)
         self._waiting.append((load, done))
         self._unanswered += 1

@@ -16,6 +16,7 @@ import numpy as np
 EPSILON = 1e-8
 LARGEST_INPUT = 10
 LARGEST_ACTION = 30
+sys.modules.update(jax=Mock(), sbx=Mock())
 
 
 def arrays_after(blob, word, count, dtype):
@@ -50,7 +51,6 @@ class Network:
 
 
 def build(env_info):
-    sys.modules.update(jax=Mock(), sbx=Mock())
     from baseline.ppo_baseline_agent import agent
 
     def load(self, env_info, path):

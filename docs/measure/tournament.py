@@ -9,8 +9,8 @@ import json
 import time
 
 import numpy as np
+import ppo_opponent
 from air_hockey_challenge.framework import AirHockeyChallengeWrapper
-from air_hockey_challenge.framework.evaluate_tournament import get_violations
 from possessions import Possessions
 
 from airhockey_policy.challenge import build_agent
@@ -33,8 +33,6 @@ class Statue:
 
 def opponent(name, env_info):
     if name == "ppo":
-        import ppo_opponent
-
         return ppo_opponent.build(env_info)
     if name == "baseline":
         from baseline.baseline_agent.baseline_agent import BaselineAgent
@@ -75,6 +73,9 @@ def play(world, ours, theirs, steps, hidden):
         if table.score != score and table.faults == faults:
             possessions.goal(x > 0)
         over |= isinstance(theirs, Statue) and x > 0.6
+    # In the 2025 release this imports the PPO agent, so it comes after `ppo_opponent`.
+    from air_hockey_challenge.framework.evaluate_tournament import get_violations
+
     by_name = {name: [step[name] for step in constraints] for name in constraints[0]}
     broken = get_violations(steps, STRETCH, by_name, np.array(seconds))[1]["Violation Summary"]
     timing = {"mean_ms": 1000 * np.mean(seconds), "slowest_ms": 1000 * max(seconds)}

@@ -24,6 +24,9 @@ _NEAR_POST = 0.25
 _LEAST_WEIGHT = 0.08
 # A larger error is a bad bounce or another's mallet, and counts as this one. In radians.
 _ODD = math.radians(3)
+# A larger surprise, in seconds, means that the arm's pace has changed.
+_OTHER_PACE = 0.03
+_TIMING_WEIGHT = 0.2
 _LARGEST_TURN = math.radians(10)
 
 
@@ -53,15 +56,20 @@ def meeting(
 class Aim:
     """A real mallet's grip, a rim's bounce and a servo's lag all turn a shot, each time alike.
 
-    `turn` is what makes up for them, in radians, for the rim at -y and the one at +y.
+    `turn` is what makes up for them, in radians, for the rim at -y and the one at +y. `late` is
+    by how many seconds the mallet has lately come after its time, as under `speed_scale`.
     """
 
     def __init__(self) -> None:
         self._turns: Floats = np.zeros(2)
-        self._lessons = np.zeros(2, int)
+        self._lessons, self.late = np.zeros(2, int), 0.0
 
     def turn(self, place: complex) -> float:
         return float(self._turns[int(far_side(place) > 0)])
+
+    def time(self, late: float) -> None:
+        """One stroke came so much later than was expected, `late` included."""
+        self.late += late if abs(late) > _OTHER_PACE else _TIMING_WEIGHT * late
 
     def learn(self, setup: Setup, struck_at: complex, course: Course) -> None:
         """`course` is that of the puck after the rim."""

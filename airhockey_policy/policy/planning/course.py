@@ -28,11 +28,12 @@ _SURE_SHARE = 0.05
 class Course:
     """The puck's `place` and `velocity` now, from its samples since it was last deflected.
 
-    `samples` is their number. The trail must hold one.
+    `samples` is their number, and `is_seen` whether this tick gave one. The trail must hold one.
     """
 
     def __init__(self, trail: Trail, noise: float, setup: Setup) -> None:
         self._world, self._noise = (setup.physics, setup.table), noise
+        self.is_seen = not trail.age
         self.place, self.velocity, self.samples = _fit(trail, noise, setup.physics.drag)
         self.place, self.velocity = self.after(PERIOD * trail.age + setup.sensor.delay_ms / 1000)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ _RIM_ROOM = 0.006  # m
 _LOOK_AHEAD = 0.2  # s
 _GOING_ROUND = 0.35  # s
 _GAP = 0.02  # m
+_GENTLY = 2.0  # m/s²
 # Of the joint speed limits. The slowest `speed_scale` winds up at more than this.
 _STILL = 0.03
 
@@ -68,12 +70,19 @@ class Mallet:
         way = goals - self.place + 1e-9
         along = ((puck - self.place) / way).real
         gap = abs(self.place + along.clip(0, 1) * way - puck)
-        return _GOING_ROUND * ((along > 0) & (gap < self._arm.table.reach + _GAP))
+        return np.where((along > 0) & (gap < self._arm.table.reach + _GAP), _GOING_ROUND, 0.0)
 
     def towards(self, goal: complex, course: Course) -> Point:
         """Return the goal, or a place from which to go on to it without touching the puck."""
         pucks = [point(course.place), point(course.after(_LOOK_AHEAD)[0])]
         return Detour(self._arm).waypoint(point(self.place), point(goal), pucks)
+
+    def gently(self, target: Point) -> Point:
+        """Hold a target back along the table. An arm that brakes hard as it stretches out dips."""
+        ahead = max(target[0] - self.place.real, 0.0)
+        return min(target[0], self.place.real + self.lag * math.sqrt(2 * _GENTLY * ahead)), target[
+            1
+        ]
 
 
 def is_inside(arm: PlacedArm, places: Complexes) -> Bools:

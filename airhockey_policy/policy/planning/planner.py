@@ -60,13 +60,15 @@ class Planner:
         self._course = self._course or Course(self._puck.trail, self._puck.noise, self._setup)
         return self._course
 
-    def cushion(self) -> Order | None:
+    def cushion(self, is_free: bool) -> Order | None:
         """Return None unless a puck that is on its way can be met in good time."""
         if isinstance(self._move, Touch) and (order := self._go_on()):
             return order
         course, scale = self.course, self._setup.table.scale
         coming = course.velocity.real < -_DRIFTING * scale
         if not (course.is_sure and coming and abs(course.velocity) < _CUSHIONED * scale):
+            return None
+        if not (is_free or course.place.real > 0):
             return None
         self._move = Touch.best(self._book, course, self._mallet, math.inf, 0.0)
         return self._go_on()
@@ -82,7 +84,7 @@ class Planner:
         if course.is_sure:
             stroke = Stroke.best(self._book, course, mallet, left)
             touch = Touch.best(self._book, course, mallet, left - _AFTER_A_TOUCH, _WORTH_A_TOUCH)
-            self._move = max(filter(None, (stroke, touch)), key=lambda m: m.worth, default=None)
+            self._move = touch if touch and not (stroke and stroke.worth > touch.worth) else stroke
         if order := self._go_on(pace):
             return order
         waits = not course.is_sure or (left > _AFTER_A_TOUCH and self._may_come_right())

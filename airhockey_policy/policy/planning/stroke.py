@@ -23,6 +23,8 @@ _AT_THE_START = 0.012  # m
 # The puck is struck this near to the planned place, or it has gone another way.
 _IN_PLACE = 0.012  # m
 _ASTRAY = 0.035  # m
+# From the first touch until the puck has its direction.
+_CONTACT = 0.008  # s
 _LEAST_MERIT = 1.5  # m/s
 
 
@@ -32,12 +34,14 @@ class Stroke:
     def __init__(self, book: StrokeBook, place: complex, worth: float) -> None:
         self.worth, self._book, self._place = worth, book, place
         self.struck_at: complex | None = None
-        row = book.cell(np.array(place))
-        self._posture, usual, seconds, self._speed, _ = (field[row] for field in book.strokes)
+        row, strokes = book.cell(place), book.strokes
+        self._posture, self._speed = strokes.posture[row], float(strokes.speed[row])
         contact, line = meeting(book.setup, place)
         length = run_up(book.setup, contact, line)
         self._start = self._contact = self._end = complex(contact - length * line)
-        self._seconds = float(seconds + (length - usual) / self._speed)
+        longer = float(length - strokes.run_up[row]) / self._speed
+        self._seconds = self._due = float(strokes.seconds[row]) + longer + _CONTACT
+        self._past = -1.0
 
     @classmethod
     def best(cls, book: StrokeBook, course: Course, mallet: Mallet, most: float) -> Stroke | None:
@@ -60,20 +64,25 @@ class Stroke:
         return cls(book, complex(places[best]), float(worths[best])) if sound[best] else None
 
     def order(self, course: Course, mallet: Mallet, aim: Aim, pace: float) -> Order | None:
-        """Return None once it is over, or has become pointless."""
+        """Call it on every tick. Returns None once it is over, or has become pointless."""
         setup = self._book.setup
         if self.struck_at is None:
-            place, velocity = course.after(self._seconds / pace)
-            off, later = abs(place - self._place), course.path[0][self._seconds / pace <= TIMES]
-            if min(off, abs(later - self._place).min()) > _ASTRAY:
+            self._due = max(self._seconds / pace + aim.late, PERIOD)
+            place, velocity = course.after(self._due)
+            off, later = abs(place - self._place), course.path[0][self._due <= TIMES]
+            if abs(later - self._place).min(initial=off) > _ASTRAY:
                 return None
             passing = abs(place + velocity * PERIOD - self._place) >= off and off < _ASTRAY
             ready = mallet.stands and abs(mallet.place - self._start) < _AT_THE_START
-            if not (ready and (off < _IN_PLACE or passing)):
+            if not (ready and course.is_seen and (off < _IN_PLACE or passing)):
                 return Order(mallet.towards(self._start, course), Stance(self._posture))
             self._strike(place, velocity / (pace * self._speed), aim)
-        if ((mallet.place - self._contact) / (self._end - self._start)).real > 0:
+        line = (self._end - self._start) / abs(self._end - self._start)
+        before, self._past = self._past, ((mallet.place - self._contact) / line).real
+        if self._past > 0:
+            aim.time(_CONTACT - self._due - PERIOD * self._past / (self._past - before))
             return None
+        self._due -= PERIOD
         return Order(point(self._end), Stance(effort=pace * full_effort(setup)))
 
     def _strike(self, place: complex, drift: complex, aim: Aim) -> None:

@@ -29,10 +29,12 @@ _MOST_TRIED = 480
 _GAP = 0.035  # m
 _EVENLY = 0.1, 0.35
 _FOLLOW_THROUGH = 0.03  # s
-_STARTING = 0.06  # s
+_STARTING = 0.1  # s
 _MOST_EFFORT = 0.9
 # A puck that is nearer to a rim comes back at the mallet. The model has learnt to play those.
 _OFF_THE_RIMS = 0.06  # m
+# In the front of its workspace an arm is stretched out, and its mallet far from the goal.
+_STRETCHED = 0.08  # m
 # A rim's bounce is uncertain, so the puck must be seen for this many of `TIMES` after one.
 _AFTER_A_BOUNCE = 4
 # A stroke can follow between these seconds after the touch.
@@ -74,6 +76,9 @@ class Touch:
         spare = seconds - evenly - mallet.lag - travel - _STARTING
         sound = (spare > 0) & is_inside(arm, starts) & is_inside(arm, ends)
         sound &= mallet.effort(swings) < _MOST_EFFORT
+        sound &= (
+            np.maximum(starts.real, ends.real) < arm.playable.high[0] - _STRETCHED * table.scale
+        )
         clear = _OFF_THE_RIMS * table.scale
         sound &= (places.real > clear - table.rim_x) & (abs(places.imag) < table.rim_y - clear)
         if not (tried := np.flatnonzero(sound)[:_MOST_TRIED]).size:
@@ -100,7 +105,7 @@ class Touch:
         if seconds < -3 * PERIOD or not swing:
             return None
         if (lead := mallet.lag - seconds) < -evenly:
-            return Order(mallet.towards(contact - swing * evenly, course))
+            return Order(mallet.gently(mallet.towards(contact - swing * evenly, course)))
         return Order(point(contact + swing * min(lead, mallet.lag + _FOLLOW_THROUGH)))
 
 
