@@ -16,7 +16,8 @@ import numpy as np
 EPSILON = 1e-8
 LARGEST_INPUT = 10
 LARGEST_ACTION = 30
-sys.modules.update(jax=Mock(), sbx=Mock())
+# SciPy asks of any imported JAX whether an array is one of its own.
+sys.modules.update(jax=Mock(Array=Mock), sbx=Mock())
 
 
 def arrays_after(blob, word, count, dtype):

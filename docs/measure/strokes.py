@@ -16,13 +16,14 @@ from airhockey_policy.simulation.games import Game
 from airhockey_policy.simulation.robot import SimulatedRobot, run
 from airhockey_policy.simulation.shots.wild import draw_shot
 from airhockey_policy.table.geometry import ticks
+from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.world import load_setup
 from airhockey_policy.world.sensor import Sensor
 
 # Where the resting pucks lie: x, and y to either side.
 RESTING = (-0.68, -0.45), (0.15, 0.38)
 # A reply is a shot on goal at these speeds, this soon after our puck has passed this x.
-REPLY_SPEEDS = 2.0, 5.0  # m/s
+REPLY_SPEEDS = 3.0, 8.0  # m/s
 REPLY_AFTER = ticks(100)
 REPLY_FROM = 0.6  # m
 BANKS = 0, 0, 0, 1
@@ -126,7 +127,9 @@ def main():
     parser.add_argument("--count", type=int, default=100)
     parser.add_argument("--seconds", type=int, default=600)
     parser.add_argument("--opponent", default="kalman")
-    parser.add_argument("--late-ms", type=float, default=100)
+    parser.add_argument("--late-ms", type=float, default=400)
+    parser.add_argument("--noise-mm", type=float, default=0)
+    parser.add_argument("--blackout-ms", type=float, default=0)
     parser.add_argument(
         "--seed", type=int, default=0, help="the planner was tuned on seeds 1 and 2"
     )
@@ -136,7 +139,8 @@ def main():
         load_attacker(options.attacker),
     )
     keeper = load_defender("k0_keeper", setup)
-    robot = SimulatedRobot(keeper, setup, attacker=attacker, level=options.level)
+    faults = FaultSettings(noise_mm=options.noise_mm, blackout_ms=options.blackout_ms)
+    robot = SimulatedRobot(keeper, setup, faults, attacker=attacker, level=options.level)
     result = trials[options.trial](robot, options, np.random.default_rng(options.seed))
     print(json.dumps(result | {"arm": robot.controller.reason}, default=int))
 

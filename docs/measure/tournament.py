@@ -72,7 +72,7 @@ def play(world, ours, theirs, steps, hidden):
         constraints.append(info["constraints_value"][0])
         if table.score != score and table.faults == faults:
             possessions.goal(x > 0)
-        over |= isinstance(theirs, Statue) and x > 0.6
+        over |= isinstance(theirs, Statue) and x > 0.7
     # In the 2025 release this imports the PPO agent, so it comes after `ppo_opponent`.
     from air_hockey_challenge.framework.evaluate_tournament import get_violations
 

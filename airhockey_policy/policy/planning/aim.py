@@ -20,10 +20,14 @@ SKEW = math.radians(12)
 _RUB = 1 / 3
 # Of half the goal's width, towards the rim that the puck comes from and away from their mallet.
 _NEAR_POST = 0.25
-# The first strokes count most. Later ones count this much, to follow a table that changes.
-_LEAST_WEIGHT = 0.08
-# A larger error is a bad bounce or another's mallet, and counts as this one. In radians.
-_ODD = math.radians(3)
+# Deviations, in radians: of the turn that both rims need, of each rim's own, of how they change
+# from stroke to stroke, and of one shot.
+_COMMON = math.radians(3)
+_OWN = math.radians(0.7)
+_WANDER = math.radians(0.12)
+_SCATTER = math.radians(1.3)
+# A miss of more deviations is a bad bounce, and counts as one of so many.
+_ODD = 1.5
 # A larger surprise, in seconds, means that the arm's pace has changed.
 _OTHER_PACE = 0.03
 _TIMING_WEIGHT = 0.2
@@ -62,7 +66,7 @@ class Aim:
 
     def __init__(self) -> None:
         self._turns: Floats = np.zeros(2)
-        self._lessons, self.late = np.zeros(2, int), 0.0
+        self._doubt, self.late = _COMMON**2 + _OWN**2 * np.eye(2), 0.0
 
     def turn(self, place: complex) -> float:
         return float(self._turns[int(far_side(place) > 0)])
@@ -72,14 +76,15 @@ class Aim:
         self.late += late if abs(late) > _OTHER_PACE else _TIMING_WEIGHT * late
 
     def learn(self, setup: Setup, struck_at: complex, course: Course) -> None:
-        """`course` is that of the puck after the rim."""
+        """One step of a Kalman filter. `course` is that of the puck after the rim."""
         table, side, velocity = setup.table, far_side(struck_at), course.velocity
         arrival = course.place + velocity * (table.half_length - course.place.real) / velocity.real
         miss = _NEAR_POST * table.goal_half_width - side * arrival.imag
         slope = abs(velocity.imag / velocity.real) / setup.physics.bank_factor
         per_radian = (table.half_length - struck_at.real) * (1 + slope**2)
-        error = min(max(miss / setup.physics.bank_factor / per_radian, -_ODD), _ODD)
-        rim = int(side > 0)
-        self._lessons[rim] += 1
-        self._turns[rim] -= error * max(1 / (1 + self._lessons[rim]), _LEAST_WEIGHT)
-        self._turns = self._turns.clip(-_LARGEST_TURN, _LARGEST_TURN)
+        rim, doubt = int(side > 0), self._doubt + _WANDER**2 * np.eye(2)
+        spread = doubt[rim, rim] + _SCATTER**2
+        odd, gain = _ODD * math.sqrt(spread), doubt[rim] / spread
+        error = min(max(miss / setup.physics.bank_factor / per_radian, -odd), odd)
+        self._turns = (self._turns - gain * error).clip(-_LARGEST_TURN, _LARGEST_TURN)
+        self._doubt = doubt - np.outer(gain, doubt[rim])

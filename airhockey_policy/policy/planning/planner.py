@@ -32,6 +32,8 @@ _SHORT = 0.01  # m
 # The samples show after so many ticks whether a stroke has sent the puck off, at over this speed.
 _SHOWN_TICKS = 4
 _SENT_OFF = 0.5  # m/s
+# Of the far half. A shot is judged once it has come this far.
+_WATCHED = 0.55
 _NEARLY_HOME = 0.04  # m
 
 
@@ -123,12 +125,13 @@ class Planner:
         return order if self._ordered else None
 
     def _watch_the_shot(self, struck_at: complex) -> None:
-        """Learn from it once it is seen well between the rim and the far goal."""
-        course = self.course
-        if course.is_sure and course.velocity.real < _DRIFTING:
+        """Learn from it between the rim and where the other mallet may be."""
+        course, table = self.course, self._setup.table
+        if not course.is_sure:
+            return
+        banked = far_side(struck_at) * course.velocity.imag < 0
+        if course.velocity.real < _DRIFTING:
             self._struck_at = None
-        elif (
-            course.is_sure and course.samples > 4 and far_side(struck_at) * course.velocity.imag < 0
-        ):
+        elif banked and course.place.real > _WATCHED * table.half_length:
             self._aim.learn(self._setup, struck_at, course)
             self._struck_at = None
