@@ -24,7 +24,7 @@ def arrays_after(blob, word, count, dtype):
     """Return the first long byte strings that follow the text `word`."""
     items = [item for _, item, _ in pickletools.genops(blob)]
     later = (i for i in items[items.index(word) :] if isinstance(i, bytes | bytearray))
-    return [np.frombuffer(i, dtype) for i in later if len(i) >= 24][:count]
+    return [np.frombuffer(i, dtype) for i in [i for i in later if len(i) >= 24][:count]]
 
 
 class Network:
