@@ -88,7 +88,7 @@ class Supervisor:
     def _use(self, gains: ArmSettings) -> None:
         arm, motion, self._gains = self._kinematics, self._motion, gains
         self._adapter = Adapter(arm, gains, motion, self._pace)
-        self._swing = Swing(arm, self._adapter.limiter, self.speed_share * self._pace)
+        self._swing = Swing(arm, self._adapter.limiter, self.speed_share, self._pace)
 
     def set_target(
         self, target: Sequence[float], frame: str = TABLE_FRAME, stance: Stance | None = None

@@ -69,11 +69,15 @@ class Swing:
     """Computes limited joint commands for one arm or a batch.
 
     `share` is that of the joint speed limits which may be used. Less of it, or less effort,
-    stretches a stroke in time and leaves its path as it is.
+    stretches a stroke in time and leaves its path as it is. A `pace` below 1 does the same, and
+    also brakes more gently.
     """
 
-    def __init__(self, kinematics: PlacedArm, limiter: Limiter, share: float) -> None:
-        self._kinematics, self._limiter, self._share = kinematics, limiter, share
+    def __init__(
+        self, kinematics: PlacedArm, limiter: Limiter, share: float, pace: float = 1.0
+    ) -> None:
+        self._kinematics, self._limiter = kinematics, limiter
+        self._share, self._braking = share * pace, _BRAKING * pace**2
 
     def step(self, previous: Command, target: Floats, effort: Floats) -> Command:
         """Step towards a table-frame `target` (..., 2), so as to come to rest there."""
@@ -97,7 +101,7 @@ class Swing:
         # What the acceleration limits allow in a tick. Less effort leaves the brakes as they are.
         most = top / shares.max() * PERIOD / arm.robot.acceleration_time
         gained = np.minimum(_STARTING * shares.max() ** 2 * most, _TAPER * (top - speed))
-        lost = _BRAKING * most
+        lost = self._braking * most
         stoppable = np.sqrt(lost**2 / 4 + 2 * lost * distance / PERIOD) - lost / 2
         wanted = np.minimum(speed + gained, np.minimum(stoppable, distance / PERIOD))
         velocity *= np.minimum(np.maximum(wanted, speed - _HARDER * lost), top) / top

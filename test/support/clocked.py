@@ -62,6 +62,7 @@ class Lab:
         self.joints, self.messages = self.driver.position.copy(), []
         self._cycles, self._wake, self._receipts, self._flying = 0, 0, deque(), deque()
         self.target, self.drift, self.tick_ms = self.home, 0 * self.driver.position, 20
+        self.stance = None
         self._reader = JointReader(setup.robot.chain.names, setup.robot.chain)
         self.ms, self.sent, self.motion = 0, [], []
         self._rng, self._jitter = np.random.default_rng(seed), jitter_ms
@@ -178,7 +179,7 @@ class Lab:
             self._grid += self.tick_ms * (1 + (self.ms - self._next_target) // 20)
             self._next_target = self._grid + self._rng.integers(self._jitter + 1)
             if not self.policy_silent:
-                control.take_target(self.target, now)
+                control.take_target(self.target, now, stance=self.stance)
                 woken = control.commanding
         if woken and not self._wake:
             self._wake = self.ms + (self.late_node_ms and self._rng.integers(self.late_node_ms + 1))

@@ -1,4 +1,4 @@
-"""Any sequence of targets, faults, arms and stops. `--property-ticks` sets how long it is."""
+"""Any sequence of targets, stances, faults, arms and stops, as long as `--property-ticks`."""
 
 import contextlib
 import math
@@ -9,6 +9,7 @@ import pytest
 
 from airhockey_policy.arm.settings import ArmSettings
 from airhockey_policy.arm.state import State
+from airhockey_policy.arm.swing import Stance
 from airhockey_policy.common.errors import AirHockeyError
 from airhockey_policy.world import CHALLENGE
 from support.clocked import BRISK, REAL_DRIVES, Lab
@@ -29,7 +30,7 @@ class Watched(Lab):
 
     def __init__(self, *arguments, **options):
         self.since_stop, self.forced_back, self.checked = 0, False, []
-        self.raised, self.homing = False, []
+        self.raised, self.twisted, self.homing = False, False, []
         super().__init__(*arguments, **options)
 
     def ask_to_arm(self):
@@ -56,7 +57,12 @@ class Watched(Lab):
         self.forced_back |= "following error" in self.reason
         if not self.forced_back:
             self.checked.append(position)
-            self.homing.append(self.state is not State.ACTIVE and self.raised)
+            self.homing.append(self.state is not State.ACTIVE and (self.raised or self.twisted))
+        if self.state is State.ACTIVE:
+            posed = self.stance is not None
+            self.twisted = posed or (
+                self.twisted and not np.allclose(position, self.kinematics.home)
+            )
         self.raised = self.forced_back or (self.raised and self.state is not State.ACTIVE)
         if not was_armed:
             # A held tick takes no step: it sends the path again that the controller is on.
@@ -76,6 +82,8 @@ def act(lab, rng):
     if kind < 5:
         wild = rng.uniform((-1.3, -0.9), (0.2, 0.9)) * rng.choice([1, 1, 1, 1e300])
         lab.target = lab.home if kind == 0 else tuple(wild.tolist())
+        values = rng.uniform(-3, 3, len(lab.drift)) * rng.choice([0.3, 1, 1e300])
+        lab.stance = {3: Stance(values), 4: Stance(effort=values + 1)}.get(kind)
         lab.run(length)
     elif kind < 7:
         faults = dict.fromkeys(rng.choice(FAULTS, rng.integers(1, 3)), True)
@@ -106,7 +114,7 @@ def act(lab, rng):
 
 def recover(lab):
     """With every fault gone and the arm at rest, arming must work and must lead home."""
-    lab.target = lab.home
+    lab.target, lab.stance = lab.home, None
     lab.control.stop_on_request("asked", lab.clock())
     lab.control.configure(motion=lab.settings)
     lab.run(200)
@@ -148,6 +156,7 @@ def test_no_command_leaves_the_limits_none_follows_a_stop_and_arming_works_again
         limits, pose = lab.kinematics.constraints, lab.kinematics.pose(commands)
         room = limits.clearances(commands, pose)
         # The way back may have ended above the playing height, and homing comes down from there.
+        # From a wild posture, homing may lift the mallet on its way.
         descending = np.array(lab.homing) & (pose.tip[:, 2] > lab.robot.tip_height)
         room[descending, limits.names.index("tip height")] = 0
         assert room.min() >= 0

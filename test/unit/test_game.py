@@ -20,6 +20,7 @@ from airhockey_policy.simulation.robot_protocol import play_shots
 from airhockey_policy.simulation.shots.loose import loose_pucks
 from airhockey_policy.world import CHALLENGE
 from support.setups import ARM, HOME_XY, IIWA, NARROW, ROBOTS, setup_with
+from support.still_table import StillTable
 
 LOOSE, SECOND = (-0.6, 0.2), 50
 
@@ -39,24 +40,9 @@ class Lunge:
         return np.hstack([memory["x"], 0 * memory["x"]]), {"x": memory["x"] + self._step}
 
 
-class Table:
-    """The arm is where it was told to be, and the puck is where the test says."""
-
-    def __init__(self, attacker=None, play="game", setup=None, **options):
-        self.controller = Controller("k0_keeper", setup, play, attacker or Lunge(), True, **options)
-        self.joints, self.velocities = self.controller.home, 0 * self.controller.home
-        self.controller.reset(self.joints)
-        self.play([None] * 20)
-
-    def play(self, pucks):
-        activities, self.targets = [], []
-        for puck in pucks:
-            self.joints, self.velocities, _ = self.controller.step(
-                puck, self.joints, self.velocities
-            )
-            activities.append(self.controller.activity)
-            self.targets.append(self.controller.target)
-        return activities
+class Table(StillTable):
+    def __init__(self, attacker=None, **options):
+        super().__init__(attacker or Lunge(), **options)
 
 
 def test_by_default_a_resting_puck_is_left_alone():
@@ -171,7 +157,7 @@ def test_a_wrong_way_to_play_is_refused(options, cause):
     "setup", [CHALLENGE, NARROW, *(ROBOTS[name] for name in ("iiwa7", "ur5e", "gantry"))]
 )
 def test_the_shipped_attacker_clears_loose_pucks_on_every_robot(setup):
-    keeper, attacker = load_defender("k0_keeper", CHALLENGE), load_attacker("k0_attacker")
+    keeper, attacker = load_defender("k0_keeper", CHALLENGE), load_attacker("planner")
     player = SimulatedRobot(keeper, setup, attacker=attacker)
     results = list(clear(player, loose_pucks(3, 7, setup.kinematics.playable, setup.physics)))
     assert [(result.cleared, result.broken) for result in results] == [(True, set())] * 3
@@ -179,7 +165,7 @@ def test_the_shipped_attacker_clears_loose_pucks_on_every_robot(setup):
 
 @pytest.mark.parametrize("feeds_forward", [True, False])
 def test_an_arm_that_follows_badly_is_driven_gently_and_says_so(monkeypatch, feeds_forward):
-    keeper, attacker = load_defender("k0_keeper", CHALLENGE), load_attacker("k0_attacker")
+    keeper, attacker = load_defender("k0_keeper", CHALLENGE), load_attacker("planner")
     robot, heights = SimulatedRobot(keeper, CHALLENGE, attacker=attacker), []
     if not feeds_forward:  # As under impedance control.
         monkeypatch.setattr(

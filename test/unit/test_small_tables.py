@@ -76,6 +76,6 @@ def test_a_small_puck_does_not_slip_past_the_side_of_the_mallet():
 
 def test_a_puck_is_freed_from_a_corner():
     setup = load_setup("tabletop")
-    keeper, attacker = load_defender("k0_keeper", setup), load_attacker("k0_attacker")
+    keeper, attacker = load_defender("k0_keeper", setup), load_attacker("planner")
     robot = SimulatedRobot(keeper, setup, attacker=attacker)
     assert next(clear(robot, [Shot(-0.41, 0.18, 0, 0)])).cleared

@@ -66,7 +66,10 @@ class Touch:
         table, arm = setup.table, setup.kinematics
         turned = np.abs(np.diff(velocities)) > 0.1 * np.abs(velocities[1:]) + 0.02
         bounced = np.convolve(turned, np.ones(_AFTER_A_BOUNCE))[_MOMENTS - 1] > 0
-        moments = _MOMENTS[~bounced & course.is_ours[_MOMENTS] & (TIMES[_MOMENTS] <= most), None]
+        # A shot is met on its way in. To wait for it to come off the end rim leaves the goal open.
+        behind = np.logical_or.accumulate(path.real < table.home[0]) & (abs(velocities[0]) > SLOW)
+        meetable = (course.is_ours & ~behind & (most >= TIMES))[_MOMENTS] & ~bounced
+        moments = _MOMENTS[meetable, None]
         seconds, places, results = np.broadcast_arrays(
             TIMES[moments], path[moments], table.scale * _RESULTS
         )
