@@ -136,17 +136,10 @@ class Attack:
             self._ticks = self._steps = 0
         self._ticks += 1
         self._has_moved = self._has_moved or math.dist(mallet, self._origin) > _STIRRED
-        if self._planner and not self._steps and self._unseen > FOLLOW_THROUGH_TICKS:
-            return Order(mallet)
-        order = None
-        if self._planner and not self._steps:
-            order = self._planner.attack(PERIOD * self._ticks, level.pace)
-        order = order or Order(leashed(self._ask_the_model(), mallet, level.striking))
+        order = self._plan(level) or Order(leashed(self._ask_the_model(), mallet, level.striking))
         if puck:
             self._order = order
-        return self._restrained(
-            Order(mallet) if self._unseen > FOLLOW_THROUGH_TICKS else self._order
-        )
+        return self._restrained(Order(mallet) if self._is_lost else self._order)
 
     def cushion(self, in_a_shot: bool) -> Point | None:
         """Return None unless the mallet is to take the speed out of a puck that is on its way.
@@ -154,7 +147,7 @@ class Attack:
         A hand may be near, so the puck must be free, or a shot from the other half.
         """
         puck = self._puck
-        if not self._planner or not puck.trail.seen or self._unseen > FOLLOW_THROUGH_TICKS:
+        if not self._planner or not puck.trail.seen or self._is_lost:
             return None
         order = self._planner.cushion(puck.settled) if in_a_shot or puck.settled else None
         return order and self._restrained(order).target
@@ -162,6 +155,20 @@ class Attack:
     def retreat(self) -> Order | None:
         """Return None unless the mallet is on its way home from a planned stroke."""
         return self._planner.retreat() if self._planner else None
+
+    def sidestep(self) -> Point | None:
+        """Return None unless a puck that was just put down is about to glance off the mallet."""
+        return self._sidestep.target(self._recent[-1][2], self._puck)
+
+    @property
+    def _is_lost(self) -> bool:
+        return self._unseen > FOLLOW_THROUGH_TICKS
+
+    def _plan(self, level: Level) -> Order | None:
+        """Return None if the model is to steer."""
+        if not self._planner or self._steps:
+            return None
+        return self._order if self._is_lost else self._planner.attack(self._ticks, level.pace)
 
     def _restrained(self, order: Order) -> Order:
         """Brake before a rim, and let go of a puck that is pinned to one."""
@@ -176,13 +183,10 @@ class Attack:
         return Order((x, y), None if braking.any() else order.stance)
 
     def _ask_the_model(self) -> Point:
-        for earlier in list(self._recent)[:-1] if not self._steps else ():
-            self._act(*earlier)
+        if not self._steps:
+            for earlier in list(self._recent)[:-1]:
+                self._act(*earlier)
         return self._act(*self._recent[-1])
-
-    def sidestep(self) -> Point | None:
-        """Return None unless a puck that was just put down is about to glance off the mallet."""
-        return self._sidestep.target(self._recent[-1][2], self._puck)
 
     def _act(self, puck: Point | None, joints: JointReading, mallet: Point) -> Point:
         place, own = np.array(mallet), self.actor.defender.contract.setup.table

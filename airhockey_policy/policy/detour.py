@@ -41,11 +41,11 @@ class Detour:
         ring = (self._clamped(_on_circle(pucks[0], _WIDE * self._clearance, a)) for a in angles)
         points = [p for p in ring if math.dist(p, pucks[0]) > self._clearance and clear(start, p)]
 
-        def length(point: Point) -> float:
-            onward = math.dist(point, goal)
-            return math.dist(start, point) + onward if clear(point, goal) else 10 + onward
+        def rank(point: Point) -> tuple[bool, float]:
+            onward, last = math.dist(point, goal), clear(point, goal)
+            return not last, onward + last * math.dist(start, point)
 
-        return min(points, key=length, default=start)
+        return min(points, key=rank, default=start)
 
     def step_towards(
         self, start: Point, goal: Point, length: float, puck: Point, may_touch: bool

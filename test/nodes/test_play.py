@@ -9,13 +9,14 @@ import pytest
 from airhockey_policy.policy.levels import LEVELS
 from support.paths import ROOT, needs_ros
 from support.rig import lab, resting
+from support.setups import ARM
 from support.system import private_domain, up
 
 pytestmark = [needs_ros, pytest.mark.long]
 
 
 def test_a_game_is_recorded_replayed_exactly_and_reported_as_it_was_called(tmp_path, cli):
-    (shots := tmp_path / "shots.csv").write_text("x,y,vx,vy\n0.3,0.05,-0.6,0\n0.3,-0.2,-0.55,0")
+    (shots := tmp_path / "shots.csv").write_text("x,y,vx,vy\n0.3,0.05,-0.6,0\n0.3,-0.47,-0.55,0")
     arguments = "play:=game", f"shots:={shots}", "count:=2", "lockstep:=true", "blackout_ms:=0"
     with (
         private_domain() as domain,
@@ -27,7 +28,8 @@ def test_a_game_is_recorded_replayed_exactly_and_reported_as_it_was_called(tmp_p
     assert saves == "No shot was on goal. 2 missed the goal"
     output = cli("replay", tmp_path / "bag", "--model", "k0_keeper", "--json")[1]
     attacks = json.loads(output.splitlines()[-1])["attacks"]
-    assert (attacks["count"], attacks["max_target_difference_mm"]) == (2, 0)
+    # The first is a planned stroke, and the model plays the one by the rim.
+    assert (attacks["count"], attacks["max_target_difference_mm"]) == (1, 0)
     assert saves in cli("report", tmp_path / "bag", "--output", tmp_path / "page.html")[1]
     assert "Game" not in (tmp_path / "page.html").read_text()  # Nobody played against it.
 
@@ -43,17 +45,23 @@ def test_a_robot_begins_a_game_and_swaps_its_attacker_while_running(tmp_path):
         rig.arm()
         rig.ticks(60)
         assert is_home()
-        rig.client.set_parameter("policy", "level", "easy")
         rig.client.set_parameter("policy", "play", "game")
-        rig.wait(lambda: abs(rig.joints - rig.commands[0]).max() > 0.1)
-        first = next(t.point for t in rig.targets if (t.point.x, t.point.y) != (-0.86, 0))
-        assert math.dist((first.x, first.y), (-0.86, 0)) < LEVELS["easy"].striking + 1e-3
-        with pytest.raises(AirHockeyError, match=r"cannot attack.*Keeping k0_attacker"):
+        # Only a stance bends the wrist so far, and only a stroke takes the mallet past the puck.
+        rig.wait(lambda: rig.joints[5] > 1.07)
+        rig.wait(lambda: ARM.tip(rig.joints)[0] > -0.62)
+        assert max(target.point.x for target in rig.targets) > -0.5
+        with pytest.raises(AirHockeyError, match=r"cannot attack.*Keeping planner"):
             rig.client.set_parameter("policy", "attacker", "k0")
         mine = shutil.copy(ROOT / "models/k0_attacker.onnx", tmp_path / "mine.onnx")
         rig.client.set_parameter("policy", "attacker", str(mine))
-        rig.wait(lambda: f"Using the attacker {mine}" in rig.system.output)
         rig.puck = resting(-0.05, 0.2)
+        rig.wait(lambda: f"Using the attacker {mine}" in rig.system.output)
         rig.wait(lambda: rig.diagnostics["policy"].message == "the puck is out of reach")
         rig.wait(is_home)
+        rig.client.set_parameter("policy", "level", "easy")
+        rig.wait(lambda: abs(rig.joints - rig.commands[0]).max() < 0.001)
+        seen, rig.puck = len(rig.targets), resting(-0.6, 0.2)
+        rig.wait(lambda: not is_home())
+        first = next(t.point for t in rig.targets[seen:] if (t.point.x, t.point.y) != (-0.86, 0))
+        assert math.dist((first.x, first.y), (-0.86, 0)) < LEVELS["easy"].striking + 1e-3
         assert rig.state.startswith("active")

@@ -13,6 +13,7 @@ from airhockey_policy.policy.planning.course import Course
 from airhockey_policy.rules.shot import Shot
 from airhockey_policy.simulation.robot import SimulatedRobot, run
 from airhockey_policy.table.flight import glide
+from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.tracking.trail import Trail
 from airhockey_policy.world import CHALLENGE
 from support.setups import HOME_XY, ROBOTS, TABLE
@@ -95,6 +96,12 @@ def test_the_mallet_does_not_wait_in_a_shots_way_for_it_to_come_off_the_end_rim(
     assert rally.speeds[SECOND + 10] < 0.35
 
 
+def test_samples_that_are_too_noisy_to_plan_on_leave_the_puck_to_the_model_at_once():
+    rally = Rally(RESTING, faults=FaultSettings(noise_mm=9), seconds=4)
+    assert not any(rally.strikes)
+    assert rally.speeds.max() > 0.5
+
+
 def test_easier_levels_strike_more_softly():
     easy, medium = (Rally(RESTING, level=name, seconds=4) for name in ("easy", "medium"))
     assert 1 < easy.speeds.max() < 2 < medium.speeds.max() < 3
@@ -145,22 +152,25 @@ def test_the_course_is_that_since_the_last_bounce_and_noise_averages_out():
     assert course.velocity == pytest.approx(complex(*puck[2:]), abs=0.015)
 
 
-@pytest.mark.parametrize("restitution", [0.6, 0.98])
+@pytest.mark.parametrize("restitution", [0.6, 0.92])
 def test_the_aim_learns_a_rim_that_bounces_otherwise_than_the_setup_says(restitution):
     real = replace(CHALLENGE, physics=replace(CHALLENGE.physics, rim_restitution=restitution))
     aim, misses = Aim(), []
     for place in (-0.6 + 0.2j, -0.6 - 0.2j) * 3:
-        heading = place - meeting(CHALLENGE, place, turn=aim.turn(place))[0]
-        velocity, trail = 4 * heading / abs(heading), Trail()
+        contact, line = meeting(CHALLENGE, place, turn=aim.turn(place))
+        normal, trail = (place - contact) / TABLE.reach, Trail()
+        swing = 2.8 * line / normal
+        velocity = normal * complex(1.434 * swing.real, swing.imag / 3)
         puck = place.real, place.imag, velocity.real, velocity.imag
-        while puck[0] < 0.8:
+        while puck[0] < 0.55:
             puck = glide(puck, 0.005, real.physics, TABLE)
         for _ in range(3):
             puck = glide(puck, 0.02, real.physics, TABLE)
             trail.add(puck[:2])
         aim.learn(CHALLENGE, place, Course(trail, 0.0005, CHALLENGE))
-        misses.append(abs(puck[1] + (TABLE.half_length - puck[0]) * puck[3] / puck[2]))
-    assert misses[0] > TABLE.goal_half_width > 2 * misses[-1]
+        arrival = puck[1] + (TABLE.half_length - puck[0]) * puck[3] / puck[2]
+        misses.append(abs(arrival * np.sign(place.imag) + TABLE.goal_half_width / 4))
+    assert misses[0] > 0.08 > 4 * misses[-1]
 
 
 def test_the_timing_follows_a_change_of_pace_at_once_and_small_errors_slowly():

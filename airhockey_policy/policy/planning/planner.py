@@ -12,13 +12,17 @@ from airhockey_policy.policy.planning.course import Course
 from airhockey_policy.policy.planning.mallet import Mallet, Order, point
 from airhockey_policy.policy.planning.stroke import Stroke
 from airhockey_policy.policy.planning.touch import Touch
-from airhockey_policy.table.geometry import ticks
+from airhockey_policy.table.geometry import PERIOD, ticks
 from airhockey_policy.world import Setup
 
 # A stroke is planned for no later than this, from the attack's beginning. A puck that was put down
 # is then still over the centre line within 7 s, even if the model has to finish.
 _PATIENCE = 4.6  # s
 _AFTER_A_TOUCH = 1.7  # s
+# A move that has begun may go on until then, as it must at a low `speed_scale`.
+_LONGEST_TICKS = ticks(10_000)
+# With more noise than this, in metres, plans keep going astray and the model does better.
+_NOISIEST = 0.006
 # A loose puck is left to the model unless a touch promises a stroke of this merit, in m/s.
 _WORTH_A_TOUCH = 1.3
 # A shot that is faster, in m/s, is left to the keeper.
@@ -45,7 +49,8 @@ class Planner:
         self._move: Stroke | Touch | None = None
         self._course: Course | None = None
         self._struck_at: complex | None = None
-        self._ordered, self._stuck, self._retreat_ticks = False, 0, math.inf
+        self._ordered, self._retreat_ticks = False, math.inf
+        self._stuck = 0
 
     def see(self, mallet: Mallet) -> None:
         self._mallet, self._course = mallet, None
@@ -70,17 +75,19 @@ class Planner:
         coming = course.velocity.real < -_DRIFTING * scale
         if not (course.is_sure and coming and abs(course.velocity) < _CUSHIONED * scale):
             return None
-        if not (is_free or course.place.real > 0):
+        if not (is_free or course.place.real > 0) or self._puck.noise > _NOISIEST:
             return None
         self._move = Touch.best(self._book, course, self._mallet, math.inf, 0.0)
         return self._go_on()
 
-    def attack(self, seconds: float, pace: float) -> Order | None:
-        """`seconds` are those since the attack began. Returns None if it has no move to make."""
+    def attack(self, age: int, pace: float) -> Order | None:
+        """`age` is the attack's, in ticks. Returns None if it has no move to make."""
+        if age > _LONGEST_TICKS:
+            return None
         if order := self._go_on(pace) or self.retreat():
             return order
-        course, mallet, left = self.course, self._mallet, _PATIENCE - seconds
-        if left < 0 or self._stuck > _STUCK_TICKS:
+        course, mallet, left = self.course, self._mallet, _PATIENCE - PERIOD * age
+        if left < 0 or self._stuck > _STUCK_TICKS or self._puck.noise > _NOISIEST:
             self._stuck = 0
             return None
         if course.is_sure:

@@ -8,19 +8,18 @@ from __future__ import annotations
 
 import numpy as np
 
-from airhockey_policy.common.arrays import Complexes, Floats, Real
+from airhockey_policy.common.arrays import Bools, Complexes, Floats, Ints, Real
 from airhockey_policy.policy.planning.book import StrokeBook
 from airhockey_policy.policy.planning.course import TIMES, Course
 from airhockey_policy.policy.planning.mallet import Mallet, Order, is_inside, point
 from airhockey_policy.policy.planning.stroke import SLOW, WAITING_COST
 from airhockey_policy.table.flight import glide
-from airhockey_policy.table.geometry import PERIOD
+from airhockey_policy.table.geometry import PERIOD, Table
 from airhockey_policy.world import Setup
 
 # The velocities that a puck may be left with, in m/s.
-_RESULTS = np.r_[
-    0, np.outer((0.12, 0.25, 0.42, 0.65), np.exp(2j * np.pi * np.arange(14) / 14)).flat
-]
+_HEADINGS = np.exp(2j * np.pi * np.arange(14) / 14)
+_RESULTS = np.r_[0, np.outer((0.12, 0.25, 0.42, 0.65), _HEADINGS).flat]
 # Those of `TIMES` at which it may be met.
 _MOMENTS = np.r_[5:16, 16:36:3]
 # The soonest so many are compared.
@@ -37,14 +36,18 @@ _OFF_THE_RIMS = 0.06  # m
 _STRETCHED = 0.08  # m
 # A rim's bounce is uncertain, so the puck must be seen for this many of `TIMES` after one.
 _AFTER_A_BOUNCE = 4
-# A stroke can follow between these seconds after the touch.
+# The puck's way after the touch is looked at in steps of these seconds. The first so many are too
+# soon for a stroke.
 _WAITS = 0.1, 0.3, 0.3, 0.35, 0.35, 0.4, 0.4
 _TOO_SOON = 3
 # What the merit of that stroke is worth now, and what it loses for each m/s that the touch changes.
 _SURENESS = 0.93
 _VIOLENCE_COST = 0.3
-# If the puck's course changes, the touch follows this far.
+# If the puck's course changes, the touch follows this far, plus the puck's way in so many seconds.
 _ASTRAY = 0.06  # m
+_ASTRAY_SECONDS = 0.1
+# This near to the touch, it is too late for another.
+_COMMITTED = 0.2  # s
 
 
 class Touch:
@@ -63,27 +66,16 @@ class Touch:
     ) -> Touch | None:
         """Return the best touch within `most` seconds, if any is worth at least `least`."""
         setup, (path, velocities) = book.setup, course.path
-        table, arm = setup.table, setup.kinematics
-        turned = np.abs(np.diff(velocities)) > 0.1 * np.abs(velocities[1:]) + 0.02
-        bounced = np.convolve(turned, np.ones(_AFTER_A_BOUNCE))[_MOMENTS - 1] > 0
-        # A shot is met on its way in. To wait for it to come off the end rim leaves the goal open.
-        behind = np.logical_or.accumulate(path.real < table.home[0]) & (abs(velocities[0]) > SLOW)
-        meetable = (course.is_ours & ~behind & (most >= TIMES))[_MOMENTS] & ~bounced
-        moments = _MOMENTS[meetable, None]
+        table, moments = setup.table, _moments(setup.table, course, most)[:, None]
         seconds, places, results = np.broadcast_arrays(
             TIMES[moments], path[moments], table.scale * _RESULTS
         )
         contacts, swings, evenly = _way(setup, places, velocities[moments], results)
         starts, ends = contacts - swings * evenly, contacts + swings * _FOLLOW_THROUGH
         travel = mallet.effort(starts - mallet.place) + mallet.detours(starts, course.place)
-        spare = seconds - evenly - mallet.lag - travel - _STARTING
-        sound = (spare > 0) & is_inside(arm, starts) & is_inside(arm, ends)
+        sound = seconds > evenly + mallet.lag + travel + _STARTING
+        sound &= _is_handy(setup, starts) & _is_handy(setup, ends)
         sound &= mallet.effort(swings) < _MOST_EFFORT
-        sound &= (
-            np.maximum(starts.real, ends.real) < arm.playable.high[0] - _STRETCHED * table.scale
-        )
-        clear = _OFF_THE_RIMS * table.scale
-        sound &= (places.real > clear - table.rim_x) & (abs(places.imag) < table.rim_y - clear)
         if not (tried := np.flatnonzero(sound)[:_MOST_TRIED]).size:
             return None
         change = abs(results - velocities[moments]).flat[tried]
@@ -101,7 +93,8 @@ class Touch:
         if seconds > 2 * PERIOD:
             place, velocity = course.after(seconds)
             if course.is_sure:
-                if abs(place - self._place) > _ASTRAY + 0.1 * abs(velocity) and seconds > 0.2:
+                astray = abs(place - self._place) > _ASTRAY + _ASTRAY_SECONDS * abs(velocity)
+                if astray and seconds > _COMMITTED:
                     return None
                 self._way = _way(self._setup, place, velocity, self._result)
         contact, swing, evenly = self._way
@@ -110,6 +103,25 @@ class Touch:
         if (lead := mallet.lag - seconds) < -evenly:
             return Order(mallet.gently(mallet.towards(contact - swing * evenly, course)))
         return Order(point(contact + swing * min(lead, mallet.lag + _FOLLOW_THROUGH)))
+
+
+def _moments(table: Table, course: Course, most: float) -> Ints:
+    """Return those at which the puck may be met."""
+    (path, velocities), clear = course.path, _OFF_THE_RIMS * table.scale
+    turned = np.abs(np.diff(velocities)) > 0.1 * np.abs(velocities[1:]) + 0.02
+    bounced = np.convolve(turned, np.ones(_AFTER_A_BOUNCE))[_MOMENTS - 1] > 0
+    # A shot is met on its way in. To wait for it to come off the end rim leaves the goal open.
+    behind = np.logical_or.accumulate(path.real < table.home[0]) & (abs(velocities[0]) > SLOW)
+    free = (path.real > clear - table.rim_x) & (abs(path.imag) < table.rim_y - clear)
+    moments: Ints = _MOMENTS[
+        (course.is_ours & free & ~behind & (most >= TIMES))[_MOMENTS] & ~bounced
+    ]
+    return moments
+
+
+def _is_handy(setup: Setup, places: Complexes) -> Bools:
+    front = setup.kinematics.playable.high[0] - _STRETCHED * setup.table.scale
+    return is_inside(setup.kinematics, places) & (places.real < front)
 
 
 def _way(setup: Setup, place: Real, velocity: Real, result: Real) -> tuple[Real, Real, Real]:
