@@ -9,7 +9,10 @@ import pytest
 
 from airhockey_policy import topics
 from airhockey_policy.policy.catalogue import load_defender
+from airhockey_policy.recording.bag_options import TopicOptions
+from airhockey_policy.recording.identification.rig import _commanded_path
 from airhockey_policy.recording.identification.touches import find_touches, measure_touches
+from airhockey_policy.recording.roles import Roles
 from airhockey_policy.simulation.match import ServedMatch
 from airhockey_policy.simulation.robot import SimulatedRobot, run
 from airhockey_policy.simulation.shots.sources import load_shots
@@ -93,3 +96,16 @@ def test_a_mallet_that_stands_still_shows_its_restitution_and_no_delay():
     restitution, delay = measure_touches(touches)
     assert restitution.value == pytest.approx(0.6)
     assert "the mallet moves towards the puck" in delay
+
+
+def test_in_lockstep_a_step_that_is_given_more_time_starts_where_the_path_has_come_to(tmp_path):
+    text = KINDS["std_msgs/msg/String"](topics.encode(lockstep=True, joint_names=",".join(NAMES)))
+    messages = [(99, "/airhockey/policy/settings", text)]
+    for tick in range(2):
+        time, points = 100 + 0.02 * tick, [np.full(7, 1.0 * n) for n in (tick, tick + 1)]
+        command = trajectory(time, (0.01, points[0]), (0.11, points[1]))
+        messages.append((time, "/airhockey/mallet/commands", command))
+    recording = Roles(bags.write(tmp_path / "bag", messages), TopicOptions())
+    knots, points = _commanded_path(recording, 100 * 10**9, 100 * 10**9)
+    assert knots == pytest.approx([0.01, 0.03, 0.13])
+    assert [point[0] for point in points] == pytest.approx([0, 0.2, 2])

@@ -102,7 +102,7 @@ def _commanded_path(
     Times are seconds from one moment, given in ns on the driver's clock and on ours.
     """
     names, knots, points = recording.joint_names(), list[float](), list[Floats]()
-    cycle = 1 / recording.setup.driver.rate_hz
+    cycle, lockstep = 1 / recording.setup.driver.rate_hz, recording.lockstep
     for entry, message in recording.commands():
         start = (entry.sent - our_start) / 1e9
         with recording.blaming(entry.topic):
@@ -114,6 +114,9 @@ def _commanded_path(
                 times = [start + wait.sec + wait.nanosec / 1e9 for wait in waits]
             else:  # A forward controller's is taken in its next cycle.
                 times, new = [start + cycle], [np.reshape(message.data, len(names))]
+        if lockstep and knots and len(new) > 1:
+            # That simulator takes only the last step, from wherever its path has come to.
+            times, new = times[-2:], [interpolate(knots, points, times[-2]), new[-1]]
         if len(new) == 1 and knots and start < times[0]:
             times, new = [start, *times], [interpolate(knots, points, start), *new]
         if new:
