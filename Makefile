@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements/constraints.txt --editable
-PYTEST := -m pytest --numprocesses 3 --dist loadscope --no-loadscope-reorder
+PYTEST := -m pytest --dist loadscope --no-loadscope-reorder
+# These tests mostly wait, and the others compute.
+WAITING := test/nodes test/pages
 
 # These environments hold their own ROS. A sourced one must not mix with it.
 unexport PYTHONPATH AMENT_PREFIX_PATH ROS_DISTRO RMW_IMPLEMENTATION _ROS_WHEELS_BOOTSTRAP_COMPLETE
@@ -9,35 +11,38 @@ export LD_LIBRARY_PATH := $(shell echo "$$LD_LIBRARY_PATH" | tr : '\n' | grep -v
 # The tests start hundreds of processes, which must not each compile the same modules.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-kilted test-jazzy test-research install
-.NOTPARALLEL:
+.PHONY: demo test lint test-kilted test-waiting test-computing test-jazzy test-research install
 
 demo: .venv/.demo
 	$(BIN)/airhockey up sim viewer:=true $(ARGS)
 
 install: .venv/.all
 
-# The node tests mostly wait, so Jazzy's run while the larger environment installs and lints.
+# The tests that wait run one release after the other. All else takes the time that they leave.
 # Compiling only what gets imported shortens both installations.
 test: export PIP_COMPILE := 0
 test:
-	$(MAKE) test-jazzy SELECT="not long" & other=$$!; $(MAKE) lint; code=$$?; wait $$other && exit $$code
-	$(MAKE) test-kilted
+	$(MAKE) --jobs --keep-going --output-sync=target lint test-kilted FIRST=test-jazzy SELECT="not long"
 
 lint: .venv/.all
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	nice $(BIN)/mypy
 
-test-kilted: .venv/.all
-	$(BIN)/python $(PYTEST)
+test-kilted: test-waiting test-computing
+
+test-waiting: $(FIRST) .venv/.all
+	$(BIN)/python $(PYTEST) --numprocesses 3 $(WAITING)
+
+test-computing: .venv/.all
+	nice $(BIN)/python $(PYTEST) --numprocesses 2 $(WAITING:%=--ignore=%)
 
 test-research: .venv/.all
-	$(BIN)/python $(PYTEST) --research -m research
+	$(BIN)/python $(PYTEST) --numprocesses 3 --research -m research
 
 ifeq ($(shell uname -sm),Linux x86_64)
 test-jazzy: .venv-jazzy/.all
-	.venv-jazzy/bin/python $(PYTEST) -m "$(SELECT)" test/nodes
+	.venv-jazzy/bin/python $(PYTEST) --numprocesses 3 -m "$(SELECT)" test/nodes
 else
 test-jazzy:
 	@echo "Skipping the node tests on Jazzy: the ROS wheels exist for Linux x86-64 only."

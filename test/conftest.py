@@ -34,16 +34,6 @@ def pytest_configure(config):
         config.add_cleanup(cache.cleanup)
 
 
-def pytest_collection_modifyitems(items):
-    """Spread each folder's files over the run: node tests wait, and the others compute."""
-    files = sorted({item.path for item in items}, reverse=True)
-    places = {}
-    for folder in {file.parent for file in files}:
-        own = [file for file in files if file.parent == folder]
-        places |= {file: (number / len(own), file) for number, file in enumerate(own)}
-    items.sort(key=lambda item: places[item.path])
-
-
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     # The stand-in driver and sensor run in this process. A full collection of all that the other
