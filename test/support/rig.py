@@ -235,6 +235,8 @@ class Rig:
         commands = np.array(self.commands)
         # A stream that has lost track of the controller ends where one of its paths did.
         ends = commands[:-1] if self._paths[-2] and not self._paths[-1] else commands[-2:-1]
+        if self.blocked and not any(self._paths[-2:]):  # Its way back is then one slow point.
+            ends = np.array([commands[-2], self.joints])
         assert (ends == commands[-1]).all(1).any()
         assert (self.differences(1) <= 0.851 * ARM.robot.chain.speeds * period).all()
         assert (self.differences(2) <= ARM.robot.accelerations * 0.02 * period).all()
