@@ -1,5 +1,6 @@
 """The live page in a real browser, before a run that the test plays itself."""
 
+import io
 import socket
 
 import numpy as np
@@ -207,3 +208,16 @@ def test_the_score_leads_calls_are_announced_and_no_label_covers_the_table(brows
         run.view.state = ArmStatus("stopped: <img src=x>")
         says(page, "Why: <img src=x>")
         says(page, "robot 0 : 1")
+
+
+def test_the_cameras_picture_is_shown_only_while_it_is_live(browser):
+    from PIL import Image
+
+    Image.new("RGB", (64, 48)).save(jpeg := io.BytesIO(), "JPEG")
+    with Run() as run, tab(browser, run.url) as page:
+        picture = page.get_by_alt_text("The camera's picture")
+        run.page.show_camera(jpeg.getvalue())
+        wait_for(lambda: picture.evaluate("picture => picture.naturalWidth") == 64)
+        run.page.show_camera(b"")
+        says(page, "No picture from the camera")
+        assert not picture.is_visible()
