@@ -10,6 +10,8 @@ os.environ.update(ORT_DISABLE_TELEMETRY="1")
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
+# By default a tenth of a short run goes into searching torch and Numba for garbage.
+gc.set_threshold(50_000)
 
 CORE = [
     f"test_{name}"
