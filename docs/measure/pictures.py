@@ -123,9 +123,9 @@ def photograph(browser, path):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=3)
-    parser.add_argument("--start", type=float, default=0.8, help="seconds into the game")
-    parser.add_argument("--seconds", type=float, default=10)
+    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--start", type=float, default=2.4, help="seconds into the game")
+    parser.add_argument("--seconds", type=float, default=11)
     parser.add_argument("--output", type=Path, default=Path(__file__).parents[1] / "images")
     options = parser.parse_args()
     with sync_playwright() as playwright:
