@@ -12,12 +12,12 @@ from airhockey_policy.arm.placement import PlacedArm
 from airhockey_policy.common.arrays import Floats
 from airhockey_policy.table.geometry import PERIOD
 
-_ROUNDS = 5
+_ROUNDS = 7
 # Keeps a joint that does nothing for the stroke from being given all the weight.
 _IDLE = 0.15
 _REGULARISATION = DAMPING / 100
 # Shares of the acceleration limits. Harder starts make a servo ring past its speed limits.
-_STARTING = 0.8
+_STARTING = 0.92
 _BRAKING = 0.4
 # The top speed falls along a stroke, and with it what can be lost in a tick.
 _HARDER = 1.3

@@ -152,10 +152,6 @@ class Attack:
         order = self._planner.cushion(puck.settled) if in_a_shot or puck.settled else None
         return order and self._restrained(order).target
 
-    def retreat(self) -> Order | None:
-        """Return None unless the mallet is on its way home from a planned stroke."""
-        return self._planner.retreat() if self._planner else None
-
     def sidestep(self) -> Point | None:
         """Return None unless a puck that was just put down is about to glance off the mallet."""
         return self._sidestep.target(self._recent[-1][2], self._puck)

@@ -127,10 +127,6 @@ class Session:
         if attack and level.cushions and (soft := attack.cushion(in_a_shot=False)):
             self._guard.stand_down()
             return soft
-        if attack and (order := attack.retreat()):
-            self._guard.stand_down()
-            self.stance = order.stance
-            return order.target
         if attack and not self.in_shot and (aside := attack.sidestep()):
             self._guard.stand_down()
             return aside

@@ -15,7 +15,7 @@ from airhockey_policy.policy.planning.course import Course
 from airhockey_policy.world import Setup
 
 # The mallet moves this much more across the table than the puck is sent, since that is faster.
-SKEW = math.radians(12)
+SKEW = math.radians(15)
 # The share of the sliding between mallet and puck that the puck takes on.
 _RUB = 1 / 3
 # Of half the goal's width, towards the rim that the puck comes from and away from their mallet.

@@ -21,7 +21,7 @@ from airhockey_policy.world import Setup
 # Along and across the table. None lies on its axis, where either rim is the far one.
 _CELLS = 10, 16
 # The postures that are rehearsed, by their steps from the one in which the arm comes from home.
-_CLIMBS = 4, 14, 30
+_CLIMBS = 8, 25, 55
 _STRIDE = 0.2  # s²/m
 _LONGEST_STRIDE = 0.2  # rad
 _JOINT_ROOM = 0.15  # rad
@@ -29,7 +29,7 @@ _BACKWARD_STEPS = 5
 _LONGEST_RUN_UP = 0.35  # m
 _FOLLOW_THROUGH = 0.4  # m
 # Of the joint speed limits. With no filter before it, a servo overshoots a stroke by a sixth.
-_UNFILTERED = 0.74
+_UNFILTERED = 0.78
 _REHEARSED_TICKS = 30
 _OFF_THE_LINE = 0.003  # m
 # What a second on the way home is worth in the puck's speed, in m/s: a reply may come meanwhile.

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import math
 
-from airhockey_policy.arm.swing import Stance
 from airhockey_policy.policy.loose_puck import LoosePuck
 from airhockey_policy.policy.planning.aim import Aim, far_side
-from airhockey_policy.policy.planning.book import full_effort, stroke_book
+from airhockey_policy.policy.planning.book import stroke_book
 from airhockey_policy.policy.planning.course import Course
 from airhockey_policy.policy.planning.mallet import Mallet, Order, point
 from airhockey_policy.policy.planning.stroke import Stroke
@@ -33,12 +32,10 @@ _SOON = 1.0
 # An arm that stands for this long, this far from its target, is held back by a limit.
 _STUCK_TICKS = ticks(400)
 _SHORT = 0.01  # m
-# The samples show after so many ticks whether a stroke has sent the puck off, at over this speed.
-_SHOWN_TICKS = 4
+# A puck that is faster along the table after a stroke has been hit.
 _SENT_OFF = 0.5  # m/s
 # Of the far half. A shot is judged once it has come this far.
 _WATCHED = 0.55
-_NEARLY_HOME = 0.04  # m
 
 
 class Planner:
@@ -49,16 +46,14 @@ class Planner:
         self._move: Stroke | Touch | None = None
         self._course: Course | None = None
         self._struck_at: complex | None = None
-        self._ordered, self._retreat_ticks = False, math.inf
-        self._stuck = 0
+        self._ordered, self._stuck = False, 0
 
     def see(self, mallet: Mallet) -> None:
         self._mallet, self._course = mallet, None
         self._move, self._ordered = self._move if self._ordered else None, False
-        self._retreat_ticks += 1
         if not self._puck.settled:
-            self._struck_at, self._retreat_ticks = None, math.inf
-        elif self._struck_at and self._puck.sample and self._retreat_ticks > _SHOWN_TICKS:
+            self._struck_at = None
+        elif self._struck_at and self._puck.sample and not self._move:
             self._watch_the_shot(self._struck_at)
 
     @property
@@ -84,9 +79,11 @@ class Planner:
         """`age` is the attack's, in ticks. Returns None if it has no move to make."""
         if age > _LONGEST_TICKS:
             return None
-        if order := self._go_on(pace) or self.retreat():
+        if order := self._go_on(pace):
             return order
         course, mallet, left = self.course, self._mallet, _PATIENCE - PERIOD * age
+        if self._struck_at and course.velocity.real > _SENT_OFF * self._setup.table.scale:
+            return Order(self._setup.table.home)
         if left < 0 or self._stuck > _STUCK_TICKS or self._puck.noise > _NOISIEST:
             self._stuck = 0
             return None
@@ -99,18 +96,6 @@ class Planner:
         waits = not course.is_sure or (left > _AFTER_A_TOUCH and self._may_come_right())
         return Order(point(mallet.place)) if waits else None
 
-    def retreat(self) -> Order | None:
-        """After a stroke the mallet goes home first, and the posture later. Otherwise None."""
-        if math.isinf(self._retreat_ticks):
-            return None
-        table, course = self._setup.table, self.course
-        leaving = course.place.real > 0 or course.velocity.real > _SENT_OFF * table.scale
-        away = abs(self._mallet.place - complex(*table.home)) > _NEARLY_HOME
-        if self._retreat_ticks > _SHOWN_TICKS and not (leaving and away):
-            self._retreat_ticks = math.inf
-            return None
-        return Order(table.home, Stance(effort=full_effort(self._setup)))
-
     def _may_come_right(self) -> bool:
         drifts = abs(self.course.velocity) > _DRIFTING * self._setup.table.scale
         return drifts and bool(self._book.prospect(self.course.after(_SOON)[0]))
@@ -118,13 +103,10 @@ class Planner:
     def _go_on(self, pace: float = 1.0) -> Order | None:
         move, mallet, order = self._move, self._mallet, None
         if isinstance(move, Touch):
-            order, self._retreat_ticks = move.order(self.course, mallet), math.inf
+            order, self._struck_at = move.order(self.course, mallet), None
         elif move:
-            order, self._struck_at = (
-                move.order(self.course, mallet, self._aim, pace),
-                move.struck_at,
-            )
-            self._retreat_ticks = 0 if move.struck_at else math.inf
+            order = move.order(self.course, mallet, self._aim, pace)
+            self._struck_at = move.struck_at
         if order:
             short = math.dist(order.target, point(mallet.place)) > _SHORT
             self._stuck = (self._stuck + 1) * (short and mallet.stands)

@@ -25,6 +25,8 @@ _IN_PLACE = 0.012  # m
 _ASTRAY = 0.035  # m
 # From the first touch until the puck has its direction.
 _CONTACT = 0.008  # s
+# By then the samples show whether the puck was hit.
+_BRAKING_TICKS = 5
 _LEAST_MERIT = 1.5  # m/s
 
 
@@ -41,7 +43,7 @@ class Stroke:
         self._start = self._contact = self._end = complex(contact - length * line)
         longer = float(length - strokes.run_up[row]) / self._speed
         self._seconds = self._due = float(strokes.seconds[row]) + longer + _CONTACT
-        self._past = -1.0
+        self._past, self._braked = -1.0, 0
 
     @classmethod
     def best(cls, book: StrokeBook, course: Course, mallet: Mallet, most: float) -> Stroke | None:
@@ -77,13 +79,21 @@ class Stroke:
             if not (ready and course.is_seen and (off < _IN_PLACE or passing)):
                 return Order(mallet.towards(self._start, course), Stance(self._posture))
             self._strike(place, velocity / (pace * self._speed), aim)
+        if self._past <= 0:
+            self._follow(mallet, aim)
+        stance = Stance(effort=pace * full_effort(setup))
+        if self._past <= 0:
+            return Order(point(self._end), stance)
+        self._braked += 1
+        return Order(setup.table.home, stance) if self._braked <= _BRAKING_TICKS else None
+
+    def _follow(self, mallet: Mallet, aim: Aim) -> None:
+        """Note how far the mallet is past the contact, and how late it got there."""
         line = (self._end - self._start) / abs(self._end - self._start)
         before, self._past = self._past, ((mallet.place - self._contact) / line).real
         if self._past > 0:
             aim.time(_CONTACT - self._due - PERIOD * self._past / (self._past - before))
-            return None
         self._due -= PERIOD
-        return Order(point(self._end), Stance(effort=pace * full_effort(setup)))
 
     def _strike(self, place: complex, drift: complex, aim: Aim) -> None:
         setup = self._book.setup
