@@ -157,7 +157,7 @@ def test_the_aim_learns_a_rim_that_bounces_otherwise_than_the_setup_says(restitu
     real = replace(CHALLENGE, physics=replace(CHALLENGE.physics, rim_restitution=restitution))
     aim, misses = Aim(), []
     for place in (-0.6 + 0.2j, -0.6 - 0.2j) * 3:
-        contact, line = meeting(CHALLENGE, place, turn=aim.turn(place))
+        contact, line = meeting(CHALLENGE, place, turn=aim.turn(TABLE, place))
         normal, trail = (place - contact) / TABLE.reach, Trail()
         swing = 2.8 * line / normal
         velocity = normal * complex(1.434 * swing.real, swing.imag / 3)

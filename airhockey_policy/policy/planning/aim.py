@@ -12,6 +12,7 @@ import numpy as np
 
 from airhockey_policy.common.arrays import Complexes, Floats, Real
 from airhockey_policy.policy.planning.course import Course
+from airhockey_policy.table.geometry import Table
 from airhockey_policy.world import Setup
 
 # The mallet moves this much more across the table than the puck is sent, since that is faster.
@@ -20,12 +21,11 @@ SKEW = math.radians(15)
 _RUB = 1 / 3
 # Of half the goal's width, towards the rim that the puck comes from and away from their mallet.
 _NEAR_POST = 0.25
-# Deviations, in radians: of the turn that both rims need, of each rim's own, of how they change
-# from stroke to stroke, and of one shot.
-_COMMON = math.radians(3)
-_OWN = math.radians(0.7)
-_WANDER = math.radians(0.12)
-_SCATTER = math.radians(1.3)
+# Deviations in radians: of the turn for each of `_traits`, and of a single shot.
+_PRIOR = np.radians([3, 0.5, 4, 6])
+_SCATTER = math.radians(1.2)
+# Of the prior, so much may change from one stroke to the next.
+_WANDER = 0.025
 # A miss of more deviations is a bad bounce, and counts as one of so many.
 _ODD = 1.5
 # A larger surprise, in seconds, means that the arm's pace has changed.
@@ -60,16 +60,18 @@ def meeting(
 class Aim:
     """A real mallet's grip, a rim's bounce and a servo's lag all turn a shot, each time alike.
 
-    `turn` is what makes up for them, in radians, for the rim at -y and the one at +y. `late` is
-    by how many seconds the mallet has lately come after its time, as under `speed_scale`.
+    `turn` makes up for them. `late` is by how many seconds the mallet has lately come after its
+    time, as under `speed_scale`.
     """
 
     def __init__(self) -> None:
-        self._turns: Floats = np.zeros(2)
-        self._doubt, self.late = _COMMON**2 + _OWN**2 * np.eye(2), 0.0
+        self.late = 0.0
+        self._weights: Floats = np.zeros(len(_PRIOR))
+        self._doubt: Floats = np.diag(_PRIOR**2)
 
-    def turn(self, place: complex) -> float:
-        return float(self._turns[int(far_side(place) > 0)])
+    def turn(self, table: Table, place: complex) -> float:
+        """Return it in radians, for a stroke at this place."""
+        return float(np.clip(self._weights @ _traits(table, place), -_LARGEST_TURN, _LARGEST_TURN))
 
     def time(self, late: float) -> None:
         """One stroke came so much later than was expected, `late` included."""
@@ -77,14 +79,26 @@ class Aim:
 
     def learn(self, setup: Setup, struck_at: complex, course: Course) -> None:
         """One step of a Kalman filter. `course` is that of the puck after the rim."""
-        table, side, velocity = setup.table, far_side(struck_at), course.velocity
-        arrival = course.place + velocity * (table.half_length - course.place.real) / velocity.real
-        miss = _NEAR_POST * table.goal_half_width - side * arrival.imag
-        slope = abs(velocity.imag / velocity.real) / setup.physics.bank_factor
-        per_radian = (table.half_length - struck_at.real) * (1 + slope**2)
-        rim, doubt = int(side > 0), self._doubt + _WANDER**2 * np.eye(2)
-        spread = doubt[rim, rim] + _SCATTER**2
-        odd, gain = _ODD * math.sqrt(spread), doubt[rim] / spread
-        error = min(max(miss / setup.physics.bank_factor / per_radian, -odd), odd)
-        self._turns = (self._turns - gain * error).clip(-_LARGEST_TURN, _LARGEST_TURN)
-        self._doubt = doubt - np.outer(gain, doubt[rim])
+        traits, doubt = (
+            _traits(setup.table, struck_at),
+            self._doubt + np.diag((_WANDER * _PRIOR) ** 2),
+        )
+        spread = traits @ doubt @ traits + _SCATTER**2
+        odd, gain = _ODD * math.sqrt(spread), doubt @ traits / spread
+        self._weights = self._weights - gain * np.clip(_error(setup, struck_at, course), -odd, odd)
+        self._doubt = doubt - np.outer(gain, doubt @ traits)
+
+
+def _traits(table: Table, place: complex) -> Floats:
+    """The turn is linear in these. The last two are about zero where most strokes are played."""
+    along, across = place.real / table.half_length + 0.6, abs(place.imag) / table.rim_y - 0.5
+    return np.array([1, far_side(place), along, across])
+
+
+def _error(setup: Setup, struck_at: complex, course: Course) -> float:
+    """Return by how many radians the shot was too steep."""
+    table, bank, velocity = setup.table, setup.physics.bank_factor, course.velocity
+    arrival = course.place + velocity * (table.half_length - course.place.real) / velocity.real
+    miss = _NEAR_POST * table.goal_half_width - far_side(struck_at) * arrival.imag
+    slope = abs(velocity.imag / velocity.real) / bank
+    return float(miss / bank / ((table.half_length - struck_at.real) * (1 + slope**2)))

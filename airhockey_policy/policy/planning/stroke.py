@@ -97,7 +97,7 @@ class Stroke:
 
     def _strike(self, place: complex, drift: complex, aim: Aim) -> None:
         setup = self._book.setup
-        contact, _ = meeting(setup, place, drift, aim.turn(place))
+        contact, _ = meeting(setup, place, drift, aim.turn(setup.table, place))
         line = (contact - self._start) / abs(contact - self._start)
         self.struck_at, self._contact = place, complex(contact)
         self._end = complex(contact + line * follow_through(setup, contact, line))
