@@ -30,7 +30,7 @@ def conceded(level, count, seed):
 
 
 def strikes(level, count, seed):
-    keeper, attacker = load_defender("k0_keeper", CHALLENGE), load_attacker("k0_attacker")
+    keeper, attacker = load_defender("k0_keeper", CHALLENGE), load_attacker("planner")
     robot = SimulatedRobot(keeper, CHALLENGE, attacker=attacker, level=level)
     pucks = loose_pucks(count, seed, CHALLENGE.kinematics.playable, CHALLENGE.physics)
     table, speeds = LoosePucks(robot.drive, pucks), np.zeros(count)

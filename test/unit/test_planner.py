@@ -169,7 +169,7 @@ def test_the_aim_learns_a_rim_that_bounces_otherwise_than_the_setup_says(restitu
             trail.add(puck[:2])
         aim.learn(CHALLENGE, place, Course(trail, 0.0005, CHALLENGE))
         arrival = puck[1] + (TABLE.half_length - puck[0]) * puck[3] / puck[2]
-        misses.append(abs(arrival * np.sign(place.imag) + TABLE.goal_half_width / 4))
+        misses.append(abs(arrival * np.sign(place.imag) + 0.02))
     assert misses[0] > 0.08 > 4 * misses[-1]
 
 

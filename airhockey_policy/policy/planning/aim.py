@@ -20,7 +20,7 @@ SKEW = math.radians(15)
 # The share of the sliding between mallet and puck that the puck takes on.
 _RUB = 1 / 3
 # Of half the goal's width, towards the rim that the puck comes from and away from their mallet.
-_NEAR_POST = 0.25
+_NEAR_POST = 0.17
 # Deviations in radians: of the turn for each of `_traits`, and of a single shot.
 _PRIOR = np.radians([3, 0.5, 4, 6])
 _SCATTER = math.radians(1.2)
