@@ -7,9 +7,10 @@ import shutil
 import pytest
 
 from airhockey_policy.policy.levels import LEVELS
+from airhockey_policy.policy.planning.book import stroke_book
+from airhockey_policy.world import CHALLENGE
 from support.paths import ROOT, needs_ros
 from support.rig import lab, resting
-from support.setups import ARM
 from support.system import private_domain, up
 
 pytestmark = [needs_ros, pytest.mark.long]
@@ -40,16 +41,17 @@ def test_a_robot_begins_a_game_and_swaps_its_attacker_while_running(tmp_path):
     def is_home():
         return (rig.targets[-1].point.x, rig.targets[-1].point.y) == (-0.86, 0)
 
+    book = stroke_book(CHALLENGE)
+    posture = book.strokes.posture[book.cell(-0.6 + 0.2j)]
     with lab(tmp_path, "calibration:=identity", "model:=k0_keeper") as rig:
         rig.puck = resting(-0.6, 0.2)
         rig.arm()
         rig.ticks(60)
         assert is_home()
         rig.client.set_parameter("policy", "play", "game")
-        # Only a stance bends the wrist so far, and only a stroke takes the mallet past the puck.
-        rig.wait(lambda: rig.joints[5] > 1.07)
-        rig.wait(lambda: ARM.tip(rig.joints)[0] > -0.62)
-        assert max(target.point.x for target in rig.targets) > -0.5
+        # Only a stance leads to that posture, and only a stroke takes the mallet past the puck.
+        rig.wait(lambda: min(abs(command - posture).max() for command in rig.commands) < 0.1)
+        rig.wait(lambda: max(target.point.x for target in rig.targets) > -0.45)
         with pytest.raises(AirHockeyError, match=r"cannot attack.*Keeping planner"):
             rig.client.set_parameter("policy", "attacker", "k0")
         mine = shutil.copy(ROOT / "models/k0_attacker.onnx", tmp_path / "mine.onnx")

@@ -53,14 +53,14 @@ def test_a_posture_turns_the_arm_and_leaves_the_mallet_at_its_target():
 @pytest.mark.parametrize("scale", [1, 0.3])
 def test_a_stroke_keeps_to_its_line_and_to_the_speed_scale_and_ends_at_its_target(scale):
     arm = Arm(speed_scale=scale)
-    tips = arm.move(END, FULL, 100)
+    tips = arm.move(END, Stance(effort=np.full(7, 0.9)), 100)
     line = complex(*END) - complex(*START)
     places = (tips[:, 0] + 1j * tips[:, 1] - complex(*START)) / line * abs(line)
     assert np.abs(places.imag).max() < 0.003
     assert np.abs(tips[:, 2] - IIWA.tip_height).max() < 0.003
     assert places.real.max() == pytest.approx(abs(line), abs=0.003)
-    assert np.abs(arm.rates / SPEEDS).max() == pytest.approx(0.8 * scale, rel=0.05)
-    assert np.diff(places.real).max() / 0.02 > 2 * scale
+    assert np.abs(arm.rates / SPEEDS).max() == pytest.approx(0.8 * 0.9 * scale, rel=0.05)
+    assert np.diff(places.real).max() / 0.02 > 1.8 * scale
 
 
 @pytest.mark.parametrize("tick", range(1, 14, 2))
