@@ -75,6 +75,12 @@ def test_a_puck_where_the_arm_is_weak_is_moved_before_it_is_struck():
     assert rally.speeds.max() > 3.3
 
 
+@pytest.mark.parametrize("place", [(-0.83, -0.299), (-0.875, 0.294)])
+def test_a_puck_deep_in_our_end_is_left_to_the_model_and_cleared(place):
+    rally = Rally(Shot(*place, 0, 0))
+    assert (rally.pucks[-1, 0] > 0, any(rally.strikes), rally.broken) == (True, False, set())
+
+
 def test_a_slow_shot_is_cushioned_kept_and_struck():
     rally = Rally(Shot(0.7, 0.1, -2.4, -0.1))
     stroke = rally.strikes.index(True)

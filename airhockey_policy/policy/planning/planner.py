@@ -24,6 +24,8 @@ _LONGEST_TICKS = ticks(10_000)
 _NOISIEST = 0.006
 # A loose puck is left to the model unless a touch promises a stroke of this merit, in m/s.
 _WORTH_A_TOUCH = 1.3
+# Less far before our home, in metres, the mallet cannot get behind a puck without brushing it.
+_DEEP = 0.07
 # A shot that is faster, in m/s, is left to the keeper.
 _CUSHIONED = 3.0
 # A faster puck, in m/s, may soon be somewhere better, if it is in reach after so many seconds.
@@ -89,12 +91,18 @@ class Planner:
             return None
         if course.is_sure:
             stroke = Stroke.best(self._book, course, mallet, left)
-            touch = Touch.best(self._book, course, mallet, left - _AFTER_A_TOUCH, _WORTH_A_TOUCH)
+            touch = self._nudge(left - _AFTER_A_TOUCH)
             self._move = touch if touch and not (stroke and stroke.worth > touch.worth) else stroke
         if order := self._go_on(pace):
             return order
         waits = not course.is_sure or (left > _AFTER_A_TOUCH and self._may_come_right())
         return Order(point(mallet.place)) if waits else None
+
+    def _nudge(self, most: float) -> Touch | None:
+        table = self._setup.table
+        if self.course.place.real < table.home[0] + _DEEP * table.scale:
+            return None
+        return Touch.best(self._book, self.course, self._mallet, most, _WORTH_A_TOUCH)
 
     def _may_come_right(self) -> bool:
         drifts = abs(self.course.velocity) > _DRIFTING * self._setup.table.scale
