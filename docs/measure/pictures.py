@@ -123,8 +123,8 @@ def photograph(browser, path):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=2)
-    parser.add_argument("--start", type=float, default=2.4, help="seconds into the game")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--start", type=float, default=1.6, help="seconds into the game")
     parser.add_argument("--seconds", type=float, default=11)
     parser.add_argument("--output", type=Path, default=Path(__file__).parents[1] / "images")
     options = parser.parse_args()

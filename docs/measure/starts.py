@@ -13,7 +13,7 @@ os.environ.update(local_discovery())
 choose_transport()
 
 from airhockey_policy.tools.bench.pipelines import Pipeline, Variant  # noqa: E402
-from airhockey_policy.tools.bench.stopwatch import Probe, probing  # noqa: E402
+from airhockey_policy.tools.bench.stopwatch import Lab, Probe, probing  # noqa: E402
 
 
 def main():
@@ -22,7 +22,7 @@ def main():
     for number in range(parser.parse_args().starts):
         with tempfile.TemporaryDirectory() as folder, probing() as loop:
             pipeline = Pipeline(f"start_{number}", Variant(), Path(folder), CHALLENGE)
-            probe = Probe(loop, [pipeline])
+            probe = Probe(loop, [pipeline], Lab)
             with pipeline.running():
                 print(f"{probe.wait_until_ready(pipeline):.2f} s", flush=True)
 
