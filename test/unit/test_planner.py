@@ -15,7 +15,7 @@ from airhockey_policy.simulation.robot import SimulatedRobot, run
 from airhockey_policy.table.flight import glide
 from airhockey_policy.tracking.faults import FaultSettings
 from airhockey_policy.tracking.trail import Trail
-from airhockey_policy.world import CHALLENGE
+from airhockey_policy.world import CHALLENGE, load_setup
 from support.setups import HOME_XY, ROBOTS, TABLE
 from support.still_table import StillTable
 
@@ -79,6 +79,10 @@ def test_a_puck_where_the_arm_is_weak_is_moved_before_it_is_struck():
 def test_a_puck_deep_in_our_end_is_left_to_the_model_and_cleared(place):
     rally = Rally(Shot(*place, 0, 0))
     assert (rally.pucks[-1, 0] > 0, any(rally.strikes), rally.broken) == (True, False, set())
+
+
+def test_with_no_way_round_the_puck_to_a_strokes_start_the_model_takes_over():
+    assert Rally(Shot(-0.329, 0.084, 0, 0), load_setup("tabletop")).pucks[-1, 0] > 0
 
 
 def test_a_slow_shot_is_cushioned_kept_and_struck():

@@ -31,7 +31,7 @@ _CUSHIONED = 3.0
 # A faster puck, in m/s, may soon be somewhere better, if it is in reach after so many seconds.
 _DRIFTING = 0.12
 _SOON = 1.0
-# An arm that stands for this long, this far from its target, is held back by a limit.
+# An arm that stands for this long, this far from its goal, is held back by a limit or the puck.
 _STUCK_TICKS = ticks(400)
 _SHORT = 0.01  # m
 # A puck that is faster along the table after a stroke has been hit.
@@ -116,8 +116,10 @@ class Planner:
             order = move.order(self.course, mallet, self._aim, pace)
             self._struck_at = move.struck_at
         if order:
-            short = math.dist(order.target, point(mallet.place)) > _SHORT
-            self._stuck = (self._stuck + 1) * (short and mallet.stands)
+            goal = complex(*order.target)
+            if isinstance(move, Stroke) and move.struck_at is None:
+                goal = move.start  # The target may be a point on the way there.
+            self._stuck = (self._stuck + 1) * (abs(goal - mallet.place) > _SHORT and mallet.stands)
         self._ordered = order is not None and self._stuck <= _STUCK_TICKS
         return order if self._ordered else None
 

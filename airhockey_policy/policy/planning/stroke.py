@@ -31,7 +31,7 @@ _LEAST_MERIT = 1.5  # m/s
 
 
 class Stroke:
-    """`worth` is in the merit's units. `struck_at` is set once the mallet is on its way."""
+    """`worth` is in the merit's units. `struck_at` is set once the mallet has left its `start`."""
 
     def __init__(self, book: StrokeBook, place: complex, worth: float) -> None:
         self.worth, self._book, self._place = worth, book, place
@@ -40,7 +40,7 @@ class Stroke:
         self._posture, self._speed = strokes.posture[row], float(strokes.speed[row])
         contact, line = meeting(book.setup, place)
         length = run_up(book.setup, contact, line)
-        self._start = self._contact = self._end = complex(contact - length * line)
+        self.start = self._contact = self._end = complex(contact - length * line)
         longer = float(length - strokes.run_up[row]) / self._speed
         self._seconds = self._due = float(strokes.seconds[row]) + longer + _CONTACT
         self._past, self._braked = -1.0, 0
@@ -75,9 +75,9 @@ class Stroke:
             if abs(later - self._place).min(initial=off) > _ASTRAY:
                 return None
             passing = abs(place + velocity * PERIOD - self._place) >= off and off < _ASTRAY
-            ready = mallet.stands and abs(mallet.place - self._start) < _AT_THE_START
+            ready = mallet.stands and abs(mallet.place - self.start) < _AT_THE_START
             if not (ready and course.is_seen and (off < _IN_PLACE or passing)):
-                return Order(mallet.towards(self._start, course), Stance(self._posture))
+                return Order(mallet.towards(self.start, course), Stance(self._posture))
             self._strike(place, velocity / (pace * self._speed), aim)
         if self._past <= 0:
             self._follow(mallet, aim)
@@ -89,7 +89,7 @@ class Stroke:
 
     def _follow(self, mallet: Mallet, aim: Aim) -> None:
         """Note how far the mallet is past the contact, and how late it got there."""
-        line = (self._end - self._start) / abs(self._end - self._start)
+        line = (self._end - self.start) / abs(self._end - self.start)
         before, self._past = self._past, ((mallet.place - self._contact) / line).real
         if self._past > 0:
             aim.time(_CONTACT - self._due - PERIOD * self._past / (self._past - before))
@@ -98,6 +98,6 @@ class Stroke:
     def _strike(self, place: complex, drift: complex, aim: Aim) -> None:
         setup = self._book.setup
         contact, _ = meeting(setup, place, drift, aim.turn(setup.table, place))
-        line = (contact - self._start) / abs(contact - self._start)
+        line = (contact - self.start) / abs(contact - self.start)
         self.struck_at, self._contact = place, complex(contact)
         self._end = complex(contact + line * follow_through(setup, contact, line))
