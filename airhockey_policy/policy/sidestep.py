@@ -8,8 +8,10 @@ import math
 from airhockey_policy.policy.detour import Detour
 from airhockey_policy.policy.guard import CALM_SPEED
 from airhockey_policy.policy.loose_puck import LoosePuck
+from airhockey_policy.policy.planning.mallet import point
 from airhockey_policy.table.flight import glide, place_after
 from airhockey_policy.table.geometry import PERIOD, Point, ticks
+from airhockey_policy.table.physics import MALLET_RUB
 from airhockey_policy.world import Setup
 
 # For a puck that has been seen for longer, or that touches later, the guard is in time.
@@ -21,8 +23,6 @@ _HEADINGS = [cmath.rect(1, math.tau * n / 12) for n in range(12)]
 _LEAD = 0.025  # m
 # From a command to the mallet's being under way, beyond the driver's own lag.
 _START = 0.03  # s
-# Friction takes this share of the puck's speed along the mallet's side.
-_RUB = 1 / 3
 # A puck that nears the goal line more slowly than this stops short, or meets a post.
 _HARMLESS = 0.02  # m/s
 
@@ -51,7 +51,9 @@ class Sidestep:
         elif puck.age <= _NEW_TICKS:
             self._heading = self._choose(start, place, puck.velocity)
             self._start, self._travel = start, _LEAD
-        return _xy(self._moved(self._start, self._heading, self._travel)) if self._heading else None
+        return (
+            point(self._moved(self._start, self._heading, self._travel)) if self._heading else None
+        )
 
     def _choose(self, mallet: complex, puck: Point, velocity: Point) -> complex:
         state, path = (*puck, *velocity), []
@@ -64,13 +66,15 @@ class Sidestep:
             return 0j  # It would score by itself, so the guard must stay in its way.
         # Noise can make a resting puck seem to slide, and that one must not be touched yet.
         ends = {way: self._moved(mallet, way, math.inf) for way in _HEADINGS}
-        clear = [way for way in ends if self._detour.is_clear(_xy(mallet), _xy(ends[way]), puck)]
+        clear = [
+            way for way in ends if self._detour.is_clear(point(mallet), point(ends[way]), puck)
+        ]
         return max([0j, *clear], key=lambda heading: self._safety(mallet, heading, path))
 
     def _moved(self, mallet: complex, heading: complex, travel: float) -> complex:
         """One reach clears the puck's path. Running on ahead of it only puts the touch off."""
         (back, right), (front, left) = self._reach.low, self._reach.high
-        x, y = _xy(mallet + heading * min(travel, self._table.reach))
+        x, y = point(mallet + heading * min(travel, self._table.reach))
         return complex(min(max(x, back), front), min(max(y, right), left))
 
     def _safety(
@@ -86,12 +90,8 @@ class Sidestep:
                 normal = (puck - mallet) / (abs(puck - mallet) + 1e-9)
                 relative = (velocity - swing) * normal.conjugate()
                 across = max(relative.real, -self._physics.mallet_restitution * relative.real)
-                return (swing + normal * complex(across, (1 - _RUB) * relative.imag)).real
+                return (swing + normal * complex(across, (1 - MALLET_RUB) * relative.imag)).real
         return gap
-
-
-def _xy(place: complex) -> Point:
-    return place.real, place.imag
 
 
 def _nears(puck: Point, velocity: Point, mallet: Point) -> bool:

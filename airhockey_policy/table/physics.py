@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from airhockey_policy.common.settings import describe, setting
 
 RIM_GLIDE = 0.844
+# Friction takes this share of the speed at which a puck slides along a mallet's side.
+MALLET_RUB = 1 / 3
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,11 @@ import numpy as np
 from airhockey_policy.common.arrays import Complexes, Floats, Real
 from airhockey_policy.policy.planning.course import Course
 from airhockey_policy.table.geometry import Table
+from airhockey_policy.table.physics import MALLET_RUB
 from airhockey_policy.world import Setup
 
 # The mallet moves this much more across the table than the puck is sent, since that is faster.
 SKEW = math.radians(15)
-# The share of the sliding between mallet and puck that the puck takes on.
-_RUB = 1 / 3
 # Of half the goal's width, towards the rim that the puck comes from and away from their mallet.
 _NEAR_POST = 0.17
 # Deviations in radians: of the turn for each of `_traits`, and of a single shot.
@@ -53,7 +52,9 @@ def meeting(
     # In the frame of the line from the mallet's centre to the puck's, which is nearly `heading`.
     mallet, puck, bounce = np.exp(1j * side * SKEW), drift / heading, physics.mallet_restitution
     along = (1 + bounce) * mallet.real - bounce * puck.real
-    normal = heading * np.exp(-1j * np.arctan2(_RUB * mallet.imag + (1 - _RUB) * puck.imag, along))
+    normal = heading * np.exp(
+        -1j * np.arctan2(MALLET_RUB * mallet.imag + (1 - MALLET_RUB) * puck.imag, along)
+    )
     return places - table.reach * normal, normal * mallet
 
 

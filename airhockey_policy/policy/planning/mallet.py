@@ -80,9 +80,8 @@ class Mallet:
     def gently(self, target: Point) -> Point:
         """Hold a target back along the table. An arm that brakes hard as it stretches out dips."""
         ahead = max(target[0] - self.place.real, 0.0)
-        return min(target[0], self.place.real + self.lag * math.sqrt(2 * _GENTLY * ahead)), target[
-            1
-        ]
+        lead = self.lag * math.sqrt(2 * _GENTLY * ahead)
+        return min(target[0], self.place.real + lead), target[1]
 
 
 def is_inside(arm: PlacedArm, places: Complexes) -> Bools:
